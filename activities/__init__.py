@@ -1,0 +1,1 @@
+"""Temporal activities: each opens a transaction and calls a feature."""

@@ -1,0 +1,1 @@
+"""The `ntf` command."""

@@ -1,0 +1,1 @@
+"""What a module imports to start approvals and send notices through NTF."""

@@ -1,0 +1,1 @@
+"""Shipped chains, notice types and wording, as YAML."""

@@ -1,0 +1,1 @@
+"""The core that the API, the worker and the commands share."""

@@ -1,0 +1,1 @@
+"""Temporal workflows. They hold order and time; the rules run in activities."""

@@ -1,0 +1,1 @@
+"""Ways to reach a person outside the inbox: providers, their set-up, and who can be reached."""

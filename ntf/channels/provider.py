@@ -1,0 +1,128 @@
+"""The small protocol that every provider speaks: one message in, one answer out.
+
+A reason is a short code such as `smtp_451`. It is stored, logged and shown to admins, so it never
+holds content, an address or the text of an exception.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from ntf.channels.addresses import AddressGuard
+
+
+class Channel(StrEnum):
+    IN_APP = "IN_APP"
+    EMAIL = "EMAIL"
+    PUSH = "PUSH"
+    SMS = "SMS"
+    WHATSAPP = "WHATSAPP"
+
+
+@dataclass(frozen=True, slots=True)
+class WhatsAppTemplate:
+    """A template that Meta has approved, and the values of its body's variables in order."""
+
+    name: str
+    language: str
+    parameters: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Message:
+    """What to send to one address. Its repr shows ids only, so it is safe in a log."""
+
+    id: str  # The delivery's: the same on every attempt.
+    tenant: str
+    address: str = field(repr=False)  # An e-mail address, an E.164 number or a device token.
+    title: str = field(repr=False)
+    body: str = field(repr=False)
+    html: str | None = field(default=None, repr=False)
+    link: str | None = field(default=None, repr=False)
+    badge: int | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    dlt_template_id: str | None = field(default=None, repr=False)
+    whatsapp: WhatsAppTemplate | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """The provider has taken the message; `reference` is its id there."""
+
+    reference: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """It may work later: not before `after`, when the provider has named a time."""
+
+    reason: str
+    after: timedelta | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Permanent:
+    """This provider will never take this message. The address may be fine."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dead:
+    """The address takes no messages: for `lasts`, or else until an admin clears it."""
+
+    reason: str
+    lasts: timedelta | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Misconfigured:
+    """The credentials or the account are wrong: admins are told, and the message is kept."""
+
+    reason: str
+
+
+Answer = Sent | Retry | Permanent | Dead | Misconfigured
+
+
+class ProviderSettings(BaseModel):
+    """What an admin fills in. `SecretStr` fields are never shown again."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, str_strip_whitespace=True, hide_input_in_errors=True
+    )
+
+    def hosts(self) -> list[str]:
+        """The hosts named here, which must pass the address check when a tenant saves them."""
+        return []
+
+
+SettingsT = TypeVar("SettingsT", bound=ProviderSettings)
+
+
+class Provider(ABC, Generic[SettingsT]):
+    """One account with one service. It lives long, and `send` is called concurrently."""
+
+    channel: ClassVar[Channel]
+    label: ClassVar[str]
+    settings_model: ClassVar[type[ProviderSettings]]
+
+    def __init__(self, settings: SettingsT, guard: AddressGuard) -> None:
+        self.settings = settings
+        self.guard = guard
+
+    def accepts(self, address: str) -> bool:
+        """False for an address of another service, such as an Expo token offered to FCM."""
+        return True
+
+    @abstractmethod
+    async def send(self, message: Message) -> Answer:
+        """Try once, without sleeping or retrying: the caller owns the timers."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections."""

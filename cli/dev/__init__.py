@@ -1,0 +1,1 @@
+"""The embedded stack behind `ntf dev`, `ntf demo` and the tests."""

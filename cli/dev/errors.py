@@ -1,0 +1,2 @@
+class StackError(Exception):
+    """The embedded stack cannot start. The message says why and what to do."""

@@ -1,0 +1,18 @@
+# The Temporal server that `ntf dev`, `ntf demo` and the tests embed. It is read at every start.
+
+namespace: default
+
+# How long closed workflows stay in the web UI. The lasting record is in PostgreSQL.
+retention: 72h
+
+# Operators filter on these in the web UI. A production namespace needs the same three.
+search_attributes:
+  NtfTenant: Keyword
+  NtfRequestType: Keyword
+  NtfStatus: Keyword
+
+sqlite_pragmas:
+  journal_mode: WAL
+
+# Temporal's dynamic configuration, by key.
+dynamic_config: {}

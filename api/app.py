@@ -1,0 +1,29 @@
+"""Puts the HTTP application together."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+
+from api.problems import answer_errors_as_problems
+from ntf.runtime import Runtime
+
+PREFIX = "/v1/ntf"
+
+ROUTERS: list[APIRouter] = [
+    # approvals
+    # directory and access
+    # notices
+    # channels
+    # webhooks
+    # reports
+]
+
+
+def create_app(runtime: Runtime) -> FastAPI:
+    # The interactive docs pages load scripts from a CDN, so only the document is served.
+    app = FastAPI(title="NTF", version=version("ntf"), docs_url=None, redoc_url=None)
+    app.state.runtime = runtime
+    answer_errors_as_problems(app)
+    for router in ROUTERS:
+        app.include_router(router, prefix=PREFIX)
+    return app

@@ -1,0 +1,70 @@
+"""What routes ask for: the runtime, the caller, and a transaction in the caller's tenant."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from ntf.access import tokens
+from ntf.access.permissions import Caller
+from ntf.db import Tx
+from ntf.errors import NotFound, Unauthenticated
+from ntf.runtime import Runtime
+
+_bearer = HTTPBearer(auto_error=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    runtime: Runtime
+    token: str
+
+    @asynccontextmanager
+    async def session(self) -> AsyncIterator[tuple[Tx, Caller]]:
+        async with AsyncExitStack() as stack:
+            scope = self.runtime.db.tenant(tokens.tenant_of(self.token))
+            try:
+                tx = await stack.enter_async_context(scope)
+            except NotFound:
+                raise Unauthenticated("The token is unknown, expired or revoked.") from None
+            yield tx, await tokens.authenticate(tx, self.token)
+
+
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+async def _credentials(
+    request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Credentials:
+    return Credentials(request.app.state.runtime, bearer.credentials if bearer else "")
+
+
+AppRuntime = Annotated[Runtime, Depends(_runtime)]
+# For a route that waits on Temporal, a provider or a stream, and so must not hold a connection.
+Bearer = Annotated[Credentials, Depends(_credentials)]
+
+
+async def _session(credentials: Bearer) -> AsyncIterator[tuple[Tx, Caller]]:
+    async with credentials.session() as session:
+        yield session
+
+
+# The function scope commits before the answer is sent, so a write is visible to the next read.
+_Session = Annotated[tuple[Tx, Caller], Depends(_session, scope="function")]
+
+
+async def _tx(session: _Session) -> Tx:
+    return session[0]
+
+
+async def _caller(session: _Session) -> Caller:
+    return session[1]
+
+
+TenantTx = Annotated[Tx, Depends(_tx)]
+Authenticated = Annotated[Caller, Depends(_caller)]

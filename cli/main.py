@@ -1,0 +1,27 @@
+"""Puts the `ntf` command together."""
+
+import sys
+
+import typer
+
+from cli import db
+from ntf.errors import NtfError
+
+app = typer.Typer(
+    help="An approval engine and notification service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+# running
+app.add_typer(db.app, name="db")
+# directory and access
+# approvals
+# notices
+
+
+def main() -> None:
+    try:
+        app()
+    except NtfError as error:
+        sys.exit(f"Error: {error.message}")

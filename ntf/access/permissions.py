@@ -1,0 +1,103 @@
+"""Which roles hold which permissions over the whole tenant.
+
+What people may do for themselves, their team or their grant's scope needs no permission here:
+each feature works that out from the directory.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ntf.errors import Forbidden
+
+
+class Permission(StrEnum):
+    TASK_REASSIGN = "ntf.task.reassign"
+    INSTANCE_READ = "ntf.instance.read"
+    INSTANCE_WRITE = "ntf.instance.write"
+    REQUEST_TYPE_MANAGE = "ntf.request_type.manage"
+    WORKFLOW_MANAGE = "ntf.workflow.manage"
+    DELEGATION_MANAGE = "ntf.delegation.manage"
+    TEMPLATE_MANAGE = "ntf.template.manage"
+    WEBHOOK_MANAGE = "ntf.webhook.manage"
+    REPORT_READ = "ntf.report.read"
+    TENANT_MANAGE = "ntf.tenant.manage"
+    NOTIFY = "ntf.notice.send"
+    DIRECTORY_WRITE = "ntf.directory.write"
+    TOKEN_ISSUE = "ntf.token.issue"
+
+
+_ADMIN = {
+    Permission.INSTANCE_READ,
+    Permission.REPORT_READ,
+    Permission.TENANT_MANAGE,
+    Permission.DIRECTORY_WRITE,
+}
+
+ADMIN_ROLES = ("hr_admin", "org_owner")
+
+_ROLES = {
+    "org_owner": _ADMIN | {Permission.WEBHOOK_MANAGE},
+    "hr_admin": _ADMIN
+    | {
+        Permission.TASK_REASSIGN,
+        Permission.REQUEST_TYPE_MANAGE,
+        Permission.WORKFLOW_MANAGE,
+        Permission.DELEGATION_MANAGE,
+        Permission.TEMPLATE_MANAGE,
+    },
+}
+
+# Granting a person a role of one of these names gives them nothing.
+SERVICE_ROLES = _ROLES | {
+    "module": {
+        Permission.INSTANCE_READ,
+        Permission.INSTANCE_WRITE,
+        Permission.REQUEST_TYPE_MANAGE,
+        Permission.NOTIFY,
+    },
+    "directory": {Permission.DIRECTORY_WRITE},
+    "identity": {Permission.TOKEN_ISSUE},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    role: str
+    location: str = ""
+    department: str = ""
+
+    def covers(self, location: str | None, department: str | None) -> bool:
+        return self.location in ("", location) and self.department in ("", department)
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """An authenticated person or service of one tenant."""
+
+    tenant: str
+    person: str | None = None
+    service: str | None = None
+    grants: tuple[Grant, ...] = ()
+
+    @classmethod
+    def operator(cls, tenant: str) -> "Caller":
+        """Whoever runs an `ntf` command, and so already holds the database."""
+        return cls(tenant, grants=tuple(Grant(role) for role in SERVICE_ROLES))
+
+    @property
+    def name(self) -> str:
+        """How the audit log and the timeline name this caller."""
+        return self.person or (f"service:{self.service}" if self.service else "operator")
+
+    def can(self, permission: Permission) -> bool:
+        roles = _ROLES if self.person else SERVICE_ROLES
+        return any(permission in roles.get(grant.role, ()) for grant in self.grants)
+
+    def require(self, permission: Permission) -> None:
+        if not self.can(permission):
+            raise Forbidden(f"This needs the permission {permission}.", permission=permission)
+
+    def require_person(self) -> str:
+        if self.person is None:
+            raise Forbidden("Only a person can do this, not a service.", code="person_required")
+        return self.person

@@ -1,0 +1,167 @@
+"""Connections, and the transaction that is confined to one tenant."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from psycopg import sql
+from psycopg.conninfo import make_conninfo
+from pydantic_core import from_json, to_json
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+
+from ntf.errors import Invalid, NotFound, Unavailable
+from ntf.tenant_settings import TenantSettings
+
+log = logging.getLogger(__name__)
+
+Row = sa.Row[*tuple[Any, ...]]
+Params = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+
+# Lost connection, rollback by deadlock, no resources, lock timeout, shutdown.
+_PASSING_FAULTS = ("08", "40", "53", "55P03", "57P")
+_ENTER = sa.text("SELECT now, name, settings FROM ntf.enter(:tenant)")
+_LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+
+
+@dataclass(frozen=True, slots=True)
+class Tx:
+    """One transaction that sees and writes one tenant's rows. `now` is the database's clock."""
+
+    connection: AsyncConnection
+    tenant: str
+    tenant_name: str
+    settings: TenantSettings
+    now: datetime
+
+    async def execute(
+        self, statement: sa.Executable, params: Params = None
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
+        return await self.connection.execute(statement, params)
+
+    async def all(self, statement: sa.Executable, params: Params = None) -> Sequence[Row]:
+        return (await self.execute(statement, params)).all()
+
+    async def first(self, statement: sa.Executable, params: Params = None) -> Row | None:
+        return (await self.execute(statement, params)).first()
+
+    async def one(self, statement: sa.Executable, params: Params = None) -> Row:
+        return (await self.execute(statement, params)).one()
+
+    async def scalar(self, statement: sa.Executable, params: Params = None) -> Any:
+        return (await self.execute(statement, params)).scalar()
+
+    async def scalars(self, statement: sa.Executable, params: Params = None) -> Sequence[Any]:
+        return (await self.execute(statement, params)).scalars().all()
+
+    async def lock(self, name: str) -> None:
+        """Waits until no other transaction of this tenant holds `name`, and holds it to the end."""
+        await self.execute(_LOCK, {"name": f"{self.tenant}/{name}"})
+
+
+class Database:
+    def __init__(self, url: str, pool_size: int = 10) -> None:
+        # Entering the role here keeps row-level security on even if the URL names a superuser.
+        self._conninfo = make_conninfo(
+            libpq_url(url),
+            options="-c role=ntf_service -c timezone=UTC -c jit=off",
+            connect_timeout=3,
+            tcp_user_timeout=10_000,
+        )
+        self.engine = create_async_engine(
+            "postgresql+psycopg://",
+            async_creator=lambda: psycopg.AsyncConnection.connect(self._conninfo),
+            pool_size=pool_size,
+            max_overflow=pool_size,
+            pool_timeout=5,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+            json_serializer=to_json,
+            json_deserializer=from_json,
+        )
+
+    @asynccontextmanager
+    async def tenant(self, key: str) -> AsyncIterator[Tx]:
+        """Commits when the block ends, or rolls back if it raises."""
+        with _translated_errors():
+            async with self.engine.connect() as connection:
+                found = (await _begin(connection, _ENTER, {"tenant": key})).first()
+                if found is None:
+                    raise NotFound(f"There is no tenant {key!r}.", code="unknown_tenant")
+                yield Tx(connection, key, found.name, _settings(found.settings), found.now)
+                await connection.commit()
+
+    @asynccontextmanager
+    async def unscoped(self) -> AsyncIterator[AsyncConnection]:
+        """A transaction in no tenant: it sees only shared tables and the database's functions."""
+        with _translated_errors():
+            async with self.engine.connect() as connection:
+                await _begin(connection, sa.select(1))
+                yield connection
+                await connection.commit()
+
+    async def tenant_keys(self) -> Sequence[str]:
+        async with self.unscoped() as connection:
+            return (await connection.scalars(sa.text("SELECT ntf.tenant_keys()"))).all()
+
+    async def listen(self, channel: str) -> AsyncIterator[str]:
+        """Yields NOTIFY payloads for ever. Those sent during an outage are lost, so also poll."""
+        while True:
+            try:
+                connecting = psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
+                async with await connecting as connection:
+                    await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                    async for notification in connection.notifies():
+                        yield notification.payload
+            except psycopg.OperationalError:
+                log.warning("Lost the %s listener; reconnecting", channel)
+                await asyncio.sleep(1)
+
+    async def aclose(self) -> None:
+        await self.engine.dispose()
+
+
+def libpq_url(url: str) -> str:
+    """People paste SQLAlchemy's spelling as often as libpq's."""
+    return url.replace("postgresql+psycopg://", "postgresql://", 1)
+
+
+_settings = lru_cache(maxsize=1024)(TenantSettings.model_validate_json)
+
+
+async def _begin(
+    connection: AsyncConnection, statement: sa.Executable, params: Params = None
+) -> sa.CursorResult[*tuple[Any, ...]]:
+    """The first statement doubles as the check that a pooled connection outlived a restart."""
+    try:
+        return await connection.execute(statement, params)
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        await connection.rollback()
+        return await connection.execute(statement, params)
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.TimeoutError as error:
+        raise Unavailable("PostgreSQL is busy. Try again.") from error
+    except sa.exc.OperationalError as error:
+        state = getattr(error.orig, "sqlstate", None)
+        if state is None or state.startswith(_PASSING_FAULTS):
+            raise Unavailable("PostgreSQL is not available. Try again.") from error
+        raise
+    except sa.exc.DataError as error:
+        # Models refuse NUL themselves; this catches it in paths and query strings.
+        if "NUL" in str(error.orig):
+            raise Invalid("Text must not contain a NUL character.") from error
+        raise

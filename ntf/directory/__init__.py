@@ -1,0 +1,1 @@
+"""Who works where, for whom, and in which roles."""

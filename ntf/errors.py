@@ -1,0 +1,75 @@
+"""What can go wrong, named after the situation. Messages are written for the caller to read."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+
+class NtfError(Exception):
+    """`code` is public and stable; `details` become extra members of the HTTP problem."""
+
+    status: ClassVar[int] = 500
+    code: str = "internal_error"
+
+    def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.details = details
+
+
+class Unauthenticated(NtfError):
+    status, code = 401, "unauthenticated"
+
+
+class Forbidden(NtfError):
+    status, code = 403, "forbidden"
+
+
+class NotFound(NtfError):
+    status, code = 404, "not_found"
+
+
+class Conflict(NtfError):
+    status, code = 409, "conflict"
+
+
+class TooLarge(NtfError):
+    status, code = 413, "too_large"
+
+
+class Invalid(NtfError):
+    status, code = 422, "invalid"
+
+    @classmethod
+    def field(cls, field: str, message: str, *, code: str | None = None) -> "Invalid":
+        return cls(f"{field}: {message}", code=code, errors=[{"field": field, "message": message}])
+
+    @classmethod
+    def from_pydantic(cls, errors: Iterable[Mapping[str, Any]]) -> "Invalid":
+        """Names each field, and never repeats the input: it may be private or huge."""
+        found = [
+            {
+                "field": ".".join(map(str, error["loc"])).encode(errors="replace").decode()[:200],
+                "message": error["msg"].removeprefix("Value error, "),
+            }
+            for error in list(errors)[:20]
+        ]
+        summary = "; ".join(": ".join(filter(None, problem.values())) for problem in found)
+        return cls(summary, errors=found)
+
+
+class RateLimited(NtfError):
+    """Give `retry_after`, in seconds."""
+
+    status, code = 429, "rate_limited"
+
+
+class Unavailable(NtfError):
+    """PostgreSQL or Temporal cannot be reached, or a lock was lost. Trying again is safe."""
+
+    status, code = 503, "unavailable"
+
+
+def error_for(status: int) -> type[NtfError]:
+    """The class to raise again for a refusal that was stored or crossed a process."""
+    return next((kind for kind in NtfError.__subclasses__() if kind.status == status), NtfError)

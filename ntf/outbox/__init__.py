@@ -1,0 +1,1 @@
+"""Work recorded in the transaction that caused it, and the relay that carries it out."""

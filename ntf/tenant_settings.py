@@ -1,0 +1,37 @@
+"""What a tenant's admins set. Only values that differ from these defaults need be stored."""
+
+from datetime import time
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import ConfigDict, Field
+
+from ntf.values import Key, Model, Zone
+
+SYSTEM_TENANT = "system"
+
+
+class QuietHours(Model):
+    start: time = time(21)
+    end: time = time(8)
+
+
+class TenantSettings(Model):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    timezone: Zone = "UTC"
+    fallback_approver_role: Key = "hr_manager"
+    delegation_max_days: int = Field(default=60, ge=1, le=3660, alias="delegation.max_days")
+    delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")
+    quiet_hours: QuietHours | None = QuietHours()
+    digest_email: Literal["OFF", "DAILY"] = Field(default="OFF", alias="digest.email")
+    digest_hour: int = Field(default=9, ge=0, le=23, alias="digest.hour")
+    channels_enabled: tuple[Literal["IN_APP", "EMAIL", "PUSH", "SMS", "WHATSAPP"], ...] = Field(
+        default=("IN_APP", "EMAIL", "PUSH"), alias="channels.enabled"
+    )
+    webhooks_max_attempts: int = Field(default=8, ge=1, le=20, alias="webhooks.max_attempts")
+    retention_days: int = Field(default=180, ge=1, le=3660, alias="retention.days")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)

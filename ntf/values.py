@@ -1,0 +1,125 @@
+"""The base of every input model, and the value types that carry the documented limits."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from difflib import get_close_matches
+from functools import cache
+from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ntf.errors import Invalid
+
+MAX_DATA_BYTES = 32 * 1024
+MAX_DATA_DEPTH = 16
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The tail of a message about a misspelling; empty when nothing is close."""
+    nearest = get_close_matches(word[:100], list(known), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+class Model(BaseModel):
+    """Immutable input that refuses unknown keys and suggests the nearest known one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            known = _keys(cls)
+            for key in value:
+                if key not in known:
+                    raise ValueError(f"unknown key {str(key)[:100]!r}{suggest(str(key), known)}")
+        return value
+
+    @classmethod
+    def parse(cls, value: Any) -> Self:
+        try:
+            return cls.model_validate(value)
+        except ValidationError as error:
+            raise Invalid.from_pydantic(error.errors()) from None
+
+
+@cache
+def _keys(model: type[BaseModel]) -> frozenset[str]:
+    fields = model.model_fields
+    return frozenset(fields) | {field.alias for field in fields.values() if field.alias}
+
+
+def storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not contain a NUL character")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("must be valid Unicode") from None
+    return text
+
+
+def _subject(text: str) -> str:
+    if len(storable(text).encode()) > 200:
+        raise ValueError("is over the limit of 200 bytes")
+    return text
+
+
+def _check_json(value: Any, depth: int) -> None:
+    if isinstance(value, str):
+        storable(value)
+    elif isinstance(value, dict | list):
+        if depth > MAX_DATA_DEPTH:
+            raise ValueError(f"is over the limit of {MAX_DATA_DEPTH} levels deep")
+        if len(value) > MAX_DATA_BYTES:
+            raise ValueError("is over the limit of 32 KB")
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_json(item, depth + 1)
+
+
+def _data(value: dict[str, Any]) -> dict[str, Any]:
+    _check_json(value, 1)
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError):
+        raise ValueError("must be plain JSON, with finite numbers") from None
+    if len(text.encode()) > MAX_DATA_BYTES:
+        raise ValueError("is over the limit of 32 KB")
+    return value
+
+
+_zones = cache(available_timezones)
+
+
+def _zone(name: str) -> str:
+    if name not in _zones():
+        raise ValueError(f"unknown time zone {name[:100]!r}{suggest(name, _zones())}")
+    return name
+
+
+def _instant(moment: datetime) -> datetime:
+    # Near year 1 or 9999, moving a time to another zone overflows.
+    if not 1970 <= moment.year <= 2999:
+        raise ValueError("must be between the years 1970 and 2999")
+    return moment
+
+
+Text = Annotated[str, AfterValidator(storable)]
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
+PersonId = Name
+Key = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
+Subject = Annotated[str, Field(min_length=1), AfterValidator(_subject)]
+Comment = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
+Data = Annotated[dict[str, Any], AfterValidator(_data)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Instant = Annotated[AwareDatetime, AfterValidator(_instant)]

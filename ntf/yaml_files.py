@@ -1,0 +1,41 @@
+"""Reading the YAML that chains and notice types are written in."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ntf.errors import Invalid, TooLarge
+
+MAX_BYTES = 1024 * 1024
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """A repeated key would silently replace the first, such as a step's condition."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                problem = f"the key {key.value!r} appears twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> list[Any]:
+    """Every document in the file."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise TooLarge(f"{path} is over the limit of 1 MiB.")
+        with path.open("rb") as file:
+            documents = [found for found in yaml.load_all(file, _Loader) if found is not None]
+    except OSError as error:
+        raise Invalid(f"{path} cannot be read: {error.strerror}.") from None
+    except yaml.reader.ReaderError:
+        raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise Invalid(f"{path} is not valid YAML: {error}") from None
+    if not documents:
+        raise Invalid(f"{path} is empty.")
+    return documents

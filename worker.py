@@ -1,0 +1,47 @@
+"""The worker process: Temporal's workers and the outbox relay."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from activities.relay import CONSUMERS
+from activities.upkeep import UpkeepActivities
+from ntf.outbox.relay import Relay
+from ntf.runtime import Runtime
+from ntf.temporal import TASK_QUEUE, ensure_schedule
+from workflows.upkeep import Prune, Repair
+
+SCHEDULES = {"Repair": timedelta(minutes=10), "Prune": timedelta(hours=24)}
+
+
+def temporal_workers(runtime: Runtime) -> list[Worker]:
+    upkeep = UpkeepActivities(runtime)
+    return [
+        Worker(
+            runtime.temporal,
+            task_queue=TASK_QUEUE,
+            workflows=[Repair, Prune],
+            activities=[upkeep.repair, upkeep.prune],
+            # The sandbox imports a workflow's module again for every run. Replay tests guard
+            # determinism instead.
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            graceful_shutdown_timeout=timedelta(seconds=10),
+        ),
+    ]
+
+
+@asynccontextmanager
+async def running(runtime: Runtime) -> AsyncIterator[None]:
+    """Works for as long as the block lasts, then lets what is in hand finish."""
+    # This also makes the client's first connection, which a worker needs.
+    for name, every in SCHEDULES.items():
+        await ensure_schedule(runtime.temporal, name, every)
+    async with AsyncExitStack() as stack:
+        for worker in temporal_workers(runtime):
+            await stack.enter_async_context(worker)
+        background = await stack.enter_async_context(asyncio.TaskGroup())
+        stack.callback(background.create_task(Relay(runtime, CONSUMERS).run()).cancel)
+        yield

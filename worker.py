@@ -36,7 +36,6 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
 @asynccontextmanager
 async def running(runtime: Runtime) -> AsyncIterator[None]:
     """Works for as long as the block lasts, then lets what is in hand finish."""
-    # This also makes the client's first connection, which a worker needs.
     for name, every in SCHEDULES.items():
         await ensure_schedule(runtime.temporal, name, every)
     async with AsyncExitStack() as stack:

@@ -41,7 +41,7 @@ class Runtime:
 
 @asynccontextmanager
 async def open_runtime(config: Config, client: Client | None = None) -> AsyncIterator[Runtime]:
-    runtime = Runtime(config, client or await temporal.connect())
+    runtime = Runtime(config, client or await temporal.connect(lazy=True))
     try:
         yield runtime
     finally:

@@ -20,13 +20,19 @@ from ntf.errors import Unavailable
 TASK_QUEUE = "ntf"
 
 
-async def connect(address: str | None = None, namespace: str | None = None) -> Client:
-    """Configured by Temporal's standard variables. Nothing is dialled until the first call."""
+async def connect(
+    address: str | None = None, namespace: str | None = None, *, lazy: bool = False
+) -> Client:
+    """Configured by Temporal's standard variables.
+
+    A lazy client starts while Temporal is down, which suits the API; a worker cannot use one.
+    """
     options = ClientConfig.load_client_connect_config()
     options["target_host"] = address or options.get("target_host") or "127.0.0.1:7233"
     if namespace:
         options["namespace"] = namespace
-    return await Client.connect(**options, lazy=True)
+    with reaching_temporal():
+        return await Client.connect(**options, lazy=lazy)
 
 
 @contextmanager

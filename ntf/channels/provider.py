@@ -11,9 +11,13 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo
 
 from ntf.channels.addresses import AddressGuard
+
+# The `Message.type` of the two messages that are not notices.
+TEST_MESSAGE = "ntf.channel_test"
+VERIFICATION_MESSAGE = "ntf.verification_code"
 
 
 class Channel(StrEnum):
@@ -39,6 +43,7 @@ class Message:
 
     id: str  # The delivery's: the same on every attempt.
     tenant: str
+    type: str | None = None  # The notice type's key.
     address: str = field(repr=False)  # An e-mail address, an E.164 number or a device token.
     title: str = field(repr=False)
     body: str = field(repr=False)
@@ -90,8 +95,45 @@ class Misconfigured:
 Answer = Sent | Retry | Permanent | Dead | Misconfigured
 
 
+class Progress(StrEnum):
+    """What became of a sent message. Reports come in any order; a later member here wins."""
+
+    FAILED = "FAILED"
+    DELIVERED = "DELIVERED"
+    READ = "READ"
+    BOUNCED = "BOUNCED"
+    COMPLAINED = "COMPLAINED"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """A provider's later word on a message, from a callback or a receipt."""
+
+    reference: str
+    progress: Progress
+    problem: Retry | Permanent | Dead | Misconfigured | None = None
+    address: str | None = field(default=None, repr=False)
+    tenant: str | None = None  # These two are known when the provider echoes them.
+    message_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Callback:
+    """An HTTP request that claims to come from a provider. Header names are in lower case."""
+
+    body: bytes = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+
+
+class ForgedCallback(Exception):
+    """The callback is not from this account."""
+
+
 class ProviderSettings(BaseModel):
-    """What an admin fills in. `SecretStr` fields are never shown again."""
+    """What an admin fills in. `SecretStr` fields are never shown again.
+
+    A validator that allows a tenant less than the operator asks `typed_by_tenant`.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, str_strip_whitespace=True, hide_input_in_errors=True
@@ -100,6 +142,10 @@ class ProviderSettings(BaseModel):
     def hosts(self) -> list[str]:
         """The hosts named here, which must pass the address check when a tenant saves them."""
         return []
+
+
+def typed_by_tenant(info: ValidationInfo) -> bool:
+    return bool(info.context and info.context.get("tenant"))
 
 
 SettingsT = TypeVar("SettingsT", bound=ProviderSettings)
@@ -124,5 +170,13 @@ class Provider(ABC, Generic[SettingsT]):
     async def send(self, message: Message) -> Answer:
         """Try once, without sleeping or retrying: the caller owns the timers."""
 
-    async def close(self) -> None:  # noqa: B027
+    async def receive(self, callback: Callback) -> list[Report]:
+        """Check a callback's signature and read it. Raise `ValueError` if it is malformed."""
+        raise ForgedCallback
+
+    def handshake(self, query: Mapping[str, str]) -> str:
+        """Answer the GET with which a provider checks its callback URL."""
+        raise ForgedCallback
+
+    async def close(self) -> None:
         """Release connections."""

@@ -1,0 +1,240 @@
+"""The SMTP provider against a real SMTP server on loopback."""
+
+import asyncio
+import ssl
+from email import message_from_bytes, policy
+from ipaddress import ip_network
+
+import pytest
+import trustme
+from aiosmtpd.smtp import SMTP, AuthResult
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ntf.channels.addresses import AddressGuard
+from ntf.channels.provider import Dead, Misconfigured, Permanent, Retry, Sent
+from ntf.channels.providers.mime import Composer
+from ntf.channels.providers.smtp import SmtpProvider, SmtpSettings
+from tests.channels.fakes import message
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Requiring AUTH")
+
+CA = trustme.CA()
+TRUSTED = {"ca_certificate": CA.cert_pem.bytes().decode()}
+LOGIN = {"username": "hr", "password": "right"}
+
+
+async def to_loopback(host):
+    return ["127.0.0.1"]
+
+
+class Server:
+    def __init__(self):
+        self.received, self.sessions, self.replies = [], [], {}
+        self.logins, self.most_connections = 0, 100
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        envelope.mail_from = address
+        return self.replies.pop("MAIL", "250 OK")
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        envelope.rcpt_tos.append(address)
+        return self.replies.pop("RCPT", "250 OK")
+
+    async def handle_DATA(self, server, session, envelope):
+        if "DATA" not in self.replies:
+            self.received.append(envelope)
+        return self.replies.pop("DATA", "250 OK")
+
+    def authenticate(self, server, session, envelope, mechanism, login):
+        self.logins += mechanism == "PLAIN"
+        return AuthResult(success=login.password == b"right", handled=False)
+
+
+class Refuser(asyncio.Protocol):
+    def connection_made(self, transport):
+        transport.write(b"421 Too many connections\r\n")
+        transport.close()
+
+
+@pytest.fixture
+async def start():
+    opened = []
+
+    async def start(offers="none", allowed="127.0.0.1/32", **given):
+        server, tls = Server(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        CA.issue_cert("mail.example.com").configure_cert(tls)
+
+        def session():
+            if len(server.sessions) >= server.most_connections:
+                return Refuser()
+            server.sessions.append(
+                SMTP(
+                    server,
+                    hostname="mail.example.com",
+                    tls_context=tls if offers == "starttls" else None,
+                    authenticator=server.authenticate,
+                    auth_required="username" in given,
+                    auth_require_tls=False,
+                )
+            )
+            return server.sessions[-1]
+
+        server.listener = await asyncio.get_running_loop().create_server(
+            session, "127.0.0.1", 0, ssl=tls if offers == "tls" else None
+        )
+        values = {
+            "host": "mail.example.com",
+            "port": server.listener.sockets[0].getsockname()[1],
+            "security": offers,
+            "sender": '"Acme, HR" <hr@acme.example>',
+        }
+        provider = SmtpProvider(
+            SmtpSettings(**values | given), AddressGuard([ip_network(allowed)], to_loopback)
+        )
+        opened.append((server, provider))
+        return server, provider
+
+    yield start
+    for server, provider in opened:
+        await provider.close()
+        server.listener.close()
+
+
+def mail(**changes):
+    return message(**{"address": "eve@example.com"} | changes)
+
+
+async def send_many(provider, count):
+    return await asyncio.gather(*(provider.send(mail(id=f"d{n}")) for n in range(count)))
+
+
+@pytest.mark.parametrize("security", ["none", "starttls", "tls"])
+async def test_a_message_arrives_whole_under_each_kind_of_security(start, security):
+    server, provider = await start(security, **TRUSTED, **LOGIN)
+    unsubscribe = "<https://ntf.example/unsubscribe/" + "t" * 200 + ">"
+
+    answer = await provider.send(
+        mail(
+            title="छुट्टी", body=".\n.dot", html="<p>é</p>", headers={"List-Unsubscribe": unsubscribe}
+        )
+    )
+
+    got = message_from_bytes(server.received[0].content, policy=policy.default)
+    assert answer == Sent("<d1@acme.example>") == Sent(got["Message-ID"])
+    assert (got["Subject"], got["From"]) == ("छुट्टी", '"Acme, HR" <hr@acme.example>')
+    assert (got["List-Unsubscribe"], got["Auto-Submitted"]) == (unsubscribe, "auto-generated")
+    assert [part.get_content() for part in got.iter_parts()] == [".\r\n.dot", "<p>é</p>"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "reply", "expected"),
+    [
+        ("RCPT", "450 4.2.1 eve@example.com is busy", Retry("smtp_450")),
+        ("RCPT", "421 Closing", Retry("smtp_421")),
+        ("RCPT", "550 5.1.1 eve@example.com is unknown", Dead("no_such_mailbox")),
+        ("RCPT", "552 5.2.2 Mailbox full", Permanent("smtp_552")),
+        ("RCPT", "554 5.7.1 Relay access denied", Misconfigured("smtp_relaying_denied")),
+        ("MAIL", "530 5.7.0 Authentication required", Misconfigured("smtp_530")),
+        ("MAIL", "550 5.1.1 Unknown sender", Misconfigured("smtp_sender_refused")),
+        ("MAIL", "421 Closing", Retry("smtp_421")),
+        ("DATA", "451 4.3.0 Try later", Retry("smtp_451")),
+        ("DATA", "554 5.6.0 Refused", Permanent("smtp_554")),
+    ],
+)
+async def test_each_reply_is_classed_and_spares_the_next_message(start, stage, reply, expected):
+    server, provider = await start()
+    server.replies[stage] = reply
+
+    assert await provider.send(mail()) == expected
+    assert isinstance(await provider.send(mail()), Sent)
+    assert len(server.received) == 1
+
+
+async def test_a_batch_shares_a_few_connections(start):
+    server, provider = await start(connections=3)
+    await send_many(provider, 30)
+    assert len(server.received) == 30
+    assert len(server.sessions) <= 3
+
+
+async def test_a_server_that_allows_one_connection_still_gets_the_whole_batch(start):
+    server, provider = await start()
+    server.most_connections = 1
+    await send_many(provider, 30)
+    assert len(server.received) == 30
+
+
+async def test_a_connection_that_the_server_dropped_is_replaced_unnoticed(start):
+    server, provider = await start()
+    await provider.send(mail())
+    server.sessions[0].transport.close()
+    await provider.send(mail())
+    server.replies["MAIL"] = "421 Too many messages on this connection"
+    await provider.send(mail())
+    assert len(server.received) == 3
+
+
+async def test_a_wrong_password_is_tried_once_for_a_whole_batch(start):
+    server, provider = await start("starttls", **TRUSTED, **LOGIN | {"password": "wrong"})
+    assert set(await send_many(provider, 20)) == {Misconfigured("smtp_535")}
+    assert server.logins == 1
+
+
+@pytest.mark.parametrize(
+    ("offers", "given", "reason"),
+    [
+        ("none", {"security": "starttls"}, "smtp_starttls_or_login_not_offered"),
+        ("none", {"security": "tls"}, "smtp_tls_failed"),
+        ("starttls", {}, "smtp_certificate_not_trusted"),
+        ("tls", TRUSTED | {"host": "other.example.com"}, "smtp_certificate_not_trusted"),
+        ("none", {"allowed": "10.0.0.0/8"}, "address_not_public"),
+    ],
+)
+async def test_the_password_is_not_given_to_a_doubtful_server(start, offers, given, reason):
+    server, provider = await start(offers, **given, **LOGIN)
+    assert await provider.send(mail()) == Misconfigured(reason)
+    assert server.logins == 0
+
+
+@pytest.mark.parametrize("address", ["eve", "a@b.com\r\nRCPT TO:<c@d.com>", "a@b.com, c@d.com"])
+async def test_an_address_cannot_add_recipients(start, address):
+    _, provider = await start()
+    assert await provider.send(mail(address=address)) == Permanent("invalid_address")
+
+
+async def test_an_international_domain_goes_in_punycode(start):
+    server, provider = await start()
+    await provider.send(mail(address="eve@bücher.example"))
+    assert server.received[0].rcpt_tos == ["eve@xn--bcher-kva.example"]
+
+
+TRICKS = st.sampled_from(["\r\nBcc: x@y.z", "=?utf-8?q?x?=", "\n--=_ntf--\n", " \n", "x" * 1200])
+TEXT = st.lists(st.text(max_size=90) | TRICKS, max_size=4).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(title=TEXT, body=TEXT)
+def test_any_text_stays_text_in_subject_and_body(title, body):
+    raw = Composer("hr@acme.example").compose(mail(title=title, body=body, html=body), "e@x.com")
+
+    got = message_from_bytes(raw, policy=policy.default)
+    assert raw.isascii() and max(map(len, raw.split(b"\r\n"))) <= 998
+    assert "Bcc" not in got and not got.defects
+    assert [c for c in got["Subject"] if c.isalnum()] == [c for c in title if c.isalnum()]
+    lines = body.replace("\r\n", "\n").replace("\r", "\n").replace("\n", "\r\n")
+    assert [part.get_content() for part in got.iter_parts()] == [lines, lines]
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("smtp://127.0.0.1:1025", ("none", 1025, None)),
+        ("smtp://hr%40acme.example:p%2Fw@mail.example.com", ("starttls", None, "hr@acme.example")),
+        ("smtps://mail.example.com", ("tls", None, None)),
+        ("smtp://mail.example.com?security=starttls", ("starttls", None, None)),
+    ],
+)
+def test_the_operators_url_never_sends_a_login_in_the_clear_by_default(url, expected):
+    read = SmtpSettings.from_url(url, "hr@acme.example")
+    assert (read.security, read.port, read.username) == expected

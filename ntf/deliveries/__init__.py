@@ -1,0 +1,1 @@
+"""Attempts and retries: the one mechanism that notices and webhooks share."""

@@ -1,0 +1,80 @@
+"""What a delivery is, going in and coming out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+
+from ntf.ids import new_id
+
+WEBHOOK = "WEBHOOK"  # The one channel that is not a notice's.
+
+
+class Status(StrEnum):
+    PENDING = "PENDING"  # Queued, held, or between two attempts.
+    SENDING = "SENDING"
+    SENT = "SENT"
+    FAILED = "FAILED"
+    SKIPPED = "SKIPPED"
+    CANCELLED = "CANCELLED"
+    EXPIRED = "EXPIRED"
+
+    @property
+    def final(self) -> bool:
+        return self not in (Status.PENDING, Status.SENDING)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewDelivery:
+    """One that starts with a final status, as in-app and skipped ones do, costs no workflow."""
+
+    channel: str
+    type: str
+    notice_id: UUID | None = None
+    person_id: str | None = None
+    endpoint_id: UUID | None = None
+    message_id: UUID | None = None
+    content: dict[str, Any] | None = field(default=None, repr=False)
+    status: Status = Status.PENDING
+    reason: str | None = None
+    not_before: datetime | None = None
+    expires_at: datetime | None = None
+    digest: bool = False  # A person's entries with the same `not_before` leave as one e-mail.
+    id: UUID = field(default_factory=new_id)
+
+
+class DeliveryEvent(BaseModel):
+    """`kind` is a final status, RETRY, or a provider's later word such as BOUNCED."""
+
+    at: datetime
+    kind: str
+    reason: str | None = None
+    provider: str | None = None
+    http_status: int | None = None
+    duration_ms: int | None = None
+
+
+class Delivery(BaseModel):
+    """All that an admin may know: no content and no address."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: UUID
+    channel: str
+    type: str
+    notice_id: UUID | None
+    person_id: str | None
+    status: Status
+    reason: str | None
+    attempts: int
+    provider: str | None
+    reference: str | None
+    progress: str | None
+    digest: bool
+    not_before: datetime
+    created_at: datetime
+    finished_at: datetime | None
+    events: list[DeliveryEvent]

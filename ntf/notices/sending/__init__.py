@@ -1,0 +1,1 @@
+"""From a notice's delivery to the provider, and what the provider says afterwards."""

@@ -1,7 +1,22 @@
 """What the operator sets, through `NTF_*` variables."""
 
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from ipaddress import IPv4Network, IPv6Network
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from ntf.values import Key, Model
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+class DefaultProvider(Model):
+    provider: Key
+    name: Key | None = None
+    settings: dict[str, Any] = Field(default={}, repr=False)
 
 
 class Config(BaseSettings):
@@ -17,3 +32,10 @@ class Config(BaseSettings):
 
     smtp_url: str | None = Field(default=None, repr=False)
     mail_from: str = "NTF <ntf@localhost>"
+    # For tenants that have not set a channel up themselves. Both are written as JSON.
+    providers: tuple[DefaultProvider, ...] = ()
+    monthly_caps: dict[Literal["SMS", "WHATSAPP"], NonNegativeInt | None] = {}
+    # Private networks that tenants' hosts and webhooks may be in, separated by commas.
+    allowed_networks: Annotated[
+        tuple[IPv4Network | IPv6Network, ...], NoDecode, BeforeValidator(_split)
+    ] = ()

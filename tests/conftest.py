@@ -40,6 +40,7 @@ def config(stack):
         database_owner_url=stack.owner_url,
         secret=secrets.token_hex(32),
         smtp_url=f"smtp://127.0.0.1:{stack.smtp_port}",
+        allowed_networks="127.0.0.1/32",
     )
 
 

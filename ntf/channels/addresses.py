@@ -5,9 +5,13 @@ import socket
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Self
+
+from ntf.config import Config
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
+_LOOPBACK = (IPv4Network("127.0.0.0/8"), IPv6Network("::1/128"))
 _NAT64 = IPv6Network("64:ff9b::/96")
 # Some Python releases call these global: IETF protocol assignments, 6to4, site-local addresses,
 # and the address at which Azure's hosts serve their guests.
@@ -50,6 +54,10 @@ class AddressGuard:
 
     allowed: Sequence[IPv4Network | IPv6Network] = ()
     resolver: Resolver = system_resolver
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls(config.allowed_networks + (_LOOPBACK if config.dev else ()))
 
     async def resolve(self, host: str) -> str:
         """The IP address to connect to. A second look-up could answer differently, so use this."""

@@ -5,7 +5,7 @@ holds content, an address or the text of an exception.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import StrEnum
@@ -18,6 +18,9 @@ from ntf.channels.addresses import AddressGuard
 # The `Message.type` of the two messages that are not notices.
 TEST_MESSAGE = "ntf.channel_test"
 VERIFICATION_MESSAGE = "ntf.verification_code"
+
+# Reports are remembered this long, to know a repeat. An older callback must be ignored.
+CALLBACK_LIFETIME = timedelta(days=14)
 
 
 class Channel(StrEnum):
@@ -157,6 +160,7 @@ class Provider(ABC, Generic[SettingsT]):
     channel: ClassVar[Channel]
     label: ClassVar[str]
     settings_model: ClassVar[type[ProviderSettings]]
+    receipts_after: ClassVar[timedelta | None] = None  # When to call `receipts`, if ever.
 
     def __init__(self, settings: SettingsT, guard: AddressGuard) -> None:
         self.settings = settings
@@ -169,6 +173,10 @@ class Provider(ABC, Generic[SettingsT]):
     @abstractmethod
     async def send(self, message: Message) -> Answer:
         """Try once, without sleeping or retrying: the caller owns the timers."""
+
+    async def receipts(self, references: Sequence[str]) -> list[Report]:
+        """What is known by now of up to 1,000 sent messages. The rest are asked for again."""
+        return []
 
     async def receive(self, callback: Callback) -> list[Report]:
         """Check a callback's signature and read it. Raise `ValueError` if it is malformed."""

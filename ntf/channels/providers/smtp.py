@@ -52,7 +52,7 @@ class SmtpSettings(ProviderSettings):
         json_schema_extra={"format": "multiline"},
     )
     connections: int = Field(8, ge=1, le=32, description="For each worker")
-    timeout_seconds: float = Field(20, gt=0, le=60)
+    timeout_seconds: float = Field(20, gt=0, le=30)
 
     @field_validator("ca_certificate")
     @classmethod

@@ -1,0 +1,143 @@
+"""Which accounts a tenant sends through: its own, or else the operator's defaults."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from ntf.channels import registry, usage
+from ntf.channels.addresses import UNRESTRICTED, AddressGuard
+from ntf.channels.provider import (
+    Answer,
+    Channel,
+    Message,
+    Misconfigured,
+    Provider,
+    ProviderSettings,
+)
+from ntf.channels.providers.smtp import SmtpProvider, SmtpSettings
+from ntf.channels.routes import Account, Route
+from ntf.channels.tables import channel_setups
+from ntf.config import Config
+from ntf.db import Tx
+from ntf.errors import Invalid
+from ntf.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+OUTSIDE_CHANNELS = [channel for channel in Channel if channel != Channel.IN_APP]
+
+_UNUSED_SECONDS = 900  # Then an account's connections are closed, as after it was replaced.
+_SETUPS = sa.select(channel_setups)
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """A tenant's channel: its routes in order of failover, and the cap in force."""
+
+    routes: Sequence[Route]
+    cap: int | None
+
+
+class Accounts:
+    """Keeps providers and their connections. Get it with `runtime.resource(Accounts)`."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.guard = AddressGuard.of(runtime.config)
+        self.defaults = default_accounts(runtime.config)
+        self._default_caps = {Channel(c): cap for c, cap in runtime.config.monthly_caps.items()}
+        self._runtime = runtime
+        # Keyed by the stored row, so a change made by any process shows on the next read.
+        self._setups: dict[tuple[str, Channel, str], Setup] = {}
+        self._swept_at = time.monotonic()
+
+    async def routes(self, tx: Tx, channel: Channel) -> Sequence[Route]:
+        """To be tried in order, once `tx` has ended. Empty if the channel is not set up."""
+        return (await self.setups(tx))[channel].routes
+
+    async def setups(self, tx: Tx) -> dict[Channel, Setup]:
+        await self._close_unused()
+        stored = {row.channel: (row.accounts, row.monthly_cap) for row in await tx.all(_SETUPS)}
+        return {c: self._setup(tx.tenant, c, *stored.get(c, ([], None))) for c in OUTSIDE_CHANNELS}
+
+    async def aclose(self) -> None:
+        await _close(list(self._setups.values()), self.defaults)
+
+    def _setup(
+        self, tenant: str, channel: Channel, own: list[dict[str, str]], cap: int | None
+    ) -> Setup:
+        key = tenant, channel, repr((own, cap))
+        if key not in self._setups:
+            accounts = [self._open(channel, stored) for stored in own]
+            if not own:
+                accounts = [account for account in self.defaults if account.channel == channel]
+                cap = usage.lower_cap(cap, self._default_caps.get(channel))
+            routes = [Route(self._runtime, account, cap) for account in accounts]
+            self._setups[key] = Setup(routes, cap)
+        for route in self._setups[key].routes:
+            route.used_at = time.monotonic()
+        return self._setups[key]
+
+    def _open(self, channel: Channel, stored: Mapping[str, str]) -> Account:
+        name, key = stored["name"], stored["provider"]
+        try:
+            values = json.loads(self._runtime.secrets.decrypt(stored["sealed"]))
+            provider = registry.provider_class(key)(
+                registry.tenant_settings(key, values), self.guard
+            )
+        except Exception as error:  # A changed NTF_SECRET, or a third party's package is gone.
+            log.error("The %s account %s cannot be opened: %s", channel, name, type(error).__name__)
+            provider = Unreadable(ProviderSettings(), self.guard)
+        return Account(name, key, channel, provider, shared=False)
+
+    async def _close_unused(self) -> None:
+        now = time.monotonic()
+        if now - self._swept_at < _UNUSED_SECONDS:
+            return
+        self._swept_at = now
+        unused = [
+            key
+            for key, setup in self._setups.items()
+            if all(now - route.used_at > _UNUSED_SECONDS for route in setup.routes)
+        ]
+        await _close([self._setups.pop(key) for key in unused])
+
+
+class Unreadable(Provider[ProviderSettings]):
+    """Stands in for an account whose settings cannot be read, so that its messages wait."""
+
+    async def send(self, message: Message) -> Answer:
+        return Misconfigured("settings_unreadable")
+
+
+async def _close(setups: Sequence[Setup], also: Sequence[Account] = ()) -> None:
+    own = [route.account for setup in setups for route in setup.routes if not route.account.shared]
+    await asyncio.gather(*(a.provider.close() for a in [*own, *also]), return_exceptions=True)
+
+
+def default_accounts(config: Config) -> list[Account]:
+    """`NTF_PROVIDERS` in its order, then `NTF_SMTP_URL`."""
+    found: list[tuple[str, str, Provider[Any]]] = []
+    variable = "NTF_PROVIDERS"
+    try:
+        for given in config.providers:
+            kind = registry.provider_class(given.provider)
+            provider = kind(kind.settings_model.model_validate(given.settings), UNRESTRICTED)
+            found.append((given.name or given.provider, given.provider, provider))
+        if config.smtp_url:
+            variable = "NTF_SMTP_URL or NTF_MAIL_FROM"
+            settings = SmtpSettings.from_url(config.smtp_url, config.mail_from)
+            found.append(("smtp", "smtp", SmtpProvider(settings, UNRESTRICTED)))
+    except ValidationError as error:
+        raise Invalid.field(variable, Invalid.from_pydantic(error.errors()).message) from None
+    except (LookupError, ValueError) as error:
+        raise Invalid.field(variable, str(error)) from None
+    if len({(name, provider.channel) for name, _, provider in found}) < len(found):
+        raise Invalid.field("NTF_PROVIDERS", "give each account of a channel a name of its own")
+    return [Account(name, key, p.channel, p, shared=True) for name, key, p in found]

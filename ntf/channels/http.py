@@ -1,0 +1,124 @@
+"""HTTP as providers use it: a client bound to checked addresses, and the answers all APIs share."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from ipaddress import ip_address
+from typing import Annotated
+
+import httpx
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator
+
+from ntf.channels.addresses import AddressError, AddressGuard, ForbiddenAddress
+from ntf.channels.provider import (
+    Misconfigured,
+    Permanent,
+    ProviderSettings,
+    Retry,
+    typed_by_tenant,
+)
+
+TIMEOUT_SECONDS = 15
+_LONGEST_WAIT = timedelta(days=1)
+
+
+def _check_url(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        raise ValueError("this is not a URL") from None
+    if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 65536:
+        raise ValueError("write a URL such as https://example.com")
+    if url.userinfo or url.query or url.fragment:
+        raise ValueError("leave out the login, query and fragment")
+    return str(url).rstrip("/")
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value().strip()
+    if not re.fullmatch(r"[!-~]{1,4000}", text):
+        raise ValueError("a token has only ASCII letters, digits and punctuation")
+    return SecretStr(text)
+
+
+Url = Annotated[str, Field(max_length=500), AfterValidator(_check_url)]
+Token = Annotated[SecretStr, AfterValidator(_check_token)]
+
+
+class HttpSettings(ProviderSettings):
+    endpoint_url: Url | None = Field(
+        None, title="Endpoint URL", description="Leave empty to use the provider's own"
+    )
+
+    def hosts(self) -> list[str]:
+        return [httpx.URL(self.endpoint_url).host] if self.endpoint_url else []
+
+
+class SdkSettings(HttpSettings):
+    """For a library that looks names up itself, and so could get another answer than the check."""
+
+    @field_validator("endpoint_url")
+    @classmethod
+    def _needs_no_look_up(cls, url: str | None, info: ValidationInfo) -> str | None:
+        try:
+            if url and typed_by_tenant(info):
+                ip_address(httpx.URL(url).host)
+        except ValueError:
+            raise ValueError("give an IP address: only the operator may name a host here") from None
+        return url
+
+
+class CheckedTransport(httpx.AsyncHTTPTransport):
+    """Connects to the address that the guard passed. It pools by address, so give it one host."""
+
+    def __init__(self, guard: AddressGuard) -> None:
+        super().__init__()
+        self._guard = guard
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        host = request.url.raw_host.decode()
+        request.url = request.url.copy_with(host=await self._guard.resolve(host))
+        request.extensions["sni_hostname"] = host
+        return await super().handle_async_request(request)
+
+
+def client(
+    settings: HttpSettings, default_url: str, guard: AddressGuard, token: SecretStr | None = None
+) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        base_url=settings.endpoint_url or default_url,
+        transport=CheckedTransport(guard) if settings.endpoint_url else None,
+        timeout=TIMEOUT_SECONDS,
+        headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else None,
+    )
+
+
+def retry_after(headers: Mapping[str, str]) -> timedelta | None:
+    """The wait that a `Retry-After` asks for, in seconds or as a date, up to a day."""
+    value = headers.get("retry-after", "").strip()
+    try:
+        if value.isdecimal():
+            return timedelta(seconds=min(int(value), _LONGEST_WAIT.total_seconds()))
+        wait = parsedate_to_datetime(value) - datetime.now(UTC)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return min(max(wait, timedelta()), _LONGEST_WAIT)
+
+
+def by_status(
+    provider: str, status: int, headers: Mapping[str, str]
+) -> Retry | Permanent | Misconfigured:
+    """The class of a failure that carries no code that the adapter knows."""
+    reason = f"{provider}_http_{status}"
+    if status in (401, 403, 404) or 300 <= status < 400:
+        return Misconfigured(reason)
+    if 400 <= status < 500 and status not in (408, 429):
+        return Permanent(reason)
+    return Retry(reason, retry_after(headers))
+
+
+def unreachable(provider: str, error: Exception) -> Retry | Misconfigured:
+    if isinstance(error, AddressError):
+        return (Misconfigured if isinstance(error, ForbiddenAddress) else Retry)(error.reason)
+    return Retry(f"{provider}_unreachable")

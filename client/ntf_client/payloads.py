@@ -1,0 +1,69 @@
+"""The names and JSON shapes that modules and NTF exchange through Temporal."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+
+WORKFLOW = "Approval"
+TASK_QUEUE = "ntf"
+
+# The input of a run that carries on from the database, or whose first update starts the request.
+RESUME = {"resume": True}
+
+TENANT = SearchAttributeKey.for_keyword("NtfTenant")
+REQUEST_TYPE = SearchAttributeKey.for_keyword("NtfRequestType")
+STATUS = SearchAttributeKey.for_keyword("NtfStatus")
+
+HandlerName = Literal["on_approved", "on_rejected", "on_sent_back", "on_cancelled"]
+
+
+class Status(StrEnum):
+    RUNNING = "RUNNING"
+    BLOCKED = "BLOCKED"
+    SENT_BACK = "SENT_BACK"
+    APPROVED = "APPROVED"
+    REJECTED = "REJECTED"
+    CANCELLED = "CANCELLED"
+
+    @property
+    def final(self) -> bool:
+        return self in (Status.APPROVED, Status.REJECTED, Status.CANCELLED)
+
+
+class Result(BaseModel):
+    """What the workflow ends with, and what a command answers."""
+
+    instance_id: str
+    status: Status
+
+
+class Callback(BaseModel):
+    """What a handler is given. It may come twice, with the same `callback_id`."""
+
+    callback_id: str
+    tenant: str
+    instance_id: str
+    request_type: str
+    subject: str
+    revision: int
+    context: dict[str, Any]
+    actor: str | None = None
+    comment: str | None = None
+    requester: str | None = None
+
+
+def workflow_id(tenant: str, request_type: str, subject: str) -> str:
+    return f"{tenant}/{request_type}/{subject}"
+
+
+def search_attributes(tenant: str, request_type: str) -> TypedSearchAttributes:
+    """Given at the start, they save the workflow a write to Temporal's index."""
+    return TypedSearchAttributes(
+        [
+            SearchAttributePair(TENANT, tenant),
+            SearchAttributePair(REQUEST_TYPE, request_type),
+            SearchAttributePair(STATUS, Status.RUNNING.value),
+        ]
+    )

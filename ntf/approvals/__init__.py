@@ -1,0 +1,1 @@
+"""The approval engine. `rules` decides; the other modules load, save and ask."""

@@ -1,0 +1,64 @@
+"""What can be asked of an instance."""
+
+from typing import Literal, Self
+from uuid import UUID
+
+from pydantic import Field, model_validator
+
+from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subject
+
+Decision = Literal["approve", "reject", "send_back"]
+Move = Literal["edit", "resubmit", "withdraw", "cancel"]
+Repair = Literal["reassign", "assign", "retry_handler"]
+
+_NEEDS = {
+    "reject": ("comment",),
+    "send_back": ("comment",),
+    "edit": ("context",),
+    "reassign": ("task_id", "to", "comment"),
+    "assign": ("to", "comment"),
+    "retry_handler": ("comment",),
+}
+
+
+class Start(Model):
+    request_type: Key
+    subject: Subject
+    requester: PersonId
+    initiator: PersonId | None = None
+    context: Data = Field(default_factory=dict)
+    title: Name | None = None
+    cancellable_until: Instant | None = None
+
+
+class WorkflowStart(Start):
+    tenant: Key
+    command_id: Name | None = None
+
+
+class Command(Model):
+    """`actor` is a person. A service that acts for nobody in particular gives `service`."""
+
+    command: Decision | Move | Repair
+    actor: PersonId | None = None
+    service: Name | None = None
+    command_id: Name | None = None
+    task_id: UUID | None = None
+    to: PersonId | None = None
+    context: Data | None = None
+    comment: Comment | None = None
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        if self.actor is None and self.service is None:
+            raise ValueError("actor is required")
+        return self
+
+    def missing(self) -> str | None:
+        """The first field that this kind of command needs and lacks."""
+        given = {**dict(self), "comment": (self.comment or "").strip() or None}
+        return next((name for name in _NEEDS.get(self.command, ()) if given[name] is None), None)
+
+    @property
+    def by(self) -> str:
+        return self.actor or f"service:{self.service}"

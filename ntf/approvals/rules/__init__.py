@@ -1,0 +1,1 @@
+"""The approval rules, as pure functions: state, facts, a command and the time go in."""

@@ -1,0 +1,34 @@
+"""Which rule takes which command."""
+
+from collections.abc import Callable
+
+from ntf.approvals.commands import Command
+from ntf.approvals.rules import decisions, repairs, requests, steps
+from ntf.approvals.rules.turn import Turn
+from ntf.errors import Invalid
+
+_RULES: dict[str, Callable[[Turn, Command], None]] = {
+    "approve": decisions.decide,
+    "reject": decisions.decide,
+    "send_back": decisions.decide,
+    "edit": requests.revise,
+    "resubmit": requests.revise,
+    "withdraw": requests.withdraw,
+    "cancel": requests.cancel,
+    "reassign": repairs.reassign,
+    "assign": repairs.assign,
+    "retry_handler": repairs.retry_handler,
+}
+
+
+def apply(turn: Turn, command: Command) -> None:
+    """Every rule checks first and changes after, so a refusal leaves the instance as it was."""
+    check_complete(command)
+    _RULES[command.command](turn, command)
+    steps.reroute(turn)
+
+
+def check_complete(command: Command) -> None:
+    if field := command.missing():
+        action = command.command.replace("_", " ")
+        raise Invalid.field(field, f"is required to {action}", code=f"{field}_required")

@@ -1,0 +1,100 @@
+"""What happens when nobody acts: reminders, escalation and timeouts."""
+
+from ntf.approvals.chains import MAX_SEATS
+from ntf.approvals.rules import callbacks, seats, steps
+from ntf.approvals.rules.state import Kind, Seat, TaskStatus
+from ntf.approvals.rules.turn import Turn
+from ntf_client.payloads import Status
+
+
+def tick(turn: Turn) -> None:
+    """Applies whatever is due: one deadline for each seat, however long the outage was."""
+    instance = turn.instance
+    steps.reroute(turn)
+    for seat in instance.open_seats:
+        # A seat that an earlier one's timeout closed has no deadlines left.
+        if seat.due_at and seat.due_at <= turn.now:
+            if seat.level < turn.step.max_levels:
+                _escalate(turn, seat)
+            else:
+                _time_out(turn, seat)
+        elif seat.remind_at and seat.remind_at <= turn.now:
+            _remind(turn, seat)
+    callbacks.watch(turn)
+
+
+def _remind(turn: Turn, seat: Seat) -> None:
+    seat.reminded, seat.remind_at = True, None
+    for task in seat.tasks:
+        if task.status is TaskStatus.OPEN:
+            task.status = TaskStatus.REMINDED
+        turn.record(Kind.REMINDED, person=task.assignee, reason="No decision yet")
+        turn.announce("ntf.task.reminded", task)
+
+
+def _escalate(turn: Turn, seat: Seat) -> None:
+    seat.level += 1
+    seat.period_start, seat.reminded = turn.now, False
+    seats.set_deadlines(turn, seat)
+    for task in seat.tasks:
+        task.status = TaskStatus.ESCALATED
+        turn.changed_tasks[task.id] = task
+
+    targets = _targets(turn, seat)
+    if not targets:
+        turn.record(Kind.ESCALATED, reason=f"Level {seat.level} has nobody more to go to")
+    for person in targets:
+        turn.record(
+            Kind.ESCALATED, person=person, reason=f"No decision in time: level {seat.level}"
+        )
+        turn.open_task(seat, person, "ntf.task.escalated", seat.level)
+
+
+def _targets(turn: Turn, seat: Seat) -> list[str]:
+    instance, step = turn.instance, turn.step
+    if step.escalate_to == "NEXT_MANAGER":
+        groups = [[manager] for manager in turn.facts.managers(seat.owner)]
+    elif step.escalate_to == "ROLE":
+        requester = turn.facts.people[instance.requester]
+        groups = [people for people, _ in turn.router.role_holders(step.escalate_args, requester)]
+    else:
+        groups = [list(dict.fromkeys(step.escalate_args.people or ()))]
+
+    # Where one approval is enough, a second task for the same person would only be noise.
+    asked = [
+        task
+        for other in (instance.seats if step.mode == "ANY" else [seat])
+        for task in other.tasks
+        if task.escalation_level
+    ]
+    for group in groups:
+        eligible = []
+        for person in group:
+            if objection := turn.objection(person, seat):
+                if person not in instance.left_out:
+                    instance.left_out.append(person)
+                    turn.record(Kind.EXCLUDED, person=person, reason=objection)
+            elif person != seat.owner:
+                eligible.append(person)
+        fresh = [person for person in eligible if all(task.assignee != person for task in asked)]
+        just_asked = any(t.assignee in eligible and t.escalation_level == seat.level for t in asked)
+        if fresh or just_asked:
+            return fresh[:MAX_SEATS]
+    return []
+
+
+def _time_out(turn: Turn, seat: Seat) -> None:
+    instance, step = turn.instance, turn.step
+    verdict = steps.Verdict(auto=True, reason="Timeout: nobody decided in time")
+    if step.timeout_action == "REJECT":
+        turn.record(Kind.REJECTED, **vars(verdict), person=seat.owner)
+        steps.finish(turn, Status.REJECTED, verdict)
+    elif step.timeout_action == "APPROVE" and not step.never_auto:
+        steps.approve(turn, seat, verdict)
+    else:
+        if not instance.stuck:
+            reason = "Nobody decided in time, and there is no level left"
+            turn.record(Kind.STUCK, person=seat.owner, reason=reason)
+            turn.emit("ntf.instance.stuck", step=instance.step, step_name=step.label, reason=reason)
+        seat.timed_out = True
+        seat.period_start = seat.remind_at = seat.due_at = None

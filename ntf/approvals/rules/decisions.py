@@ -1,0 +1,65 @@
+"""An approver's moves."""
+
+from uuid import UUID
+
+from ntf.approvals.commands import Command
+from ntf.approvals.rules import steps
+from ntf.approvals.rules.state import Instance, Kind, Seat, Task
+from ntf.approvals.rules.turn import Turn
+from ntf.errors import Conflict, Forbidden
+from ntf_client.payloads import Status
+
+
+class TaskClosed(Conflict):
+    """The rules keep only open tasks; whoever has the database adds who closed it and when."""
+
+    code = "task_closed"
+
+
+def decide(turn: Turn, command: Command) -> None:
+    instance, actor = turn.instance, command.actor
+    if actor is None:
+        raise Forbidden("A service never decides a task.", code="person_required")
+    seat, task = open_task(instance, command.task_id) if command.task_id else _own(turn, actor)
+    via = turn.who_can_act(task.assignee).get(actor)
+    if objection := turn.objection(actor, seat):
+        raise Forbidden(f"{actor} {objection}, and cannot decide this.", code="not_eligible")
+    if via is None:
+        raise Forbidden(f"This task is not {actor}'s to decide.", code="not_an_approver")
+
+    task.decision = command.command
+    if actor not in instance.decided_by:
+        instance.decided_by.append(actor)
+    acting_for = None if actor == task.assignee else task.assignee
+    verdict = steps.Verdict(actor, acting_for, via, command.comment)
+    if command.command == "approve":
+        steps.approve(turn, seat, verdict)
+    else:
+        status = Status.REJECTED if command.command == "reject" else Status.SENT_BACK
+        turn.record(Kind(status), **vars(verdict), person=seat.owner)
+        steps.finish(turn, status, verdict)
+
+
+def open_task(instance: Instance, task_id: UUID | None) -> tuple[Seat, Task]:
+    for seat in instance.seats:
+        for task in seat.tasks:
+            if task.id == task_id:
+                return seat, task
+    raise TaskClosed("This task is closed.")
+
+
+def _own(turn: Turn, actor: str) -> tuple[Seat, Task]:
+    """The task that a command with no `task_id` must mean, if there can be no doubt."""
+    instance = turn.instance
+    if instance.status is not Status.RUNNING:
+        state = instance.status.replace("_", " ").lower()
+        raise TaskClosed(f"The request is {state}, so it has no open task.")
+    if instance.revision > 1 or actor in instance.decided_by:
+        doubt = "has been revised" if instance.revision > 1 else f"has had {actor}'s decision"
+        raise Conflict(f"The request {doubt}, so name the task_id.", code="task_id_required")
+    held = [(seat, task) for seat in instance.seats for task in seat.tasks]
+    # Their own task first, then one that is delegated to them, then any: that one is refused.
+    return max(
+        held,
+        key=lambda pair: (pair[1].assignee == actor, actor in turn.who_can_act(pair[1].assignee)),
+    )

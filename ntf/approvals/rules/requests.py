@@ -1,0 +1,125 @@
+"""The requester's moves: starting, revising, withdrawing and cancelling."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ntf.access.permissions import ADMIN_ROLES
+from ntf.approvals.commands import Command
+from ntf.approvals.rules import steps
+from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.rules.state import Kind
+from ntf.approvals.rules.turn import Turn
+from ntf.errors import Conflict, Forbidden, Invalid
+from ntf.schemas import check_data
+from ntf_client.payloads import Status
+
+
+def start(turn: Turn, context: dict[str, Any]) -> None:
+    instance = turn.instance
+    check_parties(turn.facts, instance.requester, instance.initiator)
+    _new_revision(turn, _judge(turn, context), context, instance.initiator)
+    turn.record(Kind.STARTED, actor=instance.initiator, context=context)
+    turn.emit("ntf.instance.started")
+    steps.advance(turn)
+
+
+def check_parties(facts: Facts, requester: str, initiator: str) -> None:
+    for field, person in (("requester", requester), ("initiator", initiator)):
+        if person not in facts.people:
+            raise Invalid.field(field, f"there is no person {person!r}", code="unknown_person")
+    if facts.people[requester].status == "INACTIVE":
+        raise Invalid.field("requester", f"{requester} is not active", code="inactive_person")
+    if initiator != requester and not _may_file_for(facts, initiator, requester):
+        permission = "ntf.instance.create_on_behalf"
+        message = f"{initiator} needs the permission {permission} over {requester}."
+        raise Forbidden(message, permission=permission)
+
+
+def _may_file_for(facts: Facts, initiator: str, requester: str) -> bool:
+    return facts.active(initiator) and (
+        initiator in facts.managers(requester)
+        or facts.holds(initiator, ("hr_manager", "hr_admin"), over=requester)
+    )
+
+
+def revise(turn: Turn, command: Command) -> None:
+    instance = turn.instance
+    _check_actor(turn, command)
+    _check_open(turn)
+    if command.command == "resubmit" and instance.status is not Status.SENT_BACK:
+        raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
+    context = instance.context if command.context is None else command.context
+    applicable = _judge(turn, context)
+
+    steps.leave_step(turn, "replaced by a new revision", command.by)
+    _new_revision(turn, applicable, context, command.by)
+    turn.record(Kind.REVISED, actor=command.by, comment=command.comment, context=context)
+    turn.emit("ntf.instance.revised", actor=command.by)
+    steps.advance(turn)
+
+
+def withdraw(turn: Turn, command: Command) -> None:
+    facts, actor = turn.facts, command.actor or ""
+    by_admin = facts.active(actor) and facts.holds(actor, ADMIN_ROLES)
+    if not by_admin or facts.active(turn.instance.requester):
+        _check_actor(turn, command)
+    _check_open(turn)
+    _end(turn, Kind.WITHDRAWN, steps.Verdict(command.by, comment=command.comment))
+
+
+def cancel(turn: Turn, command: Command) -> None:
+    instance, until = turn.instance, turn.instance.cancellable_until
+    _check_actor(turn, command)
+    if instance.status is not Status.APPROVED:
+        _check_open(turn)
+        raise Conflict("The request is not approved yet; withdraw it.", code="not_approved")
+    if until is None or turn.now > until:
+        limit = f"only until {until:%Y-%m-%d %H:%M %Z}" if until else "only before its approval"
+        raise Conflict(f"The request could be cancelled {limit}.", code="not_cancellable")
+    _end(turn, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
+
+
+def abort(turn: Turn) -> None:
+    """An operator cancelled the workflow. A decision that has been made stands."""
+    if not turn.instance.status.final:
+        _end(turn, Kind.CANCELLED, steps.Verdict(reason="An operator cancelled the workflow"))
+
+
+def _end(turn: Turn, kind: Kind, verdict: steps.Verdict) -> None:
+    turn.record(kind, **vars(verdict))
+    steps.finish(turn, Status.CANCELLED, verdict)
+
+
+def _judge(turn: Turn, context: Mapping[str, Any]) -> list[int]:
+    if turn.registration.context_schema:
+        check_data(turn.registration.context_schema, context, "context")
+    return applicable_steps(turn.chain, context, turn.facts)
+
+
+def _new_revision(turn: Turn, applicable: list[int], context: dict[str, Any], by: str) -> None:
+    instance = turn.instance
+    instance.revision += 1
+    instance.context, instance.submitted_by, instance.applicable_steps = context, by, applicable
+    instance.status, instance.step, instance.approved_by = Status.RUNNING, None, []
+
+
+def _check_actor(turn: Turn, command: Command) -> None:
+    """The requester may, and so may the initiator for as long as they could file it again."""
+    instance, actor = turn.instance, command.actor
+    if actor is None:
+        return
+    if actor == instance.requester:
+        allowed = turn.facts.people[actor].status != "INACTIVE"
+    else:
+        could_file = _may_file_for(turn.facts, actor, instance.requester)
+        allowed = actor == instance.initiator and could_file
+    if not allowed:
+        message = f"Only the requester or the initiator can {command.command} this, not {actor}."
+        raise Forbidden(message, code="not_the_requester")
+
+
+def _check_open(turn: Turn) -> None:
+    status = turn.instance.status
+    if status.final:
+        raise Conflict(f"The request is already {status.lower()}.", code="instance_closed")

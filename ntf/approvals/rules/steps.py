@@ -1,0 +1,157 @@
+"""Moving through the chain: opening steps, filling seats, and the ways an instance ends."""
+
+from dataclasses import dataclass
+
+from ntf.approvals.rules import callbacks, seats
+from ntf.approvals.rules.state import Kind, Seat
+from ntf.approvals.rules.turn import Turn
+from ntf_client.payloads import HandlerName, Status
+
+_HANDLERS: dict[Status, HandlerName] = {
+    Status.APPROVED: "on_approved",
+    Status.REJECTED: "on_rejected",
+    Status.SENT_BACK: "on_sent_back",
+    Status.CANCELLED: "on_cancelled",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Who decided, and how. A timeout has no actor."""
+
+    actor: str | None = None
+    acting_for: str | None = None
+    via: tuple[str, ...] = ()
+    comment: str | None = None
+    auto: bool = False
+    reason: str | None = None
+
+
+def advance(turn: Turn, last: Verdict | None = None) -> None:
+    """Opens the next step that needs a person, or approves the instance if none does."""
+    instance = turn.instance
+    for number in range((instance.step or 0) + 1, len(turn.chain.steps) + 1):
+        instance.step, instance.status = number, Status.RUNNING
+        if number not in instance.applicable_steps:
+            turn.record(Kind.SKIPPED, reason=f"The condition `{turn.step.condition}` is false")
+        elif turn.chain.on_behalf_mode == "FULL" and _covered(turn):
+            last = Verdict(instance.initiator, auto=True, reason="Filed on behalf (FULL)")
+            turn.record(Kind.APPROVED, **vars(last))
+            _remember(instance.approved_by, instance.initiator)
+        elif not (last := _settle(turn)):
+            return
+    finish(turn, Status.APPROVED, last or Verdict(auto=True, reason="No step applies"))
+
+
+def reroute(turn: Turn) -> None:
+    """Brings the open step in line with the directory; does nothing if it already is."""
+    if turn.instance.status in (Status.RUNNING, Status.BLOCKED) and (last := _settle(turn)):
+        advance(turn, last)
+
+
+def approve(turn: Turn, seat: Seat, verdict: Verdict) -> None:
+    if _fill(turn, seat, verdict):
+        advance(turn, verdict)
+    else:
+        seats.tidy(turn)
+
+
+def finish(turn: Turn, status: Status, verdict: Verdict) -> None:
+    """Ends the instance, or hands it back to the requester."""
+    instance = turn.instance
+    concerned = sorted({*instance.approved_by, *(task.assignee for task in instance.tasks)})
+    instance.status = status
+    leave_step(turn, _closing_words(status, verdict), verdict.actor)
+    instance.step = None
+    said = {"actor": verdict.actor, "acting_for": verdict.acting_for, "comment": verdict.comment}
+    if status is Status.SENT_BACK:
+        turn.emit("ntf.instance.sent_back", **said)
+    else:
+        instance.closed_at = instance.closed_at or turn.now
+        # A step's own entry already says whether it was automatic.
+        unasked = status is Status.APPROVED and not instance.applicable_steps
+        outcome = f"{status.capitalize()}: no step applies" if unasked else status.capitalize()
+        turn.record(Kind.COMPLETED, auto=unasked, reason=outcome)
+        turn.emit(
+            "ntf.instance.completed",
+            **said,
+            auto=verdict.auto,
+            reason=verdict.reason,
+            approvers=concerned,
+        )
+    callbacks.queue(turn, _HANDLERS[status], verdict.actor, verdict.comment)
+
+
+def leave_step(turn: Turn, reason: str, by: str | None) -> None:
+    instance = turn.instance
+    for seat in instance.seats:
+        turn.close_seat(seat, reason, by)
+    instance.seats, instance.left_out, instance.blocked_reason = [], [], None
+
+
+def _settle(turn: Turn) -> Verdict | None:
+    """Seats the step and invites its approvers, unless it approves itself: then says how."""
+    moved = seats.reseat(turn)
+    if not seats.can_finish(turn):
+        return None
+    # A person whom an admin chose is always asked.
+    waiting = [seat for seat in turn.instance.open_seats if not seat.tasks and not seat.by_hand]
+    for seat in waiting:
+        if (verdict := _automatic(turn, seat)) and _fill(turn, seat, verdict):
+            return verdict
+    seats.invite(turn, "ntf.task.reassigned" if moved else "ntf.task.created")
+    seats.tidy(turn)
+    return None
+
+
+def _automatic(turn: Turn, seat: Seat) -> Verdict | None:
+    instance, step = turn.instance, turn.step
+    if step.never_auto:
+        return None
+    if step.same_approver == "CARRY_OVER" and seat.owner in instance.approved_by:
+        return Verdict(seat.owner, auto=True, reason="Carried over from an earlier step")
+    if _covered(turn):
+        via = turn.who_can_act(seat.owner).get(instance.initiator)
+        if via is not None:
+            acting_for = None if seat.owner == instance.initiator else seat.owner
+            reason = "Filed on behalf by someone who could approve it"
+            return Verdict(instance.initiator, acting_for, via, auto=True, reason=reason)
+    return None
+
+
+def _covered(turn: Turn) -> bool:
+    instance = turn.instance
+    return (
+        turn.chain.on_behalf_mode != "NONE"
+        and instance.requester != instance.initiator == instance.submitted_by
+        and turn.facts.active(instance.initiator)
+        and not turn.step.never_auto
+    )
+
+
+def _fill(turn: Turn, seat: Seat, verdict: Verdict) -> bool:
+    """Returns whether that completed the step."""
+    instance, step = turn.instance, turn.step
+    words = _closing_words(Status.APPROVED, verdict)
+    seat.filled, seat.filled_by = True, verdict.actor
+    turn.record(Kind.APPROVED, **vars(verdict), person=seat.owner)
+    turn.close_seat(seat, words, verdict.actor)
+
+    needed = len(instance.seats) if step.mode == "ALL" else step.quorum or 1
+    if sum(seat.filled for seat in instance.seats) < needed:
+        return False
+    for approver in filter(None, (seat.filled_by for seat in instance.seats)):
+        _remember(instance.approved_by, approver)
+    leave_step(turn, words, verdict.actor)
+    return True
+
+
+def _closing_words(status: Status, verdict: Verdict) -> str:
+    """Completes "This task was …", as in "rejected" or "approved after a timeout"."""
+    words = status.replace("_", " ").lower()
+    return f"{words} after a timeout" if verdict.auto and verdict.actor is None else words
+
+
+def _remember(people: list[str], person: str) -> None:
+    if person not in people:
+        people.append(person)

@@ -1,0 +1,77 @@
+"""JSON Schemas that modules declare for a request's context and a notice's data."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from ntf.errors import Invalid
+from ntf.values import suggest
+
+
+def check_schema(schema: dict[str, Any], field: str) -> None:
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise Invalid.field(_path(field, error.absolute_path), error.message[:300]) from None
+    for reference in _references(schema):
+        _check_reference(schema, reference, field)
+
+
+def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
+    """Names the first field at fault. The value itself stays out: errors end up in logs."""
+    try:
+        error = best_match(_validator(json.dumps(schema)).iter_errors(data))
+    except RecursionError:
+        raise Invalid.field(field, "cannot be checked: its schema refers to itself") from None
+    if error is None:
+        return
+    path, expected = list(error.absolute_path), error.validator_value
+    found: Any = error.instance
+    if error.validator == "required" and isinstance(expected, list):
+        missing = next(name for name in expected if name not in found)
+        misspelt = suggest(missing, found).replace("did you mean", "is it misspelt as")
+        raise Invalid.field(_path(field, [*path, missing]), f"is required{misspelt}")
+    if error.validator == "additionalProperties" and isinstance(error.schema, dict):
+        known = error.schema.get("properties", {})
+        extra = next(name for name in found if name not in known)
+        raise Invalid.field(_path(field, [*path, extra]), f"is not allowed{suggest(extra, known)}")
+    rule = f"must be of type {expected}" if error.validator == "type" else None
+    rule = rule or f"breaks the rule {error.validator}: {json.dumps(expected, default=str)[:200]}"
+    raise Invalid.field(_path(field, path), rule)
+
+
+@lru_cache(maxsize=512)
+def _validator(schema: str) -> Draft202012Validator:
+    # An empty registry, because the default one fetches remote references.
+    return Draft202012Validator(
+        json.loads(schema), registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER
+    )
+
+
+def _references(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        for key in ("$ref", "$dynamicRef"):
+            if isinstance(node.get(key), str):
+                yield node[key]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _references(child)
+
+
+def _check_reference(schema: Any, reference: str, field: str) -> None:
+    first, *parts = reference.split("/")
+    for part in parts:
+        schema = schema.get(part) if isinstance(schema, dict) else None
+    if first != "#" or schema is None:
+        message = f"$ref {reference[:100]!r} must point inside the schema, as '#/$defs/name' does"
+        raise Invalid.field(field, message)
+
+
+def _path(field: str, parts: Any) -> str:
+    return ".".join([field, *(str(part)[:100] for part in parts)])

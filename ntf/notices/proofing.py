@@ -1,0 +1,92 @@
+"""Checks that a type or an override must pass before it is saved. Pure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ntf.channels.provider import Channel
+from ntf.errors import Invalid
+from ntf.notices import sandbox, wording
+from ntf.notices.definitions import PLACEHOLDER, NoticeType, Wording
+from ntf.notices.sandbox import Reader, TemplateError
+from ntf.notices.wording import Named, Text
+from ntf.schemas import check_data, check_schema
+from ntf.values import suggest
+
+_BUILT_IN = ("data", "recipient", "actor", "tenant", "link")
+_SAMPLE_TENANT = Named(id="sample", name="Sample Company")
+_SAMPLE_NAMES = {"recipient": "Asha Rao", "actor": "Ravi Menon"}
+
+
+def check_type(type: NoticeType) -> None:
+    schema = type.data_schema
+    check_schema(schema, "data_schema")
+    if schema.get("type") != "object" or schema.get("additionalProperties") is not False:
+        raise Invalid.field(
+            "data_schema", "must be closed: give it type: object and additionalProperties: false"
+        )
+    for index, example in enumerate(type.examples):
+        check_data(schema, example, f"examples.{index}")
+    addresses = {f"actions.{index}.url": action.url for index, action in enumerate(type.actions)}
+    for field, address in (addresses | {"destination": type.destination}).items():
+        for path in PLACEHOLDER.findall(address or ""):
+            _check_path(type, path.split("."), field, ("data", "actor", "tenant"))
+    for locale, text in type.templates.items():
+        check_wording(type, text, locale, f"templates.{locale}.")
+
+
+def check_wording(type: NoticeType, text: Wording, locale: str, prefix: str = "") -> None:
+    """Every example must render, within the limits, on every channel that the type supports."""
+    actions = [action.key for action in type.actions]
+    for key in text.actions.keys() - actions:
+        raise Invalid.field(f"{prefix}actions", f"no action is {key!r}{suggest(key, actions)}")
+    for index, example in enumerate(type.examples):
+        for channel, rendered in sample(type, text, locale, example, prefix=prefix).items():
+            if rendered.shortened:
+                part = "title" if "title" in rendered.shortened else "body"
+                own = f"{channel.lower()}.{part}"
+                raise Invalid.field(
+                    prefix + (own if own in text.sources() else part),
+                    f"example {index + 1} is over {rendered.shortened} on {channel}",
+                    code="invalid_template",
+                )
+
+
+def sample(
+    type: NoticeType,
+    text: Wording,
+    locale: str,
+    data: Mapping[str, Any],
+    *,
+    tenant: Named = _SAMPLE_TENANT,
+    base_url: str = "https://ntf.example.com",
+    prefix: str = "",
+) -> dict[Channel, Text]:
+    """What a made-up person would read. An error names the template that is at fault."""
+    values = wording.values_for(
+        type, data, names=_SAMPLE_NAMES, tenant=tenant, actor="actor", base_url=base_url
+    )
+    values["recipient"] = wording.person("recipient", _SAMPLE_NAMES)
+    reader = Reader(locale, "UTC")
+    field = "title"
+    try:
+        for field, source in text.sources().items():
+            for path in sandbox.variables(source):
+                _check_path(type, path, prefix + field, _BUILT_IN)
+            sandbox.render(source, values, reader)
+        field = "title"  # Once each part renders, only an empty title can still fail.
+        whole = wording.completed(text, type, locale)
+        return wording.render_texts(whole, values, reader, type.supported)
+    except TemplateError as error:
+        raise Invalid.field(prefix + field, str(error)[:300], code="invalid_template") from None
+
+
+def _check_path(type: NoticeType, path: list[Any], field: str, roots: tuple[str, ...]) -> None:
+    """Finds misspellings in branches that no example takes."""
+    root, inner = str(path[0]), path[1] if len(path) > 1 else None
+    if root not in roots:
+        hint = f"; did you mean 'data.{root}'?" if root in type.fields else suggest(root, roots)
+        raise Invalid.field(field, f"unknown value {root[:100]!r}{hint}", code="invalid_template")
+    known = type.fields if root == "data" else ("id", "name")
+    if isinstance(inner, str) and inner not in known:
+        message = f"{root} has no field {inner[:100]!r}{suggest(inner, known)}"
+        raise Invalid.field(field, message, code="invalid_template")

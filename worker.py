@@ -28,7 +28,7 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
             # The sandbox imports a workflow's module again for every run. Replay tests guard
             # determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),
-            graceful_shutdown_timeout=timedelta(seconds=10),
+            graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
         ),
     ]
 

@@ -4,6 +4,8 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
+from api import health
+from api.access_log import AccessLog
 from api.problems import answer_errors_as_problems
 from ntf.runtime import Runtime
 
@@ -26,4 +28,6 @@ def create_app(runtime: Runtime) -> FastAPI:
     answer_errors_as_problems(app)
     for router in ROUTERS:
         app.include_router(router, prefix=PREFIX)
+    app.include_router(health.router)
+    app.add_middleware(AccessLog, prefix=PREFIX)
     return app

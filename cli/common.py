@@ -1,12 +1,16 @@
 """What commands share."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar
 
 import typer
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import SettingsError
 
+from cli.dev.folder import default_data_dir, read_env
 from ntf.access.permissions import Caller
 from ntf.config import Config
 from ntf.db import Tx
@@ -19,11 +23,29 @@ TenantOption = Annotated[str, typer.Option("--tenant", help="The tenant's key.")
 
 
 def load_config() -> Config:
+    """With no `NTF_*` variable set, uses the `ntf dev` that runs on the default data folder."""
+    if not any(name.startswith("NTF_") for name in os.environ):
+        if not (running := read_env(default_data_dir())):
+            raise Invalid(
+                "Set NTF_DATABASE_URL and NTF_SECRET, or start `ntf dev`. "
+                "If it runs with --data-dir D, load its settings: set -a; . D/env"
+            )
+        os.environ.update(running)
     try:
         return Config()
     except ValidationError as error:
-        named = [e | {"loc": [f"NTF_{e['loc'][0]}".upper()]} for e in map(dict, error.errors())]
-        raise Invalid.from_pydantic(named) from None
+        raise Invalid.from_pydantic(map(_about_variable, error.errors())) from None
+    except SettingsError as error:
+        [field] = [name for name in Config.model_fields if f'"{name}"' in str(error)]
+        raise Invalid.field(f"NTF_{field.upper()}", "it is not valid JSON") from None
+
+
+def _about_variable(error: ErrorDetails) -> dict[str, object]:
+    variable = f"NTF_{error['loc'][0]}".upper()
+    message = "it is not set" if error["type"] == "missing" else error["msg"]
+    if variable == "NTF_SECRET":
+        message = "set it to 32 or more random characters, as from `openssl rand -hex 32`"
+    return {"loc": [variable, *error["loc"][1:]], "msg": message}
 
 
 def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:

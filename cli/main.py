@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from cli import db
+from cli import db, serve
+from cli.doctor import doctor
 from ntf.errors import NtfError
 
 app = typer.Typer(
@@ -14,6 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 # running
+app.command()(serve.api)
+app.command()(serve.worker)
+app.command()(doctor)
 app.add_typer(db.app, name="db")
 # directory and access
 # approvals

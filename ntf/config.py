@@ -1,9 +1,12 @@
 """What the operator sets, through `NTF_*` variables."""
 
+import re
 from ipaddress import IPv4Network, IPv6Network
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, SecretStr
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ntf.values import Key, Model
@@ -13,6 +16,23 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _is_database_url(url: str) -> str:
+    try:
+        conninfo_to_dict(url.replace("+psycopg://", "://", 1))
+    except ProgrammingError:  # Its message would repeat the password.
+        raise ValueError("write it as postgresql://user:password@host:5432/database") from None
+    return url
+
+
+def _is_base_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s?#]+", url):
+        raise ValueError("write it as https://ntf.example.com")
+    return url.rstrip("/")
+
+
+DatabaseUrl = Annotated[str, AfterValidator(_is_database_url)]
+
+
 class DefaultProvider(Model):
     provider: Key
     name: Key | None = None
@@ -20,15 +40,28 @@ class DefaultProvider(Model):
 
 
 class Config(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="NTF_", frozen=True, hide_input_in_errors=True)
+    model_config = SettingsConfigDict(
+        env_prefix="NTF_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
-    database_url: str = Field(repr=False)
+    database_url: DatabaseUrl = Field(repr=False)
     # Migrations and grants need more rights than the service should have.
-    database_owner_url: str | None = Field(default=None, repr=False)
+    database_owner_url: DatabaseUrl | None = Field(default=None, repr=False)
     database_pool_size: int = Field(default=10, ge=8)
     secret: SecretStr = Field(min_length=32)
-    url: str = "http://127.0.0.1:8000"
+    url: Annotated[str, AfterValidator(_is_base_url)] = "http://127.0.0.1:8000"
     dev: bool = False
+
+    log_format: Literal["json", "text"] = "json"
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)
+    ] = "INFO"
+    # How long requests and activities in hand may take to finish after SIGTERM.
+    shutdown_seconds: NonNegativeInt = 10
+    # Encrypts payloads in Temporal. Separated by commas: the first encrypts, any decrypts.
+    payload_keys: Annotated[
+        tuple[Annotated[str, Field(min_length=32)], ...], NoDecode, BeforeValidator(_split)
+    ] = Field(default=(), repr=False)
 
     smtp_url: str | None = Field(default=None, repr=False)
     mail_from: str = "NTF <ntf@localhost>"

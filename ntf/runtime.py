@@ -41,7 +41,8 @@ class Runtime:
 
 @asynccontextmanager
 async def open_runtime(config: Config, client: Client | None = None) -> AsyncIterator[Runtime]:
-    runtime = Runtime(config, client or await temporal.connect(lazy=True))
+    client = client or await temporal.connect(payload_keys=config.payload_keys, lazy=True)
+    runtime = Runtime(config, client)
     try:
         yield runtime
     finally:

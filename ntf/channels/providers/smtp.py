@@ -131,6 +131,14 @@ class SmtpProvider(Provider[SmtpSettings]):
             finally:
                 self._give_back(smtp, reusable)
 
+    async def try_connecting(self) -> str | None:
+        """Connects and logs in without sending. Returns the reason if that fails."""
+        try:
+            (await self._connect()).close()
+        except _FAILURES as error:
+            return _classify_connecting(error).reason
+        return None
+
     async def close(self) -> None:
         idle, self._idle = self._idle, []
         await asyncio.gather(*(smtp.quit(timeout=1) for smtp in idle), return_exceptions=True)
@@ -219,7 +227,7 @@ async def _dial(address: str, port: int, seconds: float) -> socket.socket:
     return sock
 
 
-def _classify_connecting(error: Exception) -> Answer:
+def _classify_connecting(error: Exception) -> Misconfigured | Retry:
     if isinstance(error, AddressError):
         return (Misconfigured if isinstance(error, ForbiddenAddress) else Retry)(error.reason)
     for cause in (error, error.__cause__):

@@ -1,0 +1,1 @@
+"""What operators watch: logs, metrics, traces and health checks."""

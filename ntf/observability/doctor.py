@@ -1,0 +1,163 @@
+"""The checks behind `ntf doctor`. They change nothing, and each failure says how to mend it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+import sqlalchemy as sa
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from ntf import temporal
+from ntf.channels.accounts import default_accounts
+from ntf.channels.provider import Channel
+from ntf.channels.providers.smtp import SmtpProvider
+from ntf.config import Config
+from ntf.db import migrate
+from ntf.errors import NtfError
+from ntf.observability.backlog import Backlog, measure_backlog
+from ntf.runtime import Runtime
+
+MAX_OUTBOX_LAG_SECONDS = 60
+MAX_CLOCK_SKEW_SECONDS = 5
+
+_UNGUARDED_TABLES = sa.text("""
+    SELECT c.relname FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE c.relnamespace = 'ntf'::regnamespace AND c.relkind = 'r' AND a.attname = 'tenant'
+      AND has_table_privilege(c.oid, 'SELECT')
+      AND NOT (c.relforcerowsecurity AND row_security_active(c.oid))
+""")
+_SERVER_FACTS = sa.text("""
+    SELECT clock_timestamp() AS now, current_setting('server_version') AS version,
+           current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'
+               AS durable,
+           rolsuper OR rolbypassrls AS privileged
+    FROM pg_roles WHERE rolname = session_user
+""")
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "warn", "FAIL"]
+    subject: str
+    detail: str
+
+
+async def examine(runtime: Runtime) -> list[Finding]:
+    async def gather(subject: str, checks: AsyncIterator[Finding]) -> list[Finding]:
+        findings = []
+        try:
+            async for finding in checks:
+                findings.append(finding)
+        except (NtfError, RPCError) as error:
+            findings.append(Finding("FAIL", subject, error.message))
+        return findings
+
+    groups = await asyncio.gather(
+        gather("PostgreSQL", _postgres(runtime)),
+        gather("Temporal", _temporal(runtime.temporal)),
+        gather("Providers", _providers(runtime.config)),
+    )
+    return [_address(runtime.config), *(finding for group in groups for finding in group)]
+
+
+def _address(config: Config) -> Finding:
+    if config.dev:
+        return Finding("warn", "Sign-in", "NTF_DEV is on: anyone can sign in as anyone.")
+    if not config.url.startswith("https://"):
+        return Finding("warn", "Address", f"Links point at {config.url}. Set an https NTF_URL.")
+    return Finding("ok", "Address", config.url)
+
+
+async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
+    if not await asyncio.to_thread(migrate.is_current, runtime.config.database_url):
+        yield Finding("FAIL", "Schema", "Not ready for this release. Run `ntf db upgrade`.")
+        return
+    async with runtime.db.unscoped() as connection:
+        server = (await connection.execute(_SERVER_FACTS)).one()
+        skew = abs((server.now - datetime.now(UTC)).total_seconds())
+        unguarded = (await connection.scalars(_UNGUARDED_TABLES)).all()
+    yield Finding("ok", "PostgreSQL", f"Version {server.version}; the schema is up to date.")
+    if not server.durable:
+        yield Finding("warn", "Durability", "Turn fsync and synchronous_commit on.")
+    if skew > MAX_CLOCK_SKEW_SECONDS:
+        yield Finding("warn", "Clock", f"PostgreSQL's clock is {skew:.0f} s from this machine's.")
+    if unguarded:
+        detail = (
+            f"Row-level security does not hold on: {', '.join(sorted(unguarded))}. Enable and "
+            "force it, and keep SUPERUSER and BYPASSRLS from the role ntf_service."
+        )
+        yield Finding("FAIL", "Tenant isolation", detail)
+    elif server.privileged:
+        detail = "NTF_DATABASE_URL names a privileged role. Use a plain member of ntf_service."
+        yield Finding("warn", "Tenant isolation", detail)
+    else:
+        yield Finding("ok", "Tenant isolation", "Row-level security is forced on every table.")
+    for finding in _backlog(await measure_backlog(runtime.db)):
+        yield finding
+
+
+def _backlog(backlog: Backlog) -> list[Finding]:
+    findings = []
+    if backlog.outbox_lag_seconds > MAX_OUTBOX_LAG_SECONDS:
+        detail = (
+            f"{backlog.outbox_due} due, the oldest for {backlog.outbox_lag_seconds:.0f} s. "
+            "Start or add a worker."
+        )
+        findings.append(Finding("FAIL", "Outbox", detail))
+    if backlog.outbox_parked:
+        detail = f"{backlog.outbox_parked} parked. See `ntf outbox list`."
+        findings.append(Finding("warn", "Outbox", detail))
+    return findings or [Finding("ok", "Backlog", "Nothing is late, parked, blocked or stuck.")]
+
+
+async def _temporal(client: Client) -> AsyncIterator[Finding]:
+    if problem := await temporal.diagnose(client):
+        yield Finding("FAIL", "Temporal", problem)
+        return
+    address = client.service_client.config.target_host
+    yield Finding("ok", "Temporal", f"Namespace {client.namespace} at {address}.")
+
+    if missing := await temporal.missing_search_attributes(client):
+        flags = " ".join(f"--name {name} --type Keyword" for name in missing)
+        detail = f"Missing. Run: temporal operator search-attribute create {flags}"
+        yield Finding("FAIL", "Search attributes", detail)
+    else:
+        yield Finding("ok", "Search attributes", ", ".join(temporal.SEARCH_ATTRIBUTES))
+
+    if workers := await _count_workers(client):
+        yield Finding("ok", "Workers", f"{workers} seen on the task queue in the last 2 minutes.")
+    else:
+        yield Finding("FAIL", "Workers", "None is polling the task queue. Start `ntf worker`.")
+
+
+async def _count_workers(client: Client) -> int:
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=temporal.TASK_QUEUE),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    queue = await client.workflow_service.describe_task_queue(
+        request, timeout=temporal.PROBE_TIMEOUT
+    )
+    # An idle worker polls once a minute; Temporal remembers a dead one for five.
+    recently = datetime.now(UTC) - timedelta(minutes=2)
+    return sum(poller.last_access_time.ToDatetime(UTC) > recently for poller in queue.pollers)
+
+
+async def _providers(config: Config) -> AsyncIterator[Finding]:
+    accounts = default_accounts(config)
+    if not any(account.channel == Channel.EMAIL for account in accounts):
+        yield Finding("warn", "E-mail", "Only tenants with a provider get any. Set NTF_SMTP_URL.")
+    for account in accounts:
+        if isinstance(smtp := account.provider, SmtpProvider):
+            if refusal := await smtp.try_connecting():
+                detail = f"{smtp.settings.host} cannot be used: {refusal}. Check its settings."
+                yield Finding("FAIL", "E-mail", detail)
+            else:
+                yield Finding("ok", "E-mail", f"{smtp.settings.host} accepts the connection.")

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -29,7 +30,9 @@ def install_servers(progress: Callable[[str], None]) -> Path:
             progress("Downloading PostgreSQL, Temporal and Mailpit (about 100 MB, once)")
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                asyncio.run(_install(prefix))
+                # In a thread, since the caller may have an event loop of its own.
+                with ThreadPoolExecutor() as pool:
+                    pool.submit(asyncio.run, _install(prefix)).result()
             except Exception as error:  # rattler's exceptions share no base class
                 raise StackError(f"Cannot install the servers from conda-forge: {error}") from error
             complete.touch()

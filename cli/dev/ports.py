@@ -34,8 +34,9 @@ class Ports:
         return True
 
     def reserve(self, preferred: int | None = None) -> int:
-        spare = random.SystemRandom().sample(_SPARE_PORTS, 200)
-        for port in [preferred, *spare] if preferred else spare:
+        """`preferred` or the next free port above it, so that a restart finds the same one."""
+        near = range(preferred, preferred + 10) if preferred else ()
+        for port in (*near, *random.SystemRandom().sample(_SPARE_PORTS, 200)):
             if self.try_reserve(port):
                 return port
         raise StackError(f"No free port on {HOST}.")

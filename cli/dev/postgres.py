@@ -1,15 +1,23 @@
 """The embedded PostgreSQL server."""
 
 import os
-import secrets
 import shutil
 from pathlib import Path
 
 import psycopg
 from psycopg import sql
 
+from cli.dev.folder import kept_secret
 from cli.dev.ports import HOST
 from cli.dev.server import Server
+
+_PASSWORD_FILE = "postgres-password"
+
+
+def is_embedded_url(url: str, data_dir: Path) -> bool:
+    """Whether the URL is for this folder's own server, whatever port it had then."""
+    file = data_dir / _PASSWORD_FILE
+    return file.exists() and file.read_text() in url
 
 
 class Postgres(Server):
@@ -20,12 +28,11 @@ class Postgres(Server):
         self.port = port
         self._bin_dir = bin_dir
         self._cluster = data_dir / "postgres"
-        self._password_file = data_dir / "postgres-password"
+        self._password_file = data_dir / _PASSWORD_FILE
+        self._password = kept_secret(self._password_file)
 
     def url(self, role: str, database: str = "ntf") -> str:
-        return (
-            f"postgresql://{role}:{self._password_file.read_text()}@{HOST}:{self.port}/{database}"
-        )
+        return f"postgresql://{role}:{self._password}@{HOST}:{self.port}/{database}"
 
     def command(self) -> list[str]:
         return [
@@ -58,7 +65,7 @@ class Postgres(Server):
                     "CREATE ROLE ntf_service NOLOGIN;"
                     "CREATE ROLE ntf LOGIN PASSWORD {} IN ROLE ntf_service"
                 )
-                connection.execute(roles.format(self._password_file.read_text()))
+                connection.execute(roles.format(self._password))
             if not connection.execute("SELECT 1 FROM pg_database WHERE datname = 'ntf'").fetchone():
                 connection.execute("CREATE DATABASE ntf")
 
@@ -66,8 +73,6 @@ class Postgres(Server):
         # Made aside and then renamed, so an interrupted first start leaves nothing half made.
         draft = self._cluster.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
-        self._password_file.touch(mode=0o600)
-        self._password_file.write_text(secrets.token_hex(16))
         self.run(
             [
                 *self._program("initdb"),

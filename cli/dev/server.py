@@ -5,14 +5,13 @@ import signal
 import subprocess
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TextIO
 
 from cli.dev.errors import StackError
 from cli.dev.locks import try_lock
-
-T = TypeVar("T")
 
 START_TIMEOUT = 120
 STOP_TIMEOUT = 20
@@ -66,13 +65,11 @@ class Server(ABC):
         self.stop()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         # The server and its children inherit this lock, so it is free once the last has ended.
-        lock_file = self.data_dir / "locks" / self.name.lower()
-        with self._wait(
-            lambda: try_lock(lock_file), "is still running from an earlier start"
-        ) as lock:
+        lock_file = self.data_dir / "locks" / f"{self.name.lower()}.server"
+        with _when_free(lock_file) as lock:
             self.prepare()
             self._spawn(lock)
-        self._wait(self._has_started, "did not become ready")
+        self._wait_until_ready()
         self.configure()
 
     def stop(self) -> None:
@@ -113,18 +110,14 @@ class Server(ABC):
             start_new_session=True,
         )
 
-    def _has_started(self) -> bool:
-        if not self.running:
-            raise self.failure("stopped while starting")
-        return self.is_ready()
-
-    def _wait(self, attempt: Callable[[], T | None], otherwise: str) -> T:
+    def _wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_TIMEOUT
-        while not (result := attempt()):
+        while not self.is_ready():
+            if not self.running:
+                raise self.failure("stopped while starting")
             if time.monotonic() > deadline:
-                raise self.failure(otherwise)
+                raise self.failure("did not become ready")
             time.sleep(0.05)
-        return result
 
     def _end(self, signal_number: int) -> None:
         if self._process:
@@ -138,3 +131,31 @@ class Server(ABC):
             self._watchdog.kill()
             self._watchdog.communicate()
         self._process = self._watchdog = None
+
+
+def start_all(servers: Iterable[Server]) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Server.start, servers))
+
+
+def stop_all(servers: Iterable[Server]) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Server.stop, servers))
+
+
+def wait_for_leftovers(data_dir: Path) -> None:
+    """After a crash the watchdogs take a moment to end the old servers and free their ports."""
+    for lock_file in (data_dir / "locks").glob("*.server"):
+        _when_free(lock_file).close()
+
+
+def _when_free(lock_file: Path) -> TextIO:
+    deadline = time.monotonic() + STOP_TIMEOUT
+    while (lock := try_lock(lock_file)) is None:
+        if time.monotonic() > deadline:
+            raise StackError(
+                f"A {lock_file.stem} process from an earlier start is still running. "
+                f"End it; `lsof {lock_file}` gives its id."
+            )
+        time.sleep(0.05)
+    return lock

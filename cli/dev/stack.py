@@ -1,25 +1,26 @@
 """Real PostgreSQL, Temporal and Mailpit on loopback, with their data in one folder."""
 
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Self, TextIO
 
 from cli.dev.errors import StackError
+from cli.dev.folder import remove_env
 from cli.dev.install import install_servers
 from cli.dev.locks import try_lock
 from cli.dev.mailpit import Mailpit
 from cli.dev.ports import HOST, Ports
 from cli.dev.postgres import Postgres
-from cli.dev.server import Server
+from cli.dev.server import Server, start_all, stop_all, wait_for_leftovers
 from cli.dev.temporal import Temporal
 
 
 class Stack:
     """A context manager that installs the servers if need be, starts them and stops them.
 
-    `usual_ports` tries each server's well-known port first. Servers in `without` are not started.
+    `usual_ports` tries each server's well-known port first. `first_port` is kept for the caller.
+    Servers in `without` are not started.
     """
 
     bin_dir: Path
@@ -33,33 +34,32 @@ class Stack:
         data_dir: Path,
         *,
         usual_ports: bool = False,
+        first_port: int | None = None,
         without: Collection[type[Server]] = (),
         progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.data_dir = data_dir.resolve()
         self.ports = Ports()
         self._usual_ports = usual_ports
+        self._first_port = first_port
         self._without = without
         self._progress = progress
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
-            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = try_lock(self.data_dir / "locks" / "stack")
-            if lock is None:
-                raise StackError(
-                    f"NTF is already running on {self.data_dir}. "
-                    "Stop it, or choose another folder with --data-dir."
-                )
-            cleanup.enter_context(lock)
+            cleanup.enter_context(self._claim_folder())
+            remove_env(self.data_dir)
+            wait_for_leftovers(self.data_dir)
             cleanup.callback(self.ports.release)
-            with ThreadPoolExecutor() as pool:
-                # In a thread, since installing runs an event loop and the caller may have one.
-                self.bin_dir = pool.submit(install_servers, self._progress).result()
-                self._define_servers()
-                self._progress(f"Starting {', '.join(server.name for server in self.servers)}")
-                cleanup.callback(self._stop)
-                list(pool.map(Server.start, self.servers))
+            if self._first_port and not self.ports.try_reserve(self._first_port):
+                raise StackError(
+                    f"Port {self._first_port} is not free. Choose another with --port."
+                )
+            self.bin_dir = install_servers(self._progress)
+            self._define_servers()
+            self._progress(f"Starting {', '.join(server.name for server in self.servers)}")
+            cleanup.callback(stop_all, self.servers)
+            start_all(self.servers)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -110,6 +110,15 @@ class Stack:
         every = (self.postgres, self.temporal, self.mailpit)
         self.servers = [server for server in every if type(server) not in self._without]
 
-    def _stop(self) -> None:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(Server.stop, self.servers))
+    def _claim_folder(self) -> TextIO:
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = try_lock(self.data_dir / "locks" / "stack")
+        except OSError as error:
+            raise StackError(f"Cannot keep data in {self.data_dir}: {error.strerror}") from error
+        if lock is None:
+            raise StackError(
+                f"NTF is already running on {self.data_dir}. "
+                "Stop it, or choose another folder with --data-dir."
+            )
+        return lock

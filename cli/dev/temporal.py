@@ -1,6 +1,7 @@
 """The embedded Temporal server and its web UI, as `temporal-dev.yaml` describes them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import yaml
@@ -42,6 +43,7 @@ class Temporal(Server):
         self.address = f"{HOST}:{port}"
         self.cli = bin_dir / "temporal"
         self.folder = data_dir / "temporal"
+        self._complete = self.folder / ".complete"
 
     def command(self) -> list[str]:
         settings = self.settings
@@ -61,7 +63,10 @@ class Temporal(Server):
         ]
 
     def prepare(self) -> None:
-        self.folder.mkdir(exist_ok=True)
+        if not self._complete.exists():
+            # Temporal cannot open a database whose creation was cut short.
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir()
 
     def is_ready(self) -> bool:
         if not (is_listening(self.port) and is_listening(self.ui_port)):
@@ -75,6 +80,7 @@ class Temporal(Server):
 
     def configure(self) -> None:
         self._operator("namespace", "update", f"--retention={self.settings.retention}")
+        self._complete.touch()
 
     def _operator(self, *arguments: str) -> str:
         return self.run(

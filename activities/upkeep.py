@@ -7,6 +7,7 @@ from temporalio import activity
 
 from ntf.errors import Unavailable
 from ntf.runtime import Runtime
+from ntf.sign_in import links
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ PRUNES: dict[str, Chore] = {
     # notices
     # webhooks
     # access
+    "sign_in_links": links.prune,
 }
 
 

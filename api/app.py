@@ -4,8 +4,9 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from api import health
+from api import health, sign_in
 from api.access_log import AccessLog
+from api.console.app import mount_console
 from api.problems import answer_errors_as_problems
 from ntf.runtime import Runtime
 
@@ -18,6 +19,8 @@ ROUTERS: list[APIRouter] = [
     # channels
     # webhooks
     # reports
+    # sign-in
+    sign_in.router,
 ]
 
 
@@ -30,4 +33,5 @@ def create_app(runtime: Runtime) -> FastAPI:
         app.include_router(router, prefix=PREFIX)
     app.include_router(health.router)
     app.add_middleware(AccessLog, prefix=PREFIX)
+    mount_console(app, runtime)
     return app

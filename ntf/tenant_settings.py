@@ -31,6 +31,7 @@ class TenantSettings(Model):
     )
     webhooks_max_attempts: int = Field(default=8, ge=1, le=20, alias="webhooks.max_attempts")
     retention_days: int = Field(default=180, ge=1, le=3660, alias="retention.days")
+    sign_in_email_link: bool = Field(default=True, alias="sign_in.email_link")
 
     @property
     def zone(self) -> ZoneInfo:

@@ -1,0 +1,82 @@
+"""Translations, and dates and numbers as the viewer writes them."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from babel import Locale, UnknownLocaleError, dates, numbers
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from babel.support import Translations
+
+BUNDLES = Path(__file__).parent / "locales"
+LANGUAGES = ("en", *sorted(folder.name for folder in BUNDLES.glob("*/")))
+
+
+def N_(message: str) -> str:
+    """Marks text for the bundles, where it is translated later than it is written."""
+    return message
+
+
+@cache
+def translations(language: str) -> Translations:
+    """Compiled on first use, so that a changed bundle needs no build step."""
+    merged = Translations()
+    for bundle in sorted((BUNDLES / language).glob("*.po")):
+        compiled = BytesIO()
+        write_mo(compiled, read_po(BytesIO(bundle.read_bytes()), locale=language))
+        compiled.seek(0)
+        found = Translations(compiled)
+        merged.merge(found)
+        merged.plural = found.plural
+    return merged
+
+
+def choose_locale(own: str | None, accept_language: str) -> Locale:
+    """The first that has a bundle: the person's own locale, the browser's, then English."""
+    for tag in [own or "", *accept_language.split(",")[:10]]:
+        try:
+            locale = Locale.parse(tag.partition(";")[0].strip().replace("-", "_"))
+        except (ValueError, UnknownLocaleError):
+            continue
+        if locale.language in LANGUAGES:
+            return locale
+    return Locale("en")
+
+
+@dataclass(frozen=True, slots=True)
+class Formats:
+    locale: Locale
+    zone: ZoneInfo
+    now: datetime
+
+    @property
+    def today(self) -> date:
+        return self.now.astimezone(self.zone).date()
+
+    def moment(self, at: datetime) -> str:
+        local = at.astimezone(self.zone)
+        return f"{self.day(local)}, {dates.format_time(local, 'short', locale=self.locale)}"
+
+    def day(self, on: date) -> str:
+        local = on.astimezone(self.zone).date() if isinstance(on, datetime) else on
+        return dates.format_date(local, "medium", self.locale)
+
+    def relative(self, at: datetime) -> str:
+        if abs(at - self.now) < timedelta(minutes=1):
+            return translations(self.locale.language).gettext("just now")
+        return dates.format_timedelta(
+            at - self.now, threshold=1.5, add_direction=True, locale=self.locale
+        )
+
+    def duration(self, length: timedelta) -> str:
+        return dates.format_timedelta(length, threshold=1.5, locale=self.locale)
+
+    def number(self, value: float) -> str:
+        """Never rounded: an approver must see the amount that they approve."""
+        if abs(value) >= 1e15 or 0 < abs(value) < 1e-6:
+            return str(value)
+        return numbers.format_decimal(value, locale=self.locale, decimal_quantization=False)

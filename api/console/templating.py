@@ -1,0 +1,39 @@
+"""The Jinja environment, and the addresses of static files."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+
+from api.console.language import translations
+
+HERE = Path(__file__).parent
+STATIC_FOLDERS = (HERE / "static", HERE / "admin" / "static")
+
+
+@cache
+def _static_version() -> str:
+    files = sorted(file for folder in STATIC_FOLDERS for file in folder.glob("*.*"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
+
+
+def static(name: str) -> str:
+    """The address changes with the files, so browsers may keep them for good."""
+    return f"/console/static/{name}?v={_static_version()}"
+
+
+@cache
+def environment(language: str) -> Environment:
+    admin = PrefixLoader({"admin": FileSystemLoader(HERE / "admin" / "templates")})
+    jinja = Environment(
+        loader=ChoiceLoader([FileSystemLoader(HERE / "templates"), admin]),
+        extensions=["jinja2.ext.i18n"],
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
+    jinja.globals["static"] = static
+    return jinja

@@ -13,6 +13,7 @@ import psycopg
 import sqlalchemy as sa
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
+from psycopg.types.json import set_json_dumps, set_json_loads
 from pydantic_core import from_json, to_json
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
@@ -76,16 +77,21 @@ class Database:
         )
         self.engine = create_async_engine(
             "postgresql+psycopg://",
-            async_creator=lambda: psycopg.AsyncConnection.connect(self._conninfo),
+            async_creator=self._connect,
             pool_size=pool_size,
             max_overflow=pool_size,
             pool_timeout=5,
             pool_use_lifo=True,
             hide_parameters=True,
             use_native_hstore=False,
-            json_serializer=to_json,
-            json_deserializer=from_json,
         )
+
+    async def _connect(self) -> psycopg.AsyncConnection[Any]:
+        # The engine's own JSON options do not reach a connection that it did not make.
+        connection = await psycopg.AsyncConnection.connect(self._conninfo)
+        set_json_dumps(to_json, connection)
+        set_json_loads(from_json, connection)
+        return connection
 
     @asynccontextmanager
     async def tenant(self, key: str) -> AsyncIterator[Tx]:

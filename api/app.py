@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from api import health, sign_in
+from api import access, directory, health, sign_in
 from api.access_log import AccessLog
 from api.console.app import mount_console
 from api.problems import answer_errors_as_problems
@@ -15,6 +15,8 @@ PREFIX = "/v1/ntf"
 ROUTERS: list[APIRouter] = [
     # approvals
     # directory and access
+    directory.router,
+    access.router,
     # notices
     # channels
     # webhooks

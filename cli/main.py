@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import db, serve
+from cli import db, serve, tenant, token
 from cli.doctor import doctor
 from ntf.errors import NtfError
 
@@ -20,6 +20,8 @@ app.command()(serve.worker)
 app.command()(doctor)
 app.add_typer(db.app, name="db")
 # directory and access
+app.add_typer(tenant.app, name="tenant")
+app.add_typer(token.app, name="token")
 # approvals
 # notices
 

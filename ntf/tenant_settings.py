@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field
 
-from ntf.values import Key, Model, Zone
+from ntf.values import Key, Model, WallClock, Zone
 
 SYSTEM_TENANT = "system"
 
 
 class QuietHours(Model):
-    start: time = time(21)
-    end: time = time(8)
+    start: WallClock = time(21)
+    end: WallClock = time(8)
 
 
 class TenantSettings(Model):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, time
 from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any, Self
@@ -114,6 +114,12 @@ def _instant(moment: datetime) -> datetime:
     return moment
 
 
+def _wall_clock(moment: time) -> time:
+    if moment.tzinfo is not None:
+        raise ValueError("must be a local time such as 09:00, with no offset")
+    return moment
+
+
 Text = Annotated[str, AfterValidator(storable)]
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
 PersonId = Name
@@ -123,3 +129,4 @@ Comment = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
 Data = Annotated[dict[str, Any], AfterValidator(_data)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Instant = Annotated[AwareDatetime, AfterValidator(_instant)]
+WallClock = Annotated[time, AfterValidator(_wall_clock)]

@@ -1,14 +1,69 @@
 """Who changed which role, chain, setting, key or delegation."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from ntf.access.permissions import Caller
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ntf.access.permissions import Caller, Permission
 from ntf.access.tables import audit
 from ntf.db import Tx
+from ntf.db.bulk import upsert_all
 from ntf.ids import new_id
+from ntf.paging import Page, Paging
+from ntf.values import Instant, Text
+
+
+class AuditEntry(BaseModel):
+    id: UUID
+    at: datetime
+    actor: str
+    action: str
+    target: str
+    details: dict[str, Any]
+
+
+class AuditFilter(Paging):
+    actor: Text | None = None
+    action: Text | None = Field(
+        None, description="`roles.changed`, or `roles` for all of that kind"
+    )
+    target: Text | None = None
+    since: Instant | None = None
+    until: Instant | None = None
 
 
 async def record(tx: Tx, caller: Caller, action: str, target: str, **details: Any) -> None:
     """`action` reads like `chain.published`. Details hold ids and settings, never secrets."""
-    entry = {"actor": caller.name, "action": action, "target": target, "details": details}
-    await tx.execute(audit.insert(), {"id": new_id(), "at": tx.now, **entry})
+    await record_each(tx, caller, action, {target: details})
+
+
+async def record_each(
+    tx: Tx, caller: Caller, action: str, targets: Mapping[str, Mapping[str, Any]]
+) -> None:
+    shared = {"at": tx.now, "actor": caller.name, "action": action}
+    entries = [{"id": new_id(), "target": t, "details": d, **shared} for t, d in targets.items()]
+    await upsert_all(tx, audit, entries)
+
+
+async def list_entries(tx: Tx, caller: Caller, query: AuditFilter) -> Page[AuditEntry]:
+    """Newest first."""
+    caller.require(Permission.TENANT_MANAGE)
+    found = sa.select(audit).order_by(audit.c.id.desc()).limit(query.limit + 1)
+    if cursor := query.cursor_id():
+        found = found.where(audit.c.id < cursor)
+    if query.actor:
+        found = found.where(audit.c.actor == query.actor)
+    if query.action:
+        found = found.where(sa.func.starts_with(audit.c.action + ".", query.action + "."))
+    if query.target:
+        found = found.where(audit.c.target == query.target)
+    if query.since:
+        found = found.where(audit.c.at >= query.since)
+    if query.until:
+        found = found.where(audit.c.at < query.until)
+    entries = [AuditEntry(**row._mapping) for row in await tx.all(found)]
+    return query.page(entries, lambda entry: entry.id)

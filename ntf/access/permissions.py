@@ -33,7 +33,8 @@ _ADMIN = {
     Permission.DIRECTORY_WRITE,
 }
 
-ADMIN_ROLES = ("hr_admin", "org_owner")
+OWNER = "org_owner"
+ADMIN_ROLES = ("hr_admin", OWNER)
 
 _ROLES = {
     "org_owner": _ADMIN | {Permission.WEBHOOK_MANAGE},
@@ -88,6 +89,9 @@ class Caller:
     def name(self) -> str:
         """How the audit log and the timeline name this caller."""
         return self.person or (f"service:{self.service}" if self.service else "operator")
+
+    def holds(self, role: str) -> bool:
+        return any(grant.role == role for grant in self.grants)
 
     def can(self, permission: Permission) -> bool:
         roles = _ROLES if self.person else SERVICE_ROLES

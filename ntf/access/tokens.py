@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -34,11 +35,22 @@ async def mint(
     service: str | None = None,
     roles: Sequence[str] = (),
     expires_at: datetime | None = None,
+    token_id: UUID | None = None,
 ) -> str:
+    """Checks nothing: `ntf.access.issuing` does, for whoever asks from outside."""
     token = f"ntf_{secrets.token_hex(24)}_{tx.tenant}"
-    row = {"person_id": person, "service": service, "roles": list(roles), "expires_at": expires_at}
-    await tx.execute(tokens.insert(), {"id": new_id(), "hash": token_hash(token), **row})
+    row = {"id": token_id or new_id(), "hash": token_hash(token), "expires_at": expires_at}
+    holder = {"person_id": person, "service": service, "roles": list(roles)}
+    await tx.execute(tokens.insert(), {**row, **holder})
     return token
+
+
+async def revoke_all_of(tx: Tx, people: Sequence[str]) -> None:
+    """For good: making someone active again does not bring their tokens back."""
+    if people:
+        theirs = tokens.c.person_id == sa.any_(sa.literal(people, sa.ARRAY(sa.Text)))
+        live = tokens.update().where(theirs, tokens.c.revoked_at.is_(None))
+        await tx.execute(live.values(revoked_at=tx.now))
 
 
 def token_hash(token: str) -> bytes:

@@ -3,28 +3,19 @@
 from collections.abc import Container
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
-from typing import Annotated, Literal, Self, get_args
+from typing import Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from holidays import country_holidays, list_supported_countries
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from ntf.values import Model, Zone, suggest
+from ntf.values import Model, WallClock, Zone, suggest
 
 Weekday = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 _WEEK: tuple[Weekday, ...] = get_args(Weekday)
 
 # Past this many days every further hour counts, so a sparse calendar cannot stall a command.
 _HORIZON_DAYS = 3660
-
-
-def _wall_clock(moment: time) -> time:
-    if moment.tzinfo is not None:
-        raise ValueError("must be a local time such as 09:00, with no offset")
-    return moment
-
-
-WallClock = Annotated[time, AfterValidator(_wall_clock)]
 
 
 class Hours(Model):

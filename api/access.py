@@ -1,0 +1,44 @@
+"""Settings, tokens and the audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+
+from api.deps import Authenticated, TenantTx
+from ntf.access import audit, issuing
+from ntf.directory import settings
+from ntf.paging import Page
+from ntf.tenant_settings import TenantSettings
+from ntf.values import Data
+
+router = APIRouter(tags=["access"])
+
+
+@router.get("/settings")
+async def get_settings(tx: TenantTx, caller: Authenticated) -> TenantSettings:
+    return await settings.get_settings(tx, caller)
+
+
+@router.patch("/settings")
+async def patch_settings(
+    tx: TenantTx,
+    caller: Authenticated,
+    body: Annotated[Data, Body(examples=[{"delegation.max_days": 30}])],
+) -> TenantSettings:
+    """Takes any of the names that GET returns, dotted or nested."""
+    return await settings.patch_settings(tx, caller, body)
+
+
+@router.post("/tokens", status_code=201)
+async def issue_token(
+    tx: TenantTx, caller: Authenticated, body: issuing.TokenRequest
+) -> issuing.IssuedToken:
+    """A host application with the `identity` role signs its user in."""
+    return await issuing.issue_token(tx, caller, body)
+
+
+@router.get("/audit")
+async def list_audit(
+    tx: TenantTx, caller: Authenticated, query: Annotated[audit.AuditFilter, Query()]
+) -> Page[audit.AuditEntry]:
+    return await audit.list_entries(tx, caller, query)

@@ -1,0 +1,113 @@
+"""Reading, finding and changing people."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.db import Tx
+from ntf.directory import queries, writes
+from ntf.directory.models import Person, PersonChange, Status
+from ntf.directory.rules import Change, describe_loop, find_loops
+from ntf.directory.tables import grants, people
+from ntf.errors import Invalid, NotFound
+from ntf.paging import Page, Paging
+from ntf.values import Text
+
+
+class PeopleFilter(Paging):
+    q: Text | None = Field(None, max_length=200, description="Words of a name, id or e-mail")
+    status: Status | None = None
+    manager_id: Text | None = None
+    department: Text | None = None
+    location: Text | None = None
+    role: Text | None = None
+
+
+class Colleague(BaseModel):
+    """What anyone may know of anyone: enough to pick the right delegate."""
+
+    id: str
+    name: str
+    department: str | None
+    location: str | None
+
+
+async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChange) -> Person:
+    await writes.begin_writing(tx, caller)
+    before = (await queries.load(tx, [person_id])).get(person_id)
+    after = replace(before or Person(person_id, name=""), **wanted.given())
+    if not after.name.strip():
+        raise Invalid.field("name", "is required")
+    change = Change.between(before, after)
+    if not change.fields:
+        return after
+    await writes.check(tx, caller, [change])
+    if "manager_id" in change.fields and after.manager_id is not None:
+        await _check_manager(tx, person_id, after.manager_id)
+    await writes.save(tx, caller, [change])
+    if fields := [field for field in change.fields if field != "roles"]:
+        action = "person.updated" if before else "person.created"
+        await audit.record(tx, caller, action, person_id, fields=fields)
+    return after
+
+
+async def _check_manager(tx: Tx, person: str, manager: str) -> None:
+    managers = await queries.reporting_line(tx, manager) | {person: manager}
+    if manager not in managers:
+        raise Invalid.field("manager_id", f"nobody has the id {manager!r}", code="unknown_manager")
+    if loops := find_loops(managers, [person]):
+        message = f"would make a reporting loop: {describe_loop(loops[0])}"
+        raise Invalid.field("manager_id", message, code="reporting_loop")
+
+
+async def get_person(tx: Tx, caller: Caller, person_id: str) -> Person:
+    person = (await queries.load(tx, [person_id])).get(person_id)
+    if person is None or not await _may_read(tx, caller, person):
+        raise NotFound(f"There is no person {person_id!r}.", code="unknown_person")
+    return person
+
+
+async def _may_read(tx: Tx, caller: Caller, person: Person) -> bool:
+    if caller.can(Permission.DIRECTORY_WRITE):
+        return True
+    if caller.person is None:
+        return False
+    scopes = (grant for grant in caller.grants if grant.role == "hr_manager")
+    if any(scope.covers(person.location, person.department) for scope in scopes):
+        return True
+    return caller.person in await queries.reporting_line(tx, person.id)
+
+
+async def list_people(tx: Tx, caller: Caller, query: PeopleFilter) -> Page[Person]:
+    caller.require(Permission.DIRECTORY_WRITE)
+    found = sa.select(people.c.id).order_by(people.c.id).limit(query.limit + 1)
+    exact = query.model_dump(include={"status", "manager_id", "department", "location"})
+    found = found.where(*(people.c[field] == value for field, value in exact.items() if value))
+    if query.cursor:
+        found = found.where(people.c.id > query.cursor)
+    if query.q:
+        found = found.where(queries.matching(query.q))
+    if query.role:
+        holders = sa.select(grants.c.person_id).where(grants.c.role == query.role)
+        found = found.where(people.c.id.in_(holders))
+    ids = await tx.scalars(found)
+    records = await queries.load(tx, ids)
+    return query.page([records[id] for id in ids if id in records], lambda person: person.id)
+
+
+async def search_people(tx: Tx, caller: Caller, text: str, limit: int = 10) -> list[Colleague]:
+    """Active people by name, id or e-mail: an exact id first, then names that begin so."""
+    if caller.person is None:
+        caller.require(Permission.DIRECTORY_WRITE)
+    text = text.strip()[:200]
+    begins_so = sa.func.starts_with(sa.func.lower(people.c.name), sa.func.lower(text))
+    found = (
+        sa.select(people.c.id, people.c.name, people.c.department, people.c.location)
+        .where(people.c.status == "ACTIVE", queries.matching(text))
+        .order_by(people.c.id != text, ~begins_so, people.c.name, people.c.id)
+        .limit(limit)
+    )
+    return [Colleague(**row._mapping) for row in await tx.all(found)]

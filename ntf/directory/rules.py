@@ -1,0 +1,93 @@
+"""Who may change what about whom, and what an org chart must never look like. Pure."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+from ntf.access.permissions import OWNER, Caller, Permission
+from ntf.directory.models import Person
+from ntf.errors import Forbidden
+
+FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
+ROUTING_FIELDS = frozenset({"status", "manager_id", "department", "location", "timezone", "roles"})
+# Whoever sets these can sign in as the person, or shut them out.
+_ACCESS_FIELDS = frozenset({"email", "phone", "status"})
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A person before and after a write. `before` is None for someone new."""
+
+    before: Person | None
+    after: Person
+    fields: tuple[str, ...]
+
+    @classmethod
+    def between(cls, before: Person | None, after: Person) -> Self:
+        old = before or Person(after.id, name="")
+        return cls(before, after, tuple(f for f in FIELDS if getattr(old, f) != getattr(after, f)))
+
+    @property
+    def granted(self) -> list[str]:
+        old = self.before.roles if self.before else ()
+        return [str(role) for role in self.after.roles if role not in old]
+
+    @property
+    def withdrawn(self) -> list[str]:
+        old = self.before.roles if self.before else ()
+        return [str(role) for role in old if role not in self.after.roles]
+
+
+def is_active_owner(person: Person | None) -> bool:
+    return person is not None and person.active and person.holds(OWNER)
+
+
+def check_authority(caller: Caller, change: Change) -> None:
+    """Only what differs is judged, so a record can always be sent back as it was read."""
+    person = change.after.id
+    if person == caller.person and {"roles", "manager_id"}.intersection(change.fields):
+        raise Forbidden(
+            f"Nobody changes their own roles or manager: ask another admin to change {person!r}.",
+            code="own_record",
+        )
+    if "roles" in change.fields and not caller.can(Permission.TENANT_MANAGE):
+        raise Forbidden(
+            f"Changing the roles of {person!r} needs the permission {Permission.TENANT_MANAGE}.",
+            permission=Permission.TENANT_MANAGE,
+        )
+    was_owner = change.before is not None and change.before.holds(OWNER)
+    if caller.holds(OWNER) or not (was_owner or change.after.holds(OWNER)):
+        return
+    if "roles" in change.fields:
+        raise Forbidden(
+            f"Only an owner can make an owner or change an owner's roles ({person!r}).",
+            code="owner_required",
+        )
+    # The HR system behind a `directory` key is the source of truth for owners too.
+    from_hr_system = caller.person is None and caller.holds("directory")
+    if _ACCESS_FIELDS.intersection(change.fields) and not from_hr_system:
+        raise Forbidden(
+            f"Only an owner can change the e-mail, phone or status of the owner {person!r}.",
+            code="owner_required",
+        )
+
+
+def find_loops(managers: Mapping[str, str | None], starts: Iterable[str]) -> list[list[str]]:
+    """Each reporting loop above `starts`, once. Nobody is visited twice, so the time is linear."""
+    reached_from: dict[str, str] = {}
+    loops = []
+    for start in starts:
+        path = []
+        person: str | None = start
+        while person is not None and person not in reached_from:
+            reached_from[person] = start
+            path.append(person)
+            person = managers.get(person)
+        if path and person is not None and reached_from[person] == start:
+            loops.append(path[path.index(person) :])
+    return loops
+
+
+def describe_loop(loop: list[str]) -> str:
+    shown = loop if len(loop) <= 6 else [*loop[:5], f"({len(loop) - 5:,} more)"]
+    return " → ".join([*shown, loop[0]])

@@ -1,0 +1,95 @@
+"""Departments and projects: each is a key, a name and the person who answers for it."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.db import Tx
+from ntf.db.bulk import upsert_all
+from ntf.directory import queries, tables, writes
+from ntf.directory.changes import announce_change
+from ntf.directory.models import Patch
+from ntf.errors import Invalid, NotFound
+from ntf.paging import Page, Paging
+from ntf.values import Name, PersonId
+
+
+class DepartmentChange(Patch):
+    name: Name | None = None
+    head_id: PersonId | None = None
+
+
+class ProjectChange(Patch):
+    name: Name | None = None
+    manager_id: PersonId | None = None
+
+
+class Unit(BaseModel):
+    key: str
+    name: str | None = None
+
+
+class Department(Unit):
+    head_id: str | None = None
+
+
+class Project(Unit):
+    manager_id: str | None = None
+
+
+U = TypeVar("U", bound=Unit)
+
+
+@dataclass(frozen=True)
+class Units(Generic[U]):
+    noun: str
+    table: sa.Table
+    model: type[U]
+    leader: str
+
+    async def put(self, tx: Tx, caller: Caller, key: str, wanted: Patch) -> U:
+        await writes.begin_writing(tx, caller)
+        before = await self._find(tx, key)
+        after = (before or self.model(key=key)).model_copy(update=wanted.given())
+        if after == before:
+            return after
+        leader = getattr(after, self.leader)
+        if leader and not await queries.names(tx, [leader]):
+            raise Invalid.field(self.leader, f"nobody has the id {leader!r}", code="unknown_person")
+        await upsert_all(tx, self.table, [after])
+        await audit.record(tx, caller, f"{self.noun}.saved", key, **{self.leader: leader})
+        if leader != getattr(before, self.leader, None):
+            await announce_change(tx)
+        return after
+
+    async def get(self, tx: Tx, caller: Caller, key: str) -> U:
+        caller.require(Permission.DIRECTORY_WRITE)
+        if unit := await self._find(tx, key):
+            return unit
+        raise NotFound(f"There is no {self.noun} {key!r}.")
+
+    async def list(self, tx: Tx, caller: Caller, paging: Paging) -> Page[U]:
+        caller.require(Permission.DIRECTORY_WRITE)
+        key = self.table.c.key
+        found = sa.select(self.table).where(key > (paging.cursor or "")).order_by(key)
+        rows = await tx.all(found.limit(paging.limit + 1))
+        return paging.page([self.model(**row._mapping) for row in rows], lambda unit: unit.key)
+
+    async def delete(self, tx: Tx, caller: Caller, key: str) -> None:
+        await writes.begin_writing(tx, caller)
+        await self.get(tx, caller, key)
+        await tx.execute(self.table.delete().where(self.table.c.key == key))
+        await audit.record(tx, caller, f"{self.noun}.deleted", key)
+        await announce_change(tx)
+
+    async def _find(self, tx: Tx, key: str) -> U | None:
+        row = await tx.first(sa.select(self.table).where(self.table.c.key == key))
+        return self.model(**row._mapping) if row else None
+
+
+departments = Units("department", tables.departments, Department, leader="head_id")
+projects = Units("project", tables.projects, Project, leader="manager_id")

@@ -1,0 +1,80 @@
+"""The one path by which people are written, whether one at a time or a whole file."""
+
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sa
+
+from ntf.access import audit, tokens
+from ntf.access.permissions import OWNER, Caller, Permission
+from ntf.db import Tx
+from ntf.db.bulk import upsert_all
+from ntf.directory.changes import announce_change
+from ntf.directory.queries import among
+from ntf.directory.rules import ROUTING_FIELDS, Change, check_authority, is_active_owner
+from ntf.directory.tables import grants, people
+from ntf.errors import Conflict
+
+_BATCH = 5000
+
+_ACTIVE_OWNERS = (
+    sa.select(grants.c.person_id)
+    .join(people, people.c.id == grants.c.person_id)
+    .where(grants.c.role == OWNER, people.c.status == "ACTIVE")
+)
+
+
+async def begin_writing(tx: Tx, caller: Caller) -> None:
+    """Writers take turns: two that are each harmless could close a loop or remove every owner."""
+    caller.require(Permission.DIRECTORY_WRITE)
+    await tx.lock("directory.write")
+
+
+async def check(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:
+    for change in changes:
+        check_authority(caller, change)
+    leaving = {
+        c.after.id for c in changes if is_active_owner(c.before) and not is_active_owner(c.after)
+    }
+    if not leaving or any(is_active_owner(change.after) for change in changes):
+        return
+    if leaving.issuperset(await tx.scalars(_ACTIVE_OWNERS)):
+        raise Conflict(
+            f"{min(leaving)!r} is the last owner, and must stay active and keep the role {OWNER}. "
+            "Make someone else an owner first.",
+            code="last_owner",
+        )
+
+
+async def save(
+    tx: Tx, caller: Caller, changes: Sequence[Change], saved: Callable[[int], None] | None = None
+) -> None:
+    """Writes changes that have passed `check`, with all that follows from them."""
+    for start in range(0, len(changes), _BATCH):
+        batch = changes[start : start + _BATCH]
+        await upsert_all(tx, people, [change.after for change in batch])
+        await _save_roles(tx, caller, [change for change in batch if "roles" in change.fields])
+        if saved:
+            saved(start + len(batch))
+    await tokens.revoke_all_of(tx, [c.after.id for c in changes if c.before and not c.after.active])
+    moved = [c.after.id for c in changes if not c.before or ROUTING_FIELDS.intersection(c.fields)]
+    await announce_change(tx, moved)
+
+
+async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:
+    if not changes:
+        return
+    holders = [change.after for change in changes]
+    await tx.execute(grants.delete().where(among(grants.c.person_id, (p.id for p in holders))))
+    rows = [
+        {
+            "person_id": person.id,
+            "role": role.role,
+            "location": role.location or "",
+            "department": role.department or "",
+        }
+        for person in holders
+        for role in person.roles
+    ]
+    await upsert_all(tx, grants, rows)
+    details = {c.after.id: {"granted": c.granted, "withdrawn": c.withdrawn} for c in changes}
+    await audit.record_each(tx, caller, "roles.changed", details)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import db, serve, tenant, token
+from cli import db, imports, serve, tenant, token
 from cli.doctor import doctor
 from ntf.errors import NtfError
 
@@ -22,6 +22,8 @@ app.add_typer(db.app, name="db")
 # directory and access
 app.add_typer(tenant.app, name="tenant")
 app.add_typer(token.app, name="token")
+app.add_typer(imports.people, name="people")
+app.add_typer(imports.departments, name="departments")
 # approvals
 # notices
 

@@ -1,0 +1,1 @@
+"""Importing people and departments from the CSV and Excel files that HR systems export."""

@@ -1,0 +1,101 @@
+"""What an import is given, and what it answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ntf.errors import Invalid
+from ntf.values import Model, Text
+
+MAX_BYTES = 50 * 1024 * 1024
+MAX_ROWS = 500_000
+_PREVIEWED = 50
+_NAMED = 5
+
+# Told a stage's name, how much of it is done and, when that is known, how much there is.
+Progress = Callable[[str, int, int | None], None]
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    """For callers with nothing to draw on."""
+
+
+class ImportOptions(Model):
+    # Field to header, for those that are not recognised. An empty header leaves the field out.
+    columns: dict[Text, Text] = Field(default_factory=dict)
+    sheet: Text | None = None
+    encoding: Text = "utf-8-sig"
+    dry_run: bool = False
+    deactivate_missing: bool = False
+
+
+class RowChange(BaseModel):
+    """`fields` holds the old and the new value of each one that differs."""
+
+    id: str
+    name: str | None
+    new: bool
+    fields: dict[str, tuple[str | None, str | None]]
+
+
+class ImportReport(BaseModel):
+    """`preview` has the first changes, those to existing records before new ones."""
+
+    dry_run: bool
+    created: int
+    updated: int
+    unchanged: int
+    deactivated: int = 0
+    columns: dict[str, str]
+    ignored_columns: list[str]
+    warnings: list[str]
+    preview: list[RowChange]
+
+
+def preview(pairs: Iterable[tuple[str, Any, Any]], fields: Sequence[str]) -> list[RowChange]:
+    """Each pair is an id, then the record before (None if new) and after."""
+    rows = []
+    for key, before, after in islice(pairs, _PREVIEWED):
+        values = {f: (_shown(getattr(before, f, None)), _shown(getattr(after, f))) for f in fields}
+        differing = {field: (old, new) for field, (old, new) in values.items() if old != new}
+        rows.append(RowChange(id=key, name=after.name, new=before is None, fields=differing))
+    return rows
+
+
+def _shown(value: Any) -> str | None:
+    return (";".join(map(str, value)) if isinstance(value, tuple) else value) or None
+
+
+def first_few(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
+    return ", ".join(items[:_NAMED]) + more
+
+
+class Problems:
+    """Counts every fault of a file by kind and keeps the first of each, so one run shows all."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._first: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+
+    def add(self, kind: str, row: int, message: str) -> None:
+        self._counts[kind] += 1
+        if self._counts[kind] <= _NAMED:
+            self._first[kind].append((row, message[:300]))
+
+    def refuse_if_any(self) -> None:
+        if not self._counts:
+            return
+        lines, errors = ["Nothing was imported."], []
+        for kind, count in self._counts.items():
+            lines.append(f"{kind}: {count:,}")
+            for row, message in self._first[kind]:
+                lines.append(f"  row {row}: {message}")
+                errors.append({"field": f"row {row}", "kind": kind, "message": message})
+            if count > _NAMED:
+                lines.append(f"  and {count - _NAMED:,} more")
+        counts = dict(self._counts)
+        raise Invalid("\n".join(lines), code="invalid_rows", errors=errors, counts=counts)

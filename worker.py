@@ -12,9 +12,13 @@ from activities.upkeep import UpkeepActivities
 from ntf.outbox.relay import Relay
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, ensure_schedule
-from workflows.upkeep import Prune, Repair
+from workflows.upkeep import Prune, Receipts, Repair
 
-SCHEDULES = {"Repair": timedelta(minutes=10), "Prune": timedelta(hours=24)}
+SCHEDULES = {
+    "Repair": timedelta(minutes=10),
+    "Prune": timedelta(hours=24),
+    "Receipts": timedelta(minutes=15),
+}
 
 
 def temporal_workers(runtime: Runtime) -> list[Worker]:
@@ -23,8 +27,8 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
         Worker(
             runtime.temporal,
             task_queue=TASK_QUEUE,
-            workflows=[Repair, Prune],
-            activities=[upkeep.repair, upkeep.prune],
+            workflows=[Repair, Prune, Receipts],
+            activities=[upkeep.repair, upkeep.prune, upkeep.receipts],
             # The sandbox imports a workflow's module again for every run. Replay tests guard
             # determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),

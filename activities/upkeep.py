@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from temporalio import activity
 
+from ntf.channels.reports import check_receipts
+from ntf.channels.retention import prune as prune_channels
 from ntf.errors import Unavailable
 from ntf.runtime import Runtime
 from ntf.sign_in import links
@@ -23,6 +25,7 @@ REPAIRS: dict[str, Chore] = {
 # Each deletes what has outlived the tenant's retention.
 PRUNES: dict[str, Chore] = {
     # notices
+    "channels": prune_channels,
     # webhooks
     # access
     "sign_in_links": links.prune,
@@ -50,6 +53,10 @@ class UpkeepActivities:
     @activity.defn(name="repair")
     async def repair(self) -> dict[str, int]:
         return await for_every_tenant(self._runtime, REPAIRS)
+
+    @activity.defn(name="receipts")
+    async def receipts(self) -> dict[str, int]:
+        return await for_every_tenant(self._runtime, {"receipts": check_receipts})
 
     @activity.defn(name="prune")
     async def prune(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from api import access, directory, health, sign_in
+from api import access, callbacks, channels, devices, directory, health, sign_in
 from api.access_log import AccessLog
 from api.console.app import mount_console
 from api.problems import answer_errors_as_problems
@@ -18,7 +18,9 @@ ROUTERS: list[APIRouter] = [
     directory.router,
     access.router,
     # notices
-    # channels
+    channels.router,
+    devices.router,
+    callbacks.router,
     # webhooks
     # reports
     # sign-in

@@ -32,6 +32,10 @@ class Credentials:
                 raise Unauthenticated("The token is unknown, expired or revoked.") from None
             yield tx, await tokens.authenticate(tx, self.token)
 
+    async def caller(self) -> Caller:
+        async with self.session() as (_, caller):
+            return caller
+
 
 async def _runtime(request: Request) -> Runtime:
     runtime: Runtime = request.app.state.runtime

@@ -20,6 +20,13 @@ class Prune:
         return await _visit_tenants("prune", "Delete what has outlived its retention")
 
 
+@workflow.defn
+class Receipts:
+    @workflow.run
+    async def run(self) -> dict[str, int]:
+        return await _visit_tenants("receipts", "Ask push providers for their receipts")
+
+
 async def _visit_tenants(activity: str, summary: str) -> dict[str, int]:
     totals: dict[str, int] = await workflow.execute_activity(
         activity,

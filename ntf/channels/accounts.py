@@ -31,7 +31,7 @@ from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-OUTSIDE_CHANNELS = [channel for channel in Channel if channel != Channel.IN_APP]
+OUTSIDE_CHANNELS: list[Channel] = [channel for channel in Channel if channel != Channel.IN_APP]
 
 _UNUSED_SECONDS = 900  # Then an account's connections are closed, as after it was replaced.
 _SETUPS = sa.select(channel_setups)
@@ -88,9 +88,8 @@ class Accounts:
         name, key = stored["name"], stored["provider"]
         try:
             values = json.loads(self._runtime.secrets.decrypt(stored["sealed"]))
-            provider = registry.provider_class(key)(
-                registry.tenant_settings(key, values), self.guard
-            )
+            settings = registry.tenant_settings(key, values, self.guard)
+            provider = registry.provider_class(key)(settings, self.guard)
         except Exception as error:  # A changed NTF_SECRET, or a third party's package is gone.
             log.error("The %s account %s cannot be opened: %s", channel, name, type(error).__name__)
             provider = Unreadable(ProviderSettings(), self.guard)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import aclosing, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from ipaddress import ip_address
@@ -16,11 +17,12 @@ from ntf.channels.provider import (
     Permanent,
     ProviderSettings,
     Retry,
-    typed_by_tenant,
+    tenant_guard,
 )
 
 TIMEOUT_SECONDS = 15
 _LONGEST_WAIT = timedelta(days=1)
+_LONGEST_ANSWER = 1024 * 1024
 
 
 def _check_url(text: str) -> str:
@@ -56,21 +58,23 @@ class HttpSettings(ProviderSettings):
 
 
 class SdkSettings(HttpSettings):
-    """For a library that looks names up itself, and so could get another answer than the check."""
+    """For a library that looks names up itself and reads whatever it is sent."""
 
     @field_validator("endpoint_url")
     @classmethod
-    def _needs_no_look_up(cls, url: str | None, info: ValidationInfo) -> str | None:
-        try:
-            if url and typed_by_tenant(info):
-                ip_address(httpx.URL(url).host)
-        except ValueError:
-            raise ValueError("give an IP address: only the operator may name a host here") from None
-        return url
+    def _is_the_operators_choice(cls, url: str | None, info: ValidationInfo) -> str | None:
+        guard = tenant_guard(info)
+        if url is None or guard is None:
+            return url
+        with suppress(ValueError):
+            address = ip_address(httpx.URL(url).host)
+            if any(address in network for network in guard.allowed):
+                return url
+        raise ValueError("leave it empty, or give an IP address in a network the operator allows")
 
 
 class CheckedTransport(httpx.AsyncHTTPTransport):
-    """Connects to the address that the guard passed. It pools by address, so give it one host."""
+    """Connects to the address that the guard passed, and reads no more than an API would send."""
 
     def __init__(self, guard: AddressGuard) -> None:
         super().__init__()
@@ -80,7 +84,17 @@ class CheckedTransport(httpx.AsyncHTTPTransport):
         host = request.url.raw_host.decode()
         request.url = request.url.copy_with(host=await self._guard.resolve(host))
         request.extensions["sni_hostname"] = host
-        return await super().handle_async_request(request)
+        request.headers["Accept-Encoding"] = "identity"
+        content = bytearray()
+        async with aclosing(await super().handle_async_request(request)) as response:
+            async for chunk in response.aiter_raw():
+                content += chunk
+                if len(content) > _LONGEST_ANSWER:
+                    raise httpx.ReadError("The answer is too long")
+        response.headers.pop("Content-Encoding", None)
+        return httpx.Response(
+            response.status_code, headers=response.headers, content=bytes(content)
+        )
 
 
 def client(

@@ -119,6 +119,16 @@ class Report:
     tenant: str | None = None  # These two are known when the provider echoes them.
     message_id: str | None = None
 
+    def __post_init__(self) -> None:
+        named = (self.reference, self.address, self.tenant, self.message_id)
+        if not all(is_identifier(text) for text in named if text):
+            raise ValueError("the report holds something that is not an identifier")
+
+
+def is_identifier(text: str) -> bool:
+    """What a provider says is stored and indexed only if it passes this."""
+    return text.isprintable() and len(text.encode()) <= 2000
+
 
 @dataclass(frozen=True, slots=True)
 class Callback:
@@ -135,7 +145,7 @@ class ForgedCallback(Exception):
 class ProviderSettings(BaseModel):
     """What an admin fills in. `SecretStr` fields are never shown again.
 
-    A validator that allows a tenant less than the operator asks `typed_by_tenant`.
+    A validator that allows a tenant less than the operator asks `tenant_guard`.
     """
 
     model_config = ConfigDict(
@@ -147,8 +157,9 @@ class ProviderSettings(BaseModel):
         return []
 
 
-def typed_by_tenant(info: ValidationInfo) -> bool:
-    return bool(info.context and info.context.get("tenant"))
+def tenant_guard(info: ValidationInfo) -> AddressGuard | None:
+    """The guard that these settings answer to, or None if they are the operator's."""
+    return info.context if isinstance(info.context, AddressGuard) else None
 
 
 SettingsT = TypeVar("SettingsT", bound=ProviderSettings)

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Provider, ProviderSettings
 from ntf.values import suggest
 
@@ -37,6 +38,6 @@ def provider_class(key: str) -> type[Provider[Any]]:
     return kind
 
 
-def tenant_settings(key: str, values: Mapping[str, Any]) -> ProviderSettings:
+def tenant_settings(key: str, values: Mapping[str, Any], guard: AddressGuard) -> ProviderSettings:
     """Settings as a tenant may have them, which is less than the operator may."""
-    return provider_class(key).settings_model.model_validate(values, context={"tenant": True})
+    return provider_class(key).settings_model.model_validate(values, context=guard)

@@ -18,6 +18,7 @@ from ntf.channels.provider import (
     Provider,
     Retry,
     Sent,
+    is_identifier,
 )
 from ntf.errors import Unavailable
 from ntf.runtime import Runtime
@@ -71,13 +72,15 @@ class Route:
     async def _send(self, message: Message) -> Answer:
         try:
             async with asyncio.timeout(SEND_SECONDS):
-                return await self.account.provider.send(message)
+                answer = await self.account.provider.send(message)
         except TimeoutError:
             return Retry("provider_timeout")
         except Exception as error:
             # Its text and traceback may hold the address, the content or a token.
             log.error("%s raised %s for %s", self.account.key, type(error).__name__, message.id)
             return Retry("provider_error")
+        unusable = isinstance(answer, Sent) and not is_identifier(answer.reference or "")
+        return Sent() if unusable else answer
 
     async def _send_metered(self, message: Message) -> Answer:
         # Counted before sending, so that workers racing for the last units cannot pass the cap.

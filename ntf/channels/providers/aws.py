@@ -19,7 +19,7 @@ from ntf.channels.provider import (
     Misconfigured,
     Permanent,
     Retry,
-    typed_by_tenant,
+    tenant_guard,
 )
 from ntf.channels.providers.blocking import THREADS, BlockingProvider
 
@@ -45,7 +45,7 @@ class AwsSettings(http.SdkSettings):
     def _has_keys(self, info: ValidationInfo) -> Self:
         # With no keys boto3 uses the machine's own role, which is the operator's alone.
         keys = [self.access_key_id, self.secret_access_key]
-        if not all(keys) and (any(keys) or typed_by_tenant(info)):
+        if not all(keys) and (any(keys) or tenant_guard(info)):
             raise ValueError("give both access_key_id and secret_access_key")
         return self
 
@@ -72,7 +72,7 @@ class AwsProvider(BlockingProvider[AwsSettingsT]):
             return self._classify(error.response)
         except NoCredentialsError:
             return Misconfigured(f"{self.service}_no_credentials")
-        except (BotoCoreError, ResponseParserError) as error:
+        except (BotoCoreError, ResponseParserError, KeyError) as error:  # Or a 200 with no id.
             return http.unreachable(self.service, error)
 
     def _classify(self, response: Mapping[str, Any]) -> Answer:

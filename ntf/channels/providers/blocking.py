@@ -4,8 +4,7 @@ import asyncio
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressError, AddressGuard
+from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Answer, Message, Provider, SettingsT
 
 THREADS = 8
@@ -22,11 +21,6 @@ class BlockingProvider(Provider[SettingsT]):
     def send_blocking(self, message: Message) -> Answer: ...
 
     async def send(self, message: Message) -> Answer:
-        try:
-            for host in self.settings.hosts():
-                await self.guard.resolve(host)
-        except AddressError as error:
-            return http.unreachable(self.label, error)
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._threads, self.send_blocking, message)
 

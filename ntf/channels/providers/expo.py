@@ -116,6 +116,7 @@ class ExpoProvider(Provider[ExpoSettings]):
                 problem=receipt.problem(),
             )
             for reference, receipt in receipts.items()
+            if reference in references
         ]
 
     async def close(self) -> None:

@@ -70,11 +70,15 @@ class SmtpSettings(ProviderSettings):
         parts = urlsplit(url)
         if parts.scheme not in ("smtp", "smtps"):
             raise ValueError("an SMTP URL starts with smtp:// or smtps://")
+        try:
+            port = parts.port
+        except ValueError:  # Its text may quote part of the password.
+            raise ValueError("the port is not a number; percent-encode the password") from None
         plain = "starttls" if parts.username else "none"
         return cls.model_validate(
             {
                 "host": parts.hostname,
-                "port": parts.port,
+                "port": port,
                 "security": "tls" if parts.scheme == "smtps" else plain,
                 "username": parts.username and unquote(parts.username),
                 "password": parts.password and unquote(parts.password),

@@ -1,0 +1,94 @@
+"""Channel set-up, test messages, usage and the suppression list."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Query
+from pydantic import BeforeValidator
+
+from api.deps import AppRuntime, Authenticated, Bearer, TenantTx
+from ntf.access.permissions import Permission
+from ntf.channels import setup, suppressions, trials
+from ntf.channels.models import (
+    ChannelInput,
+    ChannelView,
+    MonthOfUsage,
+    ProviderKind,
+    Suppression,
+    SuppressionFilter,
+    Trial,
+    TrialResult,
+)
+from ntf.channels.provider import Channel
+from ntf.paging import Page
+
+router = APIRouter(prefix="/channels", tags=["channels"])
+
+ChannelName = Annotated[Channel, BeforeValidator(str.upper)]
+
+
+@router.get("")
+async def list_channels(
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated
+) -> Page[ChannelView]:
+    return Page(items=await setup.list_channels(runtime, tx, caller))
+
+
+@router.put("")
+async def put_channels(
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, changes: dict[Channel, ChannelInput]
+) -> Page[ChannelView]:
+    """Changes the channels named, all or none."""
+    return Page(items=await setup.put_channels(runtime, tx, caller, changes))
+
+
+@router.get("/providers")
+async def list_providers(caller: Authenticated) -> Page[ProviderKind]:
+    caller.require(Permission.TENANT_MANAGE)
+    return Page(items=setup.provider_kinds())
+
+
+@router.get("/usage")
+async def list_usage(tx: TenantTx, caller: Authenticated) -> Page[MonthOfUsage]:
+    return Page(items=await setup.list_usage(tx, caller))
+
+
+@router.get("/suppressions")
+async def list_suppressions(
+    tx: TenantTx, caller: Authenticated, where: Annotated[SuppressionFilter, Query()]
+) -> Page[Suppression]:
+    return await suppressions.list_suppressions(tx, caller, where)
+
+
+@router.delete("/suppressions/{id}", status_code=204)
+async def clear_suppression(tx: TenantTx, caller: Authenticated, id: UUID) -> None:
+    await suppressions.clear_suppression(tx, caller, id)
+
+
+@router.get("/{channel}")
+async def get_channel(
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, channel: ChannelName
+) -> ChannelView:
+    return await setup.get_channel(runtime, tx, caller, channel)
+
+
+@router.put("/{channel}")
+async def put_channel(
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    channel: ChannelName,
+    change: ChannelInput,
+) -> ChannelView:
+    return await setup.put_channel(runtime, tx, caller, channel, change)
+
+
+@router.post("/{channel}/test")
+async def send_test(
+    credentials: Bearer, channel: ChannelName, trial: Trial | None = None
+) -> Page[TrialResult]:
+    """Sends through each account now, and says how each answered."""
+    caller = await credentials.caller()
+    return Page(
+        items=await trials.send_test(credentials.runtime, caller, channel, trial or Trial())
+    )

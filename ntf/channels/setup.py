@@ -1,0 +1,150 @@
+"""An admin's view of the tenant's channels, and changes to them."""
+
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.channels import alerts, registry, usage
+from ntf.channels.accounts import OUTSIDE_CHANNELS, Accounts
+from ntf.channels.models import (
+    AccountView,
+    ChannelInput,
+    ChannelView,
+    MonthOfUsage,
+    Problem,
+    ProviderKind,
+)
+from ntf.channels.provider import Channel, Provider, ProviderSettings
+from ntf.channels.routes import Account
+from ntf.channels.sealing import seal_accounts, secrets_of
+from ntf.channels.tables import channel_alerts, channel_setups, channel_usage
+from ntf.db import Tx
+from ntf.db.base import tenants
+from ntf.errors import Invalid
+from ntf.runtime import Runtime
+
+
+def provider_kinds() -> list[ProviderKind]:
+    """Every installed provider, with the JSON Schema from which a form is drawn."""
+    kinds = {key: registry.provider_class(key) for key in registry.installed()}
+    return [
+        ProviderKind(
+            provider=key,
+            label=kind.label,
+            channel=kind.channel,
+            settings_schema=kind.settings_model.model_json_schema(),
+        )
+        for key, kind in kinds.items()
+    ]
+
+
+async def list_channels(runtime: Runtime, tx: Tx, caller: Caller) -> list[ChannelView]:
+    caller.require(Permission.TENANT_MANAGE)
+    setups = await runtime.resource(Accounts).setups(tx)
+    caps = {row.channel: row.monthly_cap for row in await tx.all(sa.select(channel_setups))}
+    used = await usage.units_used(tx)
+    recent = sa.select(channel_alerts).where(channel_alerts.c.at > tx.now - alerts.REPEAT_AFTER)
+    problems = {(row.channel, row.account): Problem(**row._mapping) for row in await tx.all(recent)}
+    return [
+        ChannelView(
+            channel=channel,
+            enabled=channel in tx.settings.channels_enabled,
+            uses_defaults=all(route.account.shared for route in setup.routes),
+            providers=[
+                _view(runtime, tx, route.account, problems.get((channel, route.name)))
+                for route in setup.routes
+            ],
+            monthly_cap=caps.get(channel),
+            cap_in_force=setup.cap,
+            used_this_month=used.get(channel, 0) if channel in usage.METERED else None,
+        )
+        for channel, setup in setups.items()
+    ]
+
+
+async def get_channel(runtime: Runtime, tx: Tx, caller: Caller, channel: Channel) -> ChannelView:
+    views = await list_channels(runtime, tx, caller)
+    return views[OUTSIDE_CHANNELS.index(outside(channel))]
+
+
+async def put_channel(
+    runtime: Runtime, tx: Tx, caller: Caller, channel: Channel, change: ChannelInput
+) -> ChannelView:
+    caller.require(Permission.TENANT_MANAGE)
+    channel = outside(channel)
+    if change.monthly_cap is not None and channel not in usage.METERED:
+        raise Invalid.field("monthly_cap", "only SMS and WhatsApp are metered")
+    await tx.lock("channels")
+    before = await tx.first(sa.select(channel_setups).where(channel_setups.c.channel == channel))
+    row = {
+        "accounts": before.accounts if before else [],
+        "monthly_cap": before.monthly_cap if before else None,
+    }
+    if "providers" in change.model_fields_set:
+        row["accounts"] = await seal_accounts(runtime, channel, change.providers, row["accounts"])
+    if "monthly_cap" in change.model_fields_set:
+        row["monthly_cap"] = change.monthly_cap
+    await tx.execute(
+        insert(channel_setups)
+        .values(channel=channel, **row)
+        .on_conflict_do_update(constraint=channel_setups.primary_key, set_=row)
+    )
+    # If the trouble outlasts this change, that is news again.
+    await tx.execute(channel_alerts.delete().where(channel_alerts.c.channel == channel))
+    view = await get_channel(runtime, tx, caller, channel)
+    if change.enabled is not None:
+        await _switch(tx, channel, change.enabled)
+        view.enabled = change.enabled
+    names = [account.name for account in view.providers if not view.uses_defaults]
+    details = {"providers": names, "monthly_cap": view.monthly_cap, "enabled": view.enabled}
+    await audit.record(tx, caller, "channel.changed", channel, **details)
+    return view
+
+
+async def put_channels(
+    runtime: Runtime, tx: Tx, caller: Caller, changes: Mapping[Channel, ChannelInput]
+) -> list[ChannelView]:
+    views = {view.channel: view for view in await list_channels(runtime, tx, caller)}
+    for channel, change in changes.items():
+        views[channel] = await put_channel(runtime, tx, caller, channel, change)
+    return list(views.values())
+
+
+async def list_usage(tx: Tx, caller: Caller) -> list[MonthOfUsage]:
+    caller.require(Permission.TENANT_MANAGE)
+    newest_first = channel_usage.c.month.desc(), channel_usage.c.channel
+    rows = await tx.all(sa.select(channel_usage).order_by(*newest_first).limit(200))
+    return [MonthOfUsage(**row._mapping) for row in rows]
+
+
+def outside(channel: Channel) -> Channel:
+    if channel == Channel.IN_APP:
+        raise Invalid.field("channel", "the inbox needs no set-up and is always on")
+    return channel
+
+
+async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
+    stored = await tx.scalar(sa.select(tenants.c.settings).with_for_update())
+    enabled = set(stored.get("channels.enabled", tx.settings.channels_enabled))
+    enabled = enabled | {channel} if on else enabled - {channel}
+    stored["channels.enabled"] = [member for member in Channel if member in enabled]
+    await tx.execute(tenants.update().values(settings=stored))
+
+
+def _view(runtime: Runtime, tx: Tx, account: Account, problem: Problem | None) -> AccountView:
+    # The operator's settings are not the tenant's to read.
+    settings = ProviderSettings() if account.shared else account.provider.settings
+    secrets = set(secrets_of(settings))
+    listens = not account.shared and type(account.provider).receive is not Provider.receive
+    path = f"/v1/ntf/callbacks/{tx.tenant}/{account.channel}/{account.name}"
+    return AccountView(
+        name=account.name,
+        provider=account.key,
+        settings=settings.model_dump(mode="json", exclude=secrets, exclude_none=True),
+        secrets_set=sorted(name for name, secret in secrets_of(settings).items() if secret),
+        callback_url=runtime.config.url.rstrip("/") + path if listens else None,
+        problem=problem,
+    )

@@ -1,0 +1,100 @@
+"""Test messages, which show an admin whether each account of a channel works."""
+
+import asyncio
+from collections.abc import Sequence
+
+import phonenumbers
+import sqlalchemy as sa
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.channels.accounts import Accounts
+from ntf.channels.models import Trial, TrialResult
+from ntf.channels.provider import TEST_MESSAGE, Channel, Message, Sent, WhatsAppTemplate
+from ntf.channels.providers.mime import InvalidAddress, ascii_address
+from ntf.channels.routes import Route
+from ntf.channels.setup import outside
+from ntf.channels.tables import channel_alerts, devices
+from ntf.db import Tx
+from ntf.directory.tables import people
+from ntf.errors import Conflict, Invalid
+from ntf.ids import new_id
+from ntf.runtime import Runtime
+
+
+async def send_test(
+    runtime: Runtime, caller: Caller, channel: Channel, trial: Trial
+) -> list[TrialResult]:
+    """Opens transactions of its own, so call it with none open."""
+    caller.require(Permission.TENANT_MANAGE)
+    async with runtime.db.tenant(caller.tenant) as tx:
+        routes = await runtime.resource(Accounts).routes(tx, outside(channel))
+        if not routes:
+            raise Conflict(f"{channel} is not set up.", code="channel_not_set_up")
+        routes = [route for route in routes if trial.provider in (None, route.name)]
+        if not routes:
+            raise Invalid.field("provider", f"{channel} has no account of that name")
+        own = await _own_addresses(tx, caller, channel)
+        sends = [
+            (route, _message(tx, address, trial, route))
+            for route in routes
+            for address in _addresses(channel, route, trial.to, own)
+        ]
+        if not sends:
+            raise Invalid.field("to", f"give an address that {channel} can reach; you have none")
+        await audit.record(tx, caller, "channel.tested", channel)
+    answers = await asyncio.gather(*(route.send(message) for route, message in sends))
+    results = [
+        TrialResult(
+            provider=route.name,
+            outcome=type(answer).__name__.upper(),
+            reason=None if isinstance(answer, Sent) else answer.reason,
+        )
+        for (route, _), answer in zip(sends, answers, strict=True)
+    ]
+    working = [result.provider for result in results if result.reason is None]
+    async with runtime.db.tenant(caller.tenant) as tx:
+        mended = (channel_alerts.c.channel == channel) & channel_alerts.c.account.in_(working)
+        await tx.execute(channel_alerts.delete().where(mended))
+    return results
+
+
+async def _own_addresses(tx: Tx, caller: Caller, channel: Channel) -> Sequence[str]:
+    if channel == Channel.PUSH:
+        query = sa.select(devices.c.token).where(devices.c.person_id == caller.person)
+    else:
+        column = people.c.email if channel == Channel.EMAIL else people.c.phone
+        query = sa.select(column).where(people.c.id == caller.person, column.is_not(None))
+    return await tx.scalars(query)
+
+
+def _addresses(channel: Channel, route: Route, to: str | None, own: Sequence[str]) -> list[str]:
+    if to and channel == Channel.EMAIL:
+        try:
+            ascii_address(to)
+        except InvalidAddress:
+            raise Invalid.field("to", "this is not an e-mail address") from None
+    elif to and channel != Channel.PUSH:
+        to = _number(to)
+    return [address for address in ([to] if to else own) if route.accepts(address)]
+
+
+def _number(text: str) -> str:
+    try:
+        number = phonenumbers.parse(text)
+    except phonenumbers.NumberParseException:
+        raise Invalid.field("to", "write the number with its country code, like +91…") from None
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _message(tx: Tx, address: str, trial: Trial, route: Route) -> Message:
+    return Message(
+        id=str(new_id()),
+        tenant=tx.tenant,
+        type=TEST_MESSAGE,
+        address=address,
+        title="A test from NTF",
+        body=trial.body or f"This test shows that {route.name} works for {tx.tenant_name}.",
+        dlt_template_id=trial.dlt_template_id,
+        whatsapp=WhatsAppTemplate(trial.template, trial.language, tuple(trial.parameters)),
+    )

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
 from ntf.ids import new_id
+from ntf.paging import Paging
+from ntf.values import Instant, Text
 
 WEBHOOK = "WEBHOOK"  # The one channel that is not a notice's.
 
@@ -67,6 +69,7 @@ class Delivery(BaseModel):
     type: str
     notice_id: UUID | None
     person_id: str | None
+    endpoint_id: UUID | None
     status: Status
     reason: str | None
     attempts: int
@@ -78,3 +81,13 @@ class Delivery(BaseModel):
     created_at: datetime
     finished_at: datetime | None
     events: list[DeliveryEvent]
+
+
+class HistoryFilter(Paging):
+    channel: Literal["IN_APP", "EMAIL", "PUSH", "SMS", "WHATSAPP", "WEBHOOK"] | None = None
+    status: Status | None = None
+    type: Text | None = None
+    person_id: Text | None = None
+    notice_id: UUID | None = None
+    since: Instant | None = None
+    until: Instant | None = None

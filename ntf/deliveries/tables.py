@@ -47,12 +47,7 @@ deliveries = tenant_table(
         "id",
         postgresql_where=sa.text("endpoint_id IS NOT NULL"),
     ),
-    sa.Index(
-        "deliveries_by_reference",
-        "tenant",
-        "reference",
-        postgresql_where=sa.text("reference IS NOT NULL"),
-    ),
+    sa.Index("deliveries_of_digest", "tenant", "reference", postgresql_where=sa.text("digest")),
     sa.Index(
         "deliveries_unfinished", "tenant", "batch", postgresql_where=sa.text("finished_at IS NULL")
     ),

@@ -44,8 +44,7 @@ def upgrade() -> None:
             WHERE notice_id IS NOT NULL;
         CREATE INDEX deliveries_by_endpoint ON ntf.deliveries (tenant, endpoint_id, id)
             WHERE endpoint_id IS NOT NULL;
-        CREATE INDEX deliveries_by_reference ON ntf.deliveries (tenant, reference)
-            WHERE reference IS NOT NULL;
+        CREATE INDEX deliveries_of_digest ON ntf.deliveries (tenant, reference) WHERE digest;
         CREATE INDEX deliveries_unfinished ON ntf.deliveries (tenant, batch)
             WHERE finished_at IS NULL;
 

@@ -1,7 +1,7 @@
 """What a tenant's admins set. Only values that differ from these defaults need be stored."""
 
 from datetime import time
-from typing import Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field
@@ -30,6 +30,12 @@ class TenantSettings(Model):
         default=("IN_APP", "EMAIL", "PUSH"), alias="channels.enabled"
     )
     webhooks_max_attempts: int = Field(default=8, ge=1, le=20, alias="webhooks.max_attempts")
+    webhooks_retry_seconds: tuple[Annotated[float, Field(ge=1, le=86400)], ...] = Field(
+        default=(5, 300, 1800, 7200, 18000, 28800, 28800),
+        min_length=1,
+        max_length=19,
+        alias="webhooks.retry_seconds",
+    )
     retention_days: int = Field(default=180, ge=1, le=3660, alias="retention.days")
     sign_in_email_link: bool = Field(default=True, alias="sign_in.email_link")
 

@@ -1,0 +1,1 @@
+"""Signed webhooks: endpoints, the events that go to them, and replay."""

@@ -7,11 +7,15 @@ from datetime import timedelta
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from activities.deliveries import DeliveryActivities
 from activities.relay import CONSUMERS
 from activities.upkeep import UpkeepActivities
+from ntf.deliveries.lanes import BATCHES_PER_WORKER
+from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.outbox.relay import Relay
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, ensure_schedule
+from workflows.delivery import Delivery
 from workflows.upkeep import Prune, Receipts, Repair
 
 SCHEDULES = {
@@ -33,6 +37,15 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
             # determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),
             graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
+        ),
+        Worker(
+            runtime.temporal,
+            task_queue=DELIVERY_QUEUE,
+            workflows=[Delivery],
+            activities=[DeliveryActivities(runtime).send_batch],
+            max_concurrent_activities=BATCHES_PER_WORKER,
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            graceful_shutdown_timeout=timedelta(seconds=10),
         ),
     ]
 

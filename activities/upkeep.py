@@ -7,9 +7,11 @@ from temporalio import activity
 
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
+from ntf.deliveries import starting as delivery_workflows
 from ntf.errors import Unavailable
 from ntf.runtime import Runtime
 from ntf.sign_in import links
+from ntf.webhooks import history as webhook_history
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,7 @@ Chore = Callable[[Runtime, str], Awaitable[int]]
 REPAIRS: dict[str, Chore] = {
     # approvals
     # deliveries
+    "deliveries": delivery_workflows.repair,
 }
 
 # Each deletes what has outlived the tenant's retention.
@@ -27,6 +30,7 @@ PRUNES: dict[str, Chore] = {
     # notices
     "channels": prune_channels,
     # webhooks
+    "webhook_deliveries": webhook_history.prune,
     # access
     "sign_in_links": links.prune,
 }

@@ -4,7 +4,18 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from api import access, callbacks, channels, devices, directory, health, sign_in
+from api import (
+    access,
+    callbacks,
+    channels,
+    deliveries,
+    devices,
+    directory,
+    health,
+    sign_in,
+    unsubscribe,
+    webhooks,
+)
 from api.access_log import AccessLog
 from api.console.app import mount_console
 from api.problems import answer_errors_as_problems
@@ -22,6 +33,8 @@ ROUTERS: list[APIRouter] = [
     devices.router,
     callbacks.router,
     # webhooks
+    deliveries.router,
+    webhooks.router,
     # reports
     # sign-in
     sign_in.router,
@@ -38,4 +51,5 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(health.router)
     app.add_middleware(AccessLog, prefix=PREFIX)
     mount_console(app, runtime)
+    app.include_router(unsubscribe.router)
     return app

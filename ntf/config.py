@@ -65,6 +65,10 @@ class Config(BaseSettings):
 
     smtp_url: str | None = Field(default=None, repr=False)
     mail_from: str = "NTF <ntf@localhost>"
+    # The gaps between a notice's attempts, written as JSON: eight attempts in about eight hours.
+    notice_retry_seconds: tuple[Annotated[float, Field(gt=0, le=86400)], ...] = Field(
+        default=(5, 30, 120, 600, 1800, 7200, 18000), min_length=1
+    )
     # For tenants that have not set a channel up themselves. Both are written as JSON.
     providers: tuple[DefaultProvider, ...] = ()
     monthly_caps: dict[Literal["SMS", "WHATSAPP"], NonNegativeInt | None] = {}

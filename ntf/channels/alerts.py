@@ -11,6 +11,7 @@ from ntf.outbox.entries import emit
 
 REPEAT_AFTER = timedelta(hours=24)
 WHOLE_CHANNEL = ""  # In place of an account's name.
+_ANY_TENANT = "*"  # Likewise, for the system tenant's view of a channel.
 
 
 async def misconfigured(
@@ -24,6 +25,12 @@ async def misconfigured(
 async def cap_reached(tx: Tx, channel: Channel, cap: int, month_began: datetime) -> None:
     if await _is_news(tx, channel, WHOLE_CHANNEL, "monthly_cap_reached", since=month_began):
         await emit(tx, "ntf.channel.cap_reached", {"channel": channel, "cap": cap})
+
+
+async def failing(tx: Tx, channel: Channel, reason: str, failures: int, attempts: int) -> None:
+    if await _is_news(tx, channel, _ANY_TENANT, reason, since=tx.now - REPEAT_AFTER):
+        data = {"channel": channel, "reason": reason, "failures": failures, "attempts": attempts}
+        await emit(tx, "ntf.channel.failing", data)
 
 
 async def _is_news(tx: Tx, channel: Channel, account: str, reason: str, since: datetime) -> bool:

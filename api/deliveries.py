@@ -1,0 +1,25 @@
+"""Delivery history, for admins."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Query
+
+from api.deps import Authenticated, TenantTx
+from ntf.deliveries import history
+from ntf.deliveries.models import Delivery, HistoryFilter
+from ntf.paging import Page
+
+router = APIRouter(prefix="/deliveries", tags=["Deliveries"])
+
+
+@router.get("")
+async def list_deliveries(
+    tx: TenantTx, caller: Authenticated, where: Annotated[HistoryFilter, Query()]
+) -> Page[Delivery]:
+    return await history.list_deliveries(tx, caller, where)
+
+
+@router.get("/{id}")
+async def get_delivery(tx: TenantTx, caller: Authenticated, id: UUID) -> Delivery:
+    return await history.get_delivery(tx, caller, id)

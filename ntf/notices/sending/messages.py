@@ -1,0 +1,109 @@
+"""Turns deliveries into what a provider takes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+import sqlalchemy as sa
+
+from ntf.channels.provider import Channel, Message
+from ntf.db import Tx
+from ntf.deliveries.claims import Claimed
+from ntf.notices.sending import emails, unsubscribe
+from ntf.notices.sending.content import Content
+from ntf.runtime import Runtime
+
+DECIDE_LINK_LASTS = timedelta(days=14)
+# A header's line holds 998 characters, and mail programs do not read a URL that was encoded.
+_LONGEST_HEADER_URL = 950
+_UNREAD = sa.text("""
+    SELECT recipient, count(*) FROM ntf.notices
+    WHERE recipient = ANY(:people) AND expires_at > :now
+      AND in_app AND withdrawn_at IS NULL AND read_at IS NULL AND archived_at IS NULL
+    GROUP BY recipient
+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Composer:
+    runtime: Runtime
+    tenant: str
+    tenant_name: str
+    now: datetime
+    unread: Mapping[str, int]
+
+    @classmethod
+    async def load(
+        cls, runtime: Runtime, tx: Tx, channel: Channel, people: Collection[str]
+    ) -> Self:
+        unread = (
+            dict(
+                (await tx.execute(_UNREAD, {"people": list(people), "now": tx.now})).tuples().all()
+            )
+            if channel == Channel.PUSH
+            else {}
+        )
+        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread)
+
+    def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:
+        first = group[0]
+        if first.channel == Channel.EMAIL:
+            return [self._email(group, address) for address in addresses]
+        content = Content.model_validate(first.content)
+        is_push = first.channel == Channel.PUSH
+        return [
+            Message(
+                id=str(first.id),
+                tenant=self.tenant,
+                type=first.type,
+                address=address,
+                title=content.title,
+                body=content.body,
+                link=content.link or (self._console("notifications") if is_push else None),
+                badge=self.unread.get(first.person_id or "", 0) if is_push else None,
+                dlt_template_id=content.dlt_template_id,
+                whatsapp=content.whatsapp,
+            )
+            for address in addresses
+        ]
+
+    def _email(self, group: Sequence[Claimed], address: str) -> Message:
+        first = group[0]
+        person = first.person_id or ""
+        contents = [Content.model_validate(delivery.content) for delivery in group]
+        optional = {d.type for d, c in zip(group, contents, strict=True) if not c.mandatory}
+        leave = unsubscribe.link(self.runtime, self.tenant, person, optional) if optional else None
+        email = emails.lay_out(
+            [self._linked(content, person) for content in contents[: emails.DIGEST_ITEMS]],
+            total=len(group),
+            sender=self.tenant_name,
+            centre=self._console("notifications"),
+            preferences=self._console("preferences"),
+            unsubscribe=leave,
+        )
+        headers = {}
+        if leave and len(leave) <= _LONGEST_HEADER_URL:
+            headers["List-Unsubscribe"] = f"<{leave}>"
+            headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
+        return Message(
+            id=str(first.id),
+            tenant=self.tenant,
+            type=first.type,
+            address=address,
+            title=email.subject,
+            body=email.text,
+            html=email.html,
+            headers=headers,
+        )
+
+    def _linked(self, content: Content, person: str) -> Content:
+        """The link is signed only now, so it is never stored and its time starts with the send."""
+        if content.task_id is None:
+            return content
+        claims = {"tenant": self.tenant, "person": person, "task": str(content.task_id)}
+        token = self.runtime.secrets.sign("decide", claims, self.now + DECIDE_LINK_LASTS)
+        return content.model_copy(update={"link": self._console(f"decide/{token}")})
+
+    def _console(self, path: str) -> str:
+        return f"{self.runtime.config.url.rstrip('/')}/console/{path}"

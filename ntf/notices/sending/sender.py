@@ -1,0 +1,102 @@
+"""One round of notices on one channel: the last checks, the attempt, and what follows from it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from ntf.channels import sending
+from ntf.channels.accounts import Accounts
+from ntf.channels.provider import Channel
+from ntf.channels.reach import reach
+from ntf.channels.routes import Route
+from ntf.db import Tx
+from ntf.deliveries.claims import Claimed, Outcome
+from ntf.deliveries.models import Status
+from ntf.deliveries.retries import Backoff
+from ntf.deliveries.rounds import Send
+from ntf.notices import rechecks
+from ntf.notices.sending import failover, failures
+from ntf.notices.sending.messages import Composer
+from ntf.runtime import Runtime
+
+# A task's notice has no expiry, but wrong credentials must not keep it waiting for ever.
+_PATIENCE = timedelta(days=7)
+
+
+class NoticeSender:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._backoff = Backoff(runtime.config.notice_retry_seconds)
+        self._attempts: dict[UUID, list[sending.Attempt]] = {}
+
+    async def prepare(self, tx: Tx, due: Sequence[Claimed]) -> list[Send | Outcome]:
+        channel = Channel(due[0].channel)
+        people = {delivery.person_id or "" for delivery in due}
+        keys = {delivery.id: (delivery.notice_id or delivery.id, channel) for delivery in due}
+        objections = await rechecks.objections(tx, list(keys.values()))
+        reached = await reach(self._runtime, tx, people, [channel])
+        routes = await self._runtime.resource(Accounts).routes(tx, channel)
+        composer = await Composer.load(self._runtime, tx, channel, people)
+
+        steps: list[Send | Outcome] = []
+        wanted = []
+        for delivery in due:
+            if reason := objections.get(keys[delivery.id]):
+                status = Status.EXPIRED if reason == "expired" else Status.CANCELLED
+                steps.append(Outcome(delivery, status, reason))
+            elif reason := reached[delivery.person_id or "", channel].reason:
+                steps.append(_unreachable(delivery, reason))
+            else:
+                wanted.append(delivery)
+        # A digest's entries, and nothing else, share a batch.
+        groups = [wanted] if wanted and wanted[0].digest else [[delivery] for delivery in wanted]
+        for group in groups:
+            addresses = reached[group[0].person_id or "", channel].addresses
+            left = max((d.expires_at or d.created_at + _PATIENCE) for d in group) - tx.now
+            attempt = partial(self._attempt, composer, routes, group, addresses, left)
+            steps.append(Send(group, attempt))
+        return steps
+
+    async def settle(self, tx: Tx, outcomes: Sequence[Outcome]) -> None:
+        attempts = [a for outcome in outcomes for a in self._attempts.get(outcome.delivery.id, ())]
+        await sending.record(tx, attempts)
+        failed = [outcome for outcome in outcomes if outcome.status == Status.FAILED]
+        await failures.announce(tx, [failures.Failure.of(o.delivery, o.reason) for o in failed])
+
+    async def _attempt(
+        self,
+        composer: Composer,
+        routes: Sequence[Route],
+        group: Sequence[Claimed],
+        addresses: Sequence[str],
+        left: timedelta,
+    ) -> list[Outcome]:
+        first = group[0]
+        memo = failover.Memo(**first.memo or {})
+        attempts = await failover.attempt(routes, composer.messages(group, addresses), memo)
+        verdict = failover.judge(attempts, memo, self._backoff, left)
+        self._attempts[first.id] = attempts
+        await self._runtime.resource(failures.FailureRates).note(
+            composer.tenant, first.channel, verdict.reason
+        )
+        return [
+            Outcome(
+                delivery,
+                verdict.status,
+                verdict.reason,
+                attempted=True,
+                wait=verdict.wait,
+                provider=verdict.provider,
+                reference=verdict.reference,
+                memo=None if verdict.status.final else memo.stored(),
+            )
+            for delivery in group
+        ]
+
+
+def _unreachable(delivery: Claimed, reason: str) -> Outcome:
+    if delivery.memo and delivery.memo["reached"]:
+        return Outcome(delivery, Status.SENT)  # One device had it before the others went.
+    # After a failed attempt it is a failure, so that the notice still shows in-app.
+    return Outcome(delivery, Status.FAILED if delivery.attempts else Status.SKIPPED, reason)

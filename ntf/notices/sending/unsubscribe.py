@@ -1,0 +1,60 @@
+"""Leaving optional e-mail with one click and no sign-in. The link's signature is the authority."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from ntf.channels.provider import Channel
+from ntf.directory.tables import people
+from ntf.errors import NotFound
+from ntf.notices import catalog, preferences
+from ntf.notices.sending.emails import templates
+from ntf.notices.sending.phrases import language_of, phrases
+from ntf.runtime import Runtime
+
+_PURPOSE = "unsubscribe"
+
+
+def link(runtime: Runtime, tenant: str, person: str, types: Collection[str]) -> str:
+    """It never expires: people unsubscribe from old mail, and it can do nothing else."""
+    claims = {"tenant": tenant, "person": person, "types": sorted(types)}
+    token = runtime.secrets.sign(_PURPOSE, claims, None)
+    return f"{runtime.config.url.rstrip('/')}/unsubscribe/{token}"
+
+
+async def visit(runtime: Runtime, token: str, *, confirmed: bool) -> str:
+    """The page to show. Mail scanners fetch every link, so nothing changes until `confirmed`."""
+    claims = runtime.secrets.verify(_PURPOSE, token)
+    async with runtime.db.tenant(claims["tenant"]) as tx:
+        person = await tx.first(sa.select(people).where(people.c.id == claims["person"]))
+        if person is None:
+            raise NotFound("This link is no longer in use.")
+        entries = await catalog.load(tx, claims["types"])
+        if confirmed:
+            for key in entries:
+                await preferences.opt_out(tx, person.id, key, Channel.EMAIL)
+    say = phrases(person.locale)
+    if confirmed:
+        return page(runtime, say["done"], say["done_detail"], tx.tenant_name, person.locale)
+    labels = sorted(entry.type.label or key for key, entry in entries.items())
+    detail = say["confirm_detail"].format(sender=tx.tenant_name)
+    return page(runtime, say["confirm"], detail, tx.tenant_name, person.locale, labels)
+
+
+def page(
+    runtime: Runtime,
+    subject: str,
+    detail: str,
+    sender: str = "",
+    locale: str | None = None,
+    labels: Collection[str] = (),
+) -> str:
+    return templates.get_template("unsubscribe.html").render(
+        language=language_of(locale),
+        say=phrases(locale),
+        subject=subject,
+        detail=detail,
+        sender=sender,
+        labels=labels,
+        preferences=f"{runtime.config.url.rstrip('/')}/console/preferences",
+    )

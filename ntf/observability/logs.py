@@ -63,7 +63,7 @@ def configure_logs(config: Config) -> None:
     handler.setFormatter(JsonFormatter() if config.log_format == "json" else text)
     logging.basicConfig(level=config.log_level, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for name in _INDISCREET:
+    for name in (*_INDISCREET, "uvicorn"):
         logging.getLogger(name).setLevel(logging.WARNING)
 
     # The SDK's Rust core would otherwise print lines in a format of its own.

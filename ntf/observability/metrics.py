@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator
 
-from prometheus_client import REGISTRY, Histogram, generate_latest
+from prometheus_client import REGISTRY, Histogram, disable_created_metrics, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -14,6 +14,8 @@ from ntf.runtime import Runtime
 
 # However often anyone asks, the database is counted no more often than this.
 REFRESH_SECONDS = 5
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 HTTP_REQUESTS = Histogram(
     "ntf_http_request_duration_seconds",

@@ -1,0 +1,50 @@
+import psycopg
+import pytest
+
+from ntf import temporal
+from ntf.config import Config
+from ntf.observability.doctor import examine
+from ntf.runtime import open_runtime
+
+
+async def failures(variables, namespace=None):
+    settings = {name[4:].lower(): v for name, v in variables.items() if name.startswith("NTF_")}
+    # The suite's own namespace is served by a worker, so only the planted fault remains.
+    client = await temporal.connect(variables["TEMPORAL_ADDRESS"], namespace or "default")
+    async with open_runtime(Config(**settings), client) as runtime:
+        return {f.subject: f.detail for f in await examine(runtime) if f.verdict == "FAIL"}
+
+
+pytestmark = pytest.mark.usefixtures("runtime")
+
+
+async def test_doctor_finds_a_table_without_isolation_and_a_late_outbox(installation):
+    with psycopg.connect(installation["NTF_DATABASE_OWNER_URL"]) as connection:
+        connection.execute("""
+            ALTER TABLE ntf.people DISABLE ROW LEVEL SECURITY;
+            INSERT INTO ntf.outbox (tenant, id, kind, body, available_at)
+            VALUES ('system', gen_random_uuid(), 'event', '{}', now() - interval '5 minutes')
+        """)
+
+    found = await failures(installation)
+
+    assert found.keys() == {"Tenant isolation", "Outbox"}
+    assert "does not hold on: people." in found["Tenant isolation"]
+
+
+async def test_doctor_reports_every_server_that_is_wrong_and_no_password(empty_installation, stack):
+    wrong = {
+        "NTF_DATABASE_URL": f"postgresql://ntf:hunter2@127.0.0.1:{stack.postgres.port}/ntf",
+        "NTF_SMTP_URL": f"smtp://ntf:hunter2@127.0.0.1:{stack.ports.reserve()}",
+    }
+
+    found = await failures(empty_installation | wrong, namespace="misspelt")
+
+    assert "password authentication failed" in found["PostgreSQL"]
+    assert "Namespace misspelt is not found" in found["Temporal"]
+    assert "smtp_unreachable" in found["E-mail"]
+    assert "hunter2" not in str(found)
+
+
+async def test_doctor_asks_for_the_upgrade_of_an_empty_database(empty_installation):
+    assert "ntf db upgrade" in (await failures(empty_installation))["Schema"]

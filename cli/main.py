@@ -5,6 +5,7 @@ import sys
 import typer
 
 from cli import db, imports, serve, tenant, token
+from cli.dev.commands import dev
 from cli.doctor import doctor
 from ntf.errors import NtfError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 # running
+app.command()(dev)
 app.command()(serve.api)
 app.command()(serve.worker)
 app.command()(doctor)

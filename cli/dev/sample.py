@@ -1,0 +1,89 @@
+"""The sample tenant, loaded through the same operations as any other."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+import yaml
+
+from cli.dev.folder import default_data_dir
+from ntf.access.permissions import Caller
+from ntf.db import Tx
+from ntf.directory import tables, units
+from ntf.directory.calendars import put_calendar
+from ntf.directory.models import PersonChange
+from ntf.directory.people import put_person
+from ntf.directory.working_time import Calendar
+from ntf.errors import Conflict
+from ntf.runtime import Runtime
+from ntf.tenants import NewTenant, create_tenant
+from ntf.values import Model
+
+TENANT = "acme"
+
+
+class Sample(Model):
+    name: str
+    timezone: str
+    calendars: dict[str, Calendar]
+    people: dict[str, PersonChange]
+    departments: dict[str, units.DepartmentChange]
+    projects: dict[str, units.ProjectChange]
+
+
+async def load_directory(runtime: Runtime) -> bool:
+    """Says whether it loaded anything: a tenant that has people is left as its user made it."""
+    sample = Sample.parse(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
+    with suppress(Conflict):
+        tenant = NewTenant(key=TENANT, name=sample.name, timezone=sample.timezone)
+        await create_tenant(runtime.db, tenant)
+    async with runtime.db.tenant(TENANT) as tx:
+        if await tx.first(sa.select(tables.people.c.id).limit(1)):
+            return False
+        await _fill(tx, sample)
+    return True
+
+
+async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
+    """Needs a running worker."""
+    if await load_directory(runtime):
+        progress(f"Loading the sample tenant, {TENANT}")
+
+
+async def _fill(tx: Tx, sample: Sample) -> None:
+    operator = Caller.operator(TENANT)
+    for location, calendar in sample.calendars.items():
+        await put_calendar(tx, operator, location, calendar)
+    for id, person in sample.people.items():
+        reachable = {
+            "email": f"{id}@{TENANT}.example",
+            "timezone": sample.calendars[person.location or "default"].timezone,
+        }
+        await put_person(tx, operator, id, person.model_copy(update=reachable))
+    for key, department in sample.departments.items():
+        await units.departments.put(tx, operator, key, department.model_copy(update={"name": key}))
+    for key, project in sample.projects.items():
+        await units.projects.put(tx, operator, key, project)
+
+
+def first_steps(url: str, data_dir: Path) -> str:
+    """Commands that work as printed in any other terminal."""
+    program = Path(sys.executable).with_name("ntf")
+    ntf = "ntf" if shutil.which("ntf") or not program.exists() else shlex.quote(str(program))
+    settings = ""
+    if data_dir != default_data_dir().resolve():
+        settings = f"  set -a; . {shlex.quote(str(data_dir / 'env'))}; set +a\n"
+    return f"""\
+Try it: open the console as Eve and ask for leave, then approve it as Max, her manager.
+Or, in another terminal:
+
+{settings}  curl {url}/v1/ntf/instances -H 'Content-Type: application/json' \\
+    -H "Authorization: Bearer $({ntf} token --tenant {TENANT} --person eve)" \\
+    -d '{{"request_type": "leave", "subject": "first",
+         "requester": "eve", "context": {{"days": 2}}}}'
+
+Max's e-mail then arrives in the mailbox above."""

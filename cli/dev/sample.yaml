@@ -1,0 +1,53 @@
+# The sample tenant of `ntf dev`. Everyone in it is made up. Managers come before their reports.
+
+name: Acme Instruments
+timezone: Asia/Kolkata
+
+calendars:
+  default: {timezone: Asia/Kolkata}
+  Pune: {timezone: Asia/Kolkata, working_saturdays: [1, 3], country: IN, subdivision: MH}
+  London: {timezone: Europe/London, country: GB, subdivision: ENG}
+
+people:
+  cleo: {name: Cleo Varghese, department: Leadership, location: Pune, roles: [{role: org_owner}]}
+  omar: {name: Omar Siddiqui, manager_id: cleo, department: Leadership, location: London, roles: [{role: org_owner}]}
+
+  dana: {name: Dana Kulkarni, manager_id: cleo, department: Engineering, location: Pune}
+  max: {name: Max Fernandes, manager_id: dana, department: Engineering, location: Pune}
+  eve: {name: Eve Nair, manager_id: max, department: Engineering, location: Pune}
+  ravi: {name: Ravi Deshmukh, manager_id: max, department: Engineering, location: Pune}
+  zoya: {name: Zoya Mirza, manager_id: max, department: Engineering, location: Pune}
+  kiran: {name: Kiran Bhosale, manager_id: max, department: Engineering, location: Pune}
+  pia: {name: Pia Lindqvist, manager_id: dana, department: Engineering, location: London}
+  tom: {name: Tom Okafor, manager_id: pia, department: Engineering, location: London}
+  ines: {name: Inês Carvalho, manager_id: pia, department: Engineering, location: London}
+  wei: {name: Wei Zhang, manager_id: pia, department: Engineering, location: London}
+
+  sam: {name: Sam Whitlock, manager_id: omar, department: Sales, location: London}
+  lena: {name: Lena Nowak, manager_id: sam, department: Sales, location: London}
+  arjun: {name: Arjun Sethi, manager_id: sam, department: Sales, location: Pune}
+
+  meera: {name: Meera Joshi, manager_id: omar, department: Support, location: Pune}
+  nikhil: {name: Nikhil Rao, manager_id: meera, department: Support, location: Pune}
+  tara: {name: Tara D'Souza, manager_id: meera, department: Support, location: Pune}
+  joel: {name: Joel Mathew, manager_id: meera, department: Support, location: Pune, status: INVITED}
+  boris: {name: Boris Petrov, manager_id: meera, department: Support, location: London, status: INACTIVE}
+
+  ada: {name: Ada Menon, manager_id: cleo, department: People, location: Pune, roles: [{role: hr_admin}]}
+  hana: {name: Hana Shaikh, manager_id: ada, department: People, location: Pune, roles: [{role: hr_manager, location: Pune}]}
+  hugo: {name: Hugo Bennett, manager_id: ada, department: People, location: London, roles: [{role: hr_manager, location: London}]}
+
+  fay: {name: Fay Iyer, manager_id: cleo, department: Finance, location: Pune, roles: [{role: finance_admin}]}
+  finn: {name: Finn Gallagher, manager_id: fay, department: Finance, location: London, roles: [{role: finance_admin}]}
+
+departments:
+  Leadership: {head_id: cleo}
+  Engineering: {head_id: dana}
+  Sales: {head_id: sam}
+  Support: {head_id: meera}
+  People: {head_id: ada}
+  Finance: {head_id: fay}
+
+projects:
+  apollo: {name: Apollo flow meter, manager_id: pia}
+  monsoon: {name: Monsoon rain gauge, manager_id: max}

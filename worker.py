@@ -45,7 +45,7 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
             activities=[DeliveryActivities(runtime).send_batch],
             max_concurrent_activities=BATCHES_PER_WORKER,
             workflow_runner=UnsandboxedWorkflowRunner(),
-            graceful_shutdown_timeout=timedelta(seconds=10),
+            graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
         ),
     ]
 

@@ -34,9 +34,9 @@ def everyone(idle_org):
 
 @pytest.mark.parametrize("nobody", ["", "None", "N/A", "#N/A", "NULL", "-", "NA"])
 async def test_managers_may_follow_their_reports_and_ids_stay_as_typed(run, everyone, nobody):
-    await run(f"id,name,manager\n007,Bond,01\n7,Seven,max\n01,M,{nobody}\n")
+    await run(f"id,name,manager\n007,Bond,01\n7,Seven,007.0\n01,M,{nobody}\n")
     people = await everyone()
-    assert [people[id].manager_id for id in ("007", "7", "01")] == ["01", "max", None]
+    assert [people[id].manager_id for id in ("007", "7", "01")] == ["01", "007", None]
 
 
 async def test_a_file_with_faults_imports_nothing_and_counts_each_kind(run, everyone):

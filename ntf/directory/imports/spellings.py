@@ -1,9 +1,14 @@
 """Matching names and ids that someone has typed in another letter case."""
 
+import unicodedata
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from ntf.directory.imports.table import is_blank
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 class Spellings:
@@ -11,13 +16,13 @@ class Spellings:
 
     def __init__(self, known: Iterable[str | None]) -> None:
         self._exact = set(filter(None, known))
-        self._by_folded = {name.casefold(): name for name in sorted(self._exact, reverse=True)}
+        self._by_folded = {_folded(name): name for name in sorted(self._exact, reverse=True)}
         self.respelled: dict[str, str] = {}
 
     def settle(self, name: str | None) -> str | None:
         if name is None or name in self._exact:
             return name
-        settled = self._by_folded.setdefault(name.casefold(), name)
+        settled = self._by_folded.setdefault(_folded(name), name)
         if settled != name:
             self.respelled[name] = settled
         return settled
@@ -35,7 +40,8 @@ class People:
             return cell
         if is_blank(cell) or cell.lower() in ("na", "nan"):
             return None
-        if found := self._by_folded.get(cell.casefold()):
+        # One blank cell makes pandas write a column of whole numbers as 12.0.
+        if found := self._by_folded.get(_folded(cell.removesuffix(".0"))):
             return found
         raise KeyError(cell)
 
@@ -44,5 +50,5 @@ class People:
         """None where two ids differ only in case."""
         found: dict[str, str | None] = {}
         for person in self._ids:
-            found[person.casefold()] = None if person.casefold() in found else person
+            found[_folded(person)] = None if _folded(person) in found else person
         return found

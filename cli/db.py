@@ -1,9 +1,12 @@
 """`ntf db`."""
 
+from typing import Annotated
+
 import typer
 
 from cli.common import load_config
 from ntf.db import migrate
+from ntf.submissions import producers
 
 app = typer.Typer(help="Look after the database.", no_args_is_help=True)
 
@@ -11,6 +14,34 @@ app = typer.Typer(help="Look after the database.", no_args_is_help=True)
 @app.command()
 def upgrade() -> None:
     """Create or migrate the schema, and the system tenant."""
-    config = load_config()
-    migrate.upgrade(config.database_owner_url or config.database_url)
+    migrate.upgrade(_owner_url())
     typer.echo("The database is up to date.")
+
+
+@app.command()
+def grant(
+    role: Annotated[str, typer.Argument(help="The PostgreSQL role that the module connects as.")],
+    service: Annotated[str, typer.Option(help="The service that its submissions come from.")],
+    tenant: Annotated[list[str], typer.Option(help="A tenant's key. Repeatable.")],
+) -> None:
+    """Let a database role call ntf.submit and ntf.outcome, and nothing else."""
+    producer = producers.Producer.parse({"role": role, "service": service, "tenants": tenant})
+    with migrate.as_owner(_owner_url()) as owner:
+        producers.grant(owner, producer)
+    typer.echo(f"The role {role} can submit as {service} for: {', '.join(tenant)}.")
+
+
+@app.command()
+def revoke(
+    role: str,
+    tenant: Annotated[list[str] | None, typer.Option(help="By default, every tenant.")] = None,
+) -> None:
+    """Take back what `ntf db grant` gave."""
+    with migrate.as_owner(_owner_url()) as owner:
+        revoked = producers.revoke(owner, role, tenant or [])
+    typer.echo(f"The role {role} can no longer submit for: {', '.join(revoked)}.")
+
+
+def _owner_url() -> str:
+    config = load_config()
+    return config.database_owner_url or config.database_url

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import db, imports, serve, tenant, token
+from cli import db, imports, outbox, serve, tenant, token
 from cli.dev.commands import dev
 from cli.doctor import doctor
 from ntf.errors import NtfError
@@ -26,6 +26,7 @@ app.add_typer(tenant.app, name="tenant")
 app.add_typer(token.app, name="token")
 app.add_typer(imports.people, name="people")
 app.add_typer(imports.departments, name="departments")
+app.add_typer(outbox.app, name="outbox")
 # approvals
 # notices
 

@@ -1,0 +1,1 @@
+"""Work that modules hand in, from their own transactions or over HTTP, and work that is parked."""

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from temporalio import activity
 
+from ntf.access.retention import prune_access
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.deliveries import starting as delivery_workflows
@@ -32,6 +33,7 @@ PRUNES: dict[str, Chore] = {
     # webhooks
     "webhook_deliveries": webhook_history.prune,
     # access
+    "access": prune_access,
     "sign_in_links": links.prune,
 }
 

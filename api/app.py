@@ -13,11 +13,15 @@ from api import (
     directory,
     health,
     sign_in,
+    submissions,
     unsubscribe,
     webhooks,
 )
 from api.access_log import AccessLog
 from api.console.app import mount_console
+from api.idempotency import Idempotency
+from api.limits import Limits
+from api.openapi import describe_conventions
 from api.problems import answer_errors_as_problems
 from ntf.runtime import Runtime
 
@@ -28,6 +32,7 @@ ROUTERS: list[APIRouter] = [
     # directory and access
     directory.router,
     access.router,
+    submissions.router,
     # notices
     channels.router,
     devices.router,
@@ -49,6 +54,10 @@ def create_app(runtime: Runtime) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router, prefix=PREFIX)
     app.include_router(health.router)
+    describe_conventions(app, PREFIX)
+    # A request passes through these from last to first.
+    app.add_middleware(Idempotency, runtime=runtime, prefix=PREFIX)
+    app.add_middleware(Limits, calls_per_second=runtime.config.rate_limit)
     app.add_middleware(AccessLog, prefix=PREFIX)
     mount_console(app, runtime)
     app.include_router(unsubscribe.router)

@@ -16,6 +16,9 @@ from ntf.runtime import Runtime
 
 _bearer = HTTPBearer(auto_error=False)
 
+# Where a request carries the transaction that its Idempotency-Key has already opened.
+OPEN_SESSION = "ntf.open_session"
+
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
@@ -53,9 +56,16 @@ AppRuntime = Annotated[Runtime, Depends(_runtime)]
 Bearer = Annotated[Credentials, Depends(_credentials)]
 
 
-async def _session(credentials: Bearer) -> AsyncIterator[tuple[Tx, Caller]]:
-    async with credentials.session() as session:
-        yield session
+async def _session(request: Request, credentials: Bearer) -> AsyncIterator[tuple[Tx, Caller]]:
+    if session := request.scope.get(OPEN_SESSION):
+        try:
+            yield session
+        except Exception:
+            await session[0].connection.rollback()
+            raise
+    else:
+        async with credentials.session() as session:
+            yield session
 
 
 # The function scope commits before the answer is sent, so a write is visible to the next read.

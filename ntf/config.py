@@ -51,6 +51,8 @@ class Config(BaseSettings):
     secret: SecretStr = Field(min_length=32)
     url: Annotated[str, AfterValidator(_is_base_url)] = "http://127.0.0.1:8000"
     dev: bool = False
+    # Calls a second for each token, in each API process. 0 turns the limit off.
+    rate_limit: NonNegativeInt = 200
 
     log_format: Literal["json", "text"] = "json"
     log_level: Annotated[

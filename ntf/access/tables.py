@@ -25,3 +25,13 @@ audit = tenant_table(
     required("target"),
     required("details", Json),
 )
+
+# Both the key and the call are kept as keyed hashes, and the answer encrypted.
+stored_answers = tenant_table(
+    "stored_answers",
+    required("key", sa.LargeBinary),
+    required("fingerprint", sa.LargeBinary),
+    required("answer"),
+    required("created_at", Timestamp),
+    key=("key",),
+)

@@ -60,6 +60,16 @@ def upgrade() -> None:
         details jsonb NOT NULL
         """,
     )
+    create_tenant_table(
+        "stored_answers",
+        """
+        key bytea NOT NULL,
+        fingerprint bytea NOT NULL,
+        answer text NOT NULL,
+        created_at timestamptz NOT NULL
+        """,
+        key="key",
+    )
     run("""
         CREATE INDEX people_by_manager ON ntf.people (tenant, manager_id);
         CREATE INDEX grants_by_role ON ntf.grants (tenant, role);

@@ -1,0 +1,131 @@
+"""Refuses what is too fast, too large or not JSON, before any route or connection is used."""
+
+import time
+from codecs import BOM_UTF8
+
+from pydantic_core import from_json
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.problems import problem_for
+from ntf.directory.imports.models import MAX_BYTES as MAX_FILE_BYTES
+from ntf.errors import Invalid, NtfError, RateLimited, TooLarge
+
+MAX_BODY_BYTES = 1024 * 1024
+_BODY_LIMIT = MAX_BODY_BYTES, "The request body is over the limit of 1 MiB."
+# The rest of the form gets the usual allowance.
+_UPLOAD_LIMIT = MAX_FILE_BYTES + MAX_BODY_BYTES, "The file is over the limit of 50 MB."
+
+# Where inner middleware finds the parsed body.
+JSON_BODY = "ntf.json_body"
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+class CallRate:
+    """A bucket for each token, which holds one second's calls. Each process counts by itself."""
+
+    def __init__(self, per_second: int) -> None:
+        self._per_second = per_second
+        self._buckets: dict[int, tuple[float, float]] = {}
+        self._swept = 0.0
+
+    def spend(self, token: str, now: float) -> None:
+        if now - self._swept > 1:
+            # A bucket left alone for a second is full again, so forgetting it changes nothing.
+            self._buckets = {key: b for key, b in self._buckets.items() if now - b[1] < 1}
+            self._swept = now
+        rate = self._per_second
+        left, then = self._buckets.get(hash(token), (rate, now))
+        left = min(rate, left + (now - then) * rate)
+        if left < 1:
+            raise RateLimited(
+                f"This token is over the limit of {rate} calls a second.", retry_after=1
+            )
+        self._buckets[hash(token)] = left - 1, now
+
+
+class Limits:
+    def __init__(self, app: ASGIApp, calls_per_second: int) -> None:
+        self._app = app
+        self._rate = CallRate(calls_per_second) if calls_per_second else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        if scope["path"].startswith("/console/"):
+            # The console reads forms as they arrive, and shows a refusal as a page.
+            limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
+            return await self._app(scope, _capped(receive, headers, *limit), send)
+        try:
+            token = bearer_token(headers)
+            if token and self._rate:
+                self._rate.spend(token, time.monotonic())
+            body = await _read(_capped(receive, headers, *_BODY_LIMIT))
+            if body is None:
+                return None
+            if body and (token or _is_json(headers)):
+                scope[JSON_BODY] = _parse(body, headers)
+        except HTTPException as error:
+            return await problem_for(TooLarge(error.detail))(scope, receive, send)
+        except NtfError as error:
+            return await problem_for(error)(scope, receive, send)
+        return await self._app(scope, _again(body, receive), send)
+
+
+def _capped(receive: Receive, headers: Headers, limit: int, refusal: str) -> Receive:
+    """Counts as well as reading Content-Length, which a chunked body does not have."""
+    declared, seen = headers.get("content-length", ""), 0
+
+    async def capped() -> Message:
+        nonlocal seen
+        if not (declared.isdecimal() and float(declared) > limit):
+            message = await receive()
+            seen += len(message.get("body", b""))
+            if seen <= limit:
+                return message
+        # FastAPI would turn any other class into a 400 while it reads a form.
+        raise HTTPException(413, refusal)
+
+    return capped
+
+
+async def _read(receive: Receive) -> bytes | None:
+    """None if the caller hung up first."""
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        if not message.get("more_body"):
+            return bytes(body)
+    return None
+
+
+def _again(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
+
+
+def _is_json(headers: Headers) -> bool:
+    return headers.get("content-type", "").partition(";")[0].strip().lower().endswith("json")
+
+
+def _parse(body: bytes, headers: Headers) -> object:
+    """Stricter than the routes' parser: no deep nesting, NaN, lone surrogate or other encoding."""
+    if not _is_json(headers):
+        raise Invalid("Send the body as `Content-Type: application/json`.", code="invalid_json")
+    try:
+        return from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
+        cause = str(error).replace("recursion limit exceeded", "it is nested too deeply")
+        raise Invalid(
+            f"The body is not valid JSON in UTF-8: {cause}.", code="invalid_json"
+        ) from None

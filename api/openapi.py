@@ -1,0 +1,80 @@
+"""Adds to the OpenAPI document what holds for every route, and so is declared on none."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from api.idempotency import HEADER, MAX_KEY_LENGTH
+
+_TEXT = {"type": "string"}
+_PROBLEM = {
+    "type": "object",
+    "description": "An RFC 9457 problem. Programs should read `code`; people, `detail`.",
+    "required": ["type", "title", "status", "code", "detail"],
+    "properties": {
+        **dict.fromkeys(["type", "title", "code", "detail"], _TEXT),
+        "status": {"type": "integer"},
+        "errors": {
+            "type": "array",
+            "items": {"type": "object", "properties": {"field": _TEXT, "message": _TEXT}},
+        },
+    },
+}
+_REFUSALS = {
+    "401": "The token is missing, unknown, expired or revoked",
+    "403": "The caller may not do this",
+    "404": "It does not exist, or the caller may not see it",
+    "409": "It is closed, stale or in conflict",
+    "413": "The body is over 1 MiB",
+    "422": "The input is invalid",
+    "429": "The token has made too many calls",
+    "503": "PostgreSQL or Temporal is not available; repeat the call with the same key",
+}
+_KEY = {
+    "name": HEADER,
+    "in": "header",
+    "description": "Any text that is new for each call. A repeat gets the first call's answer.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
+}
+
+
+def describe_conventions(app: FastAPI, prefix: str) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        # FastAPI keeps the document it returns, so the changes are made to it only once.
+        document = generate()
+        if "responses" not in document["components"]:
+            _add_conventions(document, prefix)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _add_conventions(document: dict[str, Any], prefix: str) -> None:
+    components = document["components"]
+    components["schemas"]["ProblemDetails"] = _PROBLEM
+    for replaced in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(replaced, None)
+    components["responses"] = {status: _response(status) for status in _REFUSALS}
+    refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            if path.startswith(prefix) or "422" in operation["responses"]:
+                operation["responses"] |= refusals
+            if method == "post" and "security" in operation:
+                declared = operation.get("parameters", [])
+                others = [p for p in declared if p["name"].lower() != HEADER.lower()]
+                operation["parameters"] = [*others, _KEY]
+
+
+def _response(status: str) -> dict[str, Any]:
+    schema = {"$ref": "#/components/schemas/ProblemDetails"}
+    response: dict[str, Any] = {
+        "description": _REFUSALS[status],
+        "content": {"application/problem+json": {"schema": schema}},
+    }
+    if status in ("429", "503"):
+        seconds = {"description": "Seconds to wait", "schema": {"type": "integer"}}
+        response["headers"] = {"Retry-After": seconds}
+    return response

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from activities.approvals import ApprovalActivities
 from activities.deliveries import DeliveryActivities
 from activities.relay import CONSUMERS
 from activities.upkeep import UpkeepActivities
@@ -15,6 +16,7 @@ from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.outbox.relay import Relay
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, ensure_schedule
+from workflows.approval import Approval
 from workflows.delivery import Delivery
 from workflows.upkeep import Prune, Receipts, Repair
 
@@ -31,8 +33,13 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
         Worker(
             runtime.temporal,
             task_queue=TASK_QUEUE,
-            workflows=[Repair, Prune, Receipts],
-            activities=[upkeep.repair, upkeep.prune, upkeep.receipts],
+            workflows=[Approval, Repair, Prune, Receipts],
+            activities=[
+                ApprovalActivities(runtime).apply,
+                upkeep.repair,
+                upkeep.prune,
+                upkeep.receipts,
+            ],
             # The sandbox imports a workflow's module again for every run. Replay tests guard
             # determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),

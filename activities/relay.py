@@ -1,7 +1,10 @@
 """Who consumes each kind of outbox entry."""
 
+from ntf.approvals import background as approvals
+from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
+from ntf.directory.changes import DIRECTORY_CHANGED
 from ntf.notices.sending.progress import note_reports
 from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
@@ -14,7 +17,10 @@ CONSUMERS: dict[str, list[Consumer]] = {
         fan_out,
         note_reports,
     ],
-    # approvals
+    approvals.SUBMITTED: [approvals.start_submitted],
+    approvals.REFRESH: [approvals.refresh_instances],
+    DIRECTORY_CHANGED: [approvals.follow_directory],
+    DELEGATION_BEGINS: [approvals.announce_delegations],
     # notices
     # deliveries
     queue.OUTBOX_KIND: [start_batches],

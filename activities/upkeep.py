@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from temporalio import activity
 
 from ntf.access.retention import prune_access
+from ntf.approvals import background as approvals
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.deliveries import starting as delivery_workflows
@@ -21,7 +22,7 @@ Chore = Callable[[Runtime, str], Awaitable[int]]
 
 # Each starts the workflows that PostgreSQL says should be running and are not.
 REPAIRS: dict[str, Chore] = {
-    # approvals
+    "approvals": approvals.repair,
     # deliveries
     "deliveries": delivery_workflows.repair,
 }

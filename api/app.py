@@ -8,14 +8,18 @@ from api import (
     access,
     callbacks,
     channels,
+    delegations,
     deliveries,
     devices,
     directory,
     health,
+    instances,
     sign_in,
     submissions,
+    tasks,
     unsubscribe,
     webhooks,
+    workflows,
 )
 from api.access_log import AccessLog
 from api.console.app import mount_console
@@ -28,7 +32,10 @@ from ntf.runtime import Runtime
 PREFIX = "/v1/ntf"
 
 ROUTERS: list[APIRouter] = [
-    # approvals
+    instances.router,
+    tasks.router,
+    workflows.router,
+    delegations.router,
     # directory and access
     directory.router,
     access.router,

@@ -82,3 +82,11 @@ async def _caller(session: _Session) -> Caller:
 
 TenantTx = Annotated[Tx, Depends(_tx)]
 Authenticated = Annotated[Caller, Depends(_caller)]
+
+
+async def _idempotency_key(request: Request) -> str | None:
+    return request.headers.get("idempotency-key")
+
+
+# Becomes a command's id, so that a call whose outcome was unknown can be repeated.
+IdempotencyKey = Annotated[str | None, Depends(_idempotency_key)]

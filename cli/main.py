@@ -4,9 +4,10 @@ import sys
 
 import typer
 
-from cli import db, imports, outbox, serve, tenant, token
+from cli import db, imports, outbox, serve, tenant, token, workflows
 from cli.dev.commands import dev
 from cli.doctor import doctor
+from cli.repair import repair
 from ntf.errors import NtfError
 
 app = typer.Typer(
@@ -27,7 +28,8 @@ app.add_typer(token.app, name="token")
 app.add_typer(imports.people, name="people")
 app.add_typer(imports.departments, name="departments")
 app.add_typer(outbox.app, name="outbox")
-# approvals
+app.add_typer(workflows.app, name="workflows")
+app.command()(repair)
 # notices
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Annotated, Any
 
 import cel
@@ -76,7 +77,7 @@ def _check_cost(code: str) -> None:
     loops = list(_LOOP.finditer(code))
     if sum(loop[1] == "map" for loop in loops) > 1:
         raise ValueError("may use map only once")
-    for outer, inner in zip(loops, loops[1:], strict=False):
+    for outer, inner in pairwise(loops):
         depth = 1
         for character in code[outer.end() : inner.start()]:
             depth += (character == "(") - (character == ")")

@@ -16,6 +16,9 @@ class NtfError(Exception):
         self.code = code or self.code
         self.details = details
 
+    def as_json(self) -> dict[str, Any]:
+        return {"status": self.status, "code": self.code, "detail": self.message, **self.details}
+
 
 class Unauthenticated(NtfError):
     status, code = 401, "unauthenticated"
@@ -70,6 +73,9 @@ class Unavailable(NtfError):
     status, code = 503, "unavailable"
 
 
-def error_for(status: int) -> type[NtfError]:
-    """The class to raise again for a refusal that was stored or crossed a process."""
-    return next((kind for kind in NtfError.__subclasses__() if kind.status == status), NtfError)
+def from_json(problem: Mapping[str, Any]) -> NtfError:
+    """A refusal that was stored or crossed a process, ready to be raised again."""
+    details = dict(problem)
+    status = details.pop("status")
+    kind = next((kind for kind in NtfError.__subclasses__() if kind.status == status), NtfError)
+    return kind(details.pop("detail"), **details)

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import ADMIN_ROLES, Caller
+from ntf.approvals.versions import publish_shipped
 from ntf.db import Database, Tx
 from ntf.db.base import tenants
 from ntf.directory.models import Email, PersonChange, Role
@@ -44,6 +45,7 @@ async def create_tenant(db: Database, new: NewTenant) -> None:
         if not await tx.first(insert(tenants).on_conflict_do_nothing().returning(tenants), row):
             raise Conflict(f"The tenant {new.key!r} already exists.", code="tenant_exists")
         await audit.record(tx, operator, "tenant.created", new.key)
+        await publish_shipped(tx, operator)
         if new.admin:
             roles = tuple(Role(role=role) for role in ADMIN_ROLES)
             first = PersonChange(name=new.admin_name or new.admin, email=new.email, roles=roles)

@@ -69,6 +69,11 @@ def storable(text: str) -> str:
     return text
 
 
+def printable(text: str, limit: int) -> str:
+    """Foreign text that must be stored whatever it holds, such as another program's error."""
+    return text[:limit].replace("\0", " ").encode(errors="replace").decode()
+
+
 def _subject(text: str) -> str:
     if len(storable(text).encode()) > 200:
         raise ValueError("is over the limit of 200 bytes")

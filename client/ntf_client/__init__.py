@@ -1,5 +1,9 @@
 """What a module imports to start approvals and send notices through NTF."""
 
+from ntf_client.approvals import Approvals
+from ntf_client.callbacks import handlers
+from ntf_client.calls import OutcomeUnknown, Refused
+from ntf_client.payloads import Callback, Result, Status
 from ntf_client.submissions import (
     SubmissionOutcome,
     read_outcome,
@@ -8,4 +12,17 @@ from ntf_client.submissions import (
     submit_async,
 )
 
-__all__ = ["SubmissionOutcome", "read_outcome", "read_outcome_async", "submit", "submit_async"]
+__all__ = [
+    "Approvals",
+    "Callback",
+    "OutcomeUnknown",
+    "Refused",
+    "Result",
+    "Status",
+    "SubmissionOutcome",
+    "handlers",
+    "read_outcome",
+    "read_outcome_async",
+    "submit",
+    "submit_async",
+]

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+from temporalio.common import SearchAttributeKey
 
 WORKFLOW = "Approval"
 TASK_QUEUE = "ntf"
@@ -56,14 +56,3 @@ class Callback(BaseModel):
 
 def workflow_id(tenant: str, request_type: str, subject: str) -> str:
     return f"{tenant}/{request_type}/{subject}"
-
-
-def search_attributes(tenant: str, request_type: str) -> TypedSearchAttributes:
-    """Given at the start, they save the workflow a write to Temporal's index."""
-    return TypedSearchAttributes(
-        [
-            SearchAttributePair(TENANT, tenant),
-            SearchAttributePair(REQUEST_TYPE, request_type),
-            SearchAttributePair(STATUS, Status.RUNNING.value),
-        ]
-    )

@@ -101,7 +101,7 @@ class Database:
                 found = (await _begin(connection, _ENTER, {"tenant": key})).first()
                 if found is None:
                     raise NotFound(f"There is no tenant {key!r}.", code="unknown_tenant")
-                yield Tx(connection, key, found.name, _settings(found.settings), found.now)
+                yield Tx(connection, key, found.name, parse_settings(found.settings), found.now)
                 await connection.commit()
 
     @asynccontextmanager
@@ -139,7 +139,7 @@ def libpq_url(url: str) -> str:
     return url.replace("postgresql+psycopg://", "postgresql://", 1)
 
 
-_settings = lru_cache(maxsize=1024)(TenantSettings.model_validate_json)
+parse_settings = lru_cache(maxsize=1024)(TenantSettings.model_validate_json)
 
 
 async def _begin(

@@ -14,7 +14,8 @@ def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | No
     if registration.handler_task_queue and handler in registration.handlers:
         instance.callbacks_made += 1
         about = (instance.revision, instance.context, actor, comment, turn.now)
-        instance.callbacks.append(PendingCallback(instance.callbacks_made, handler, *about))
+        call = (instance.callbacks_made, handler, registration.handler_task_queue)
+        instance.callbacks.append(PendingCallback(*call, *about))
 
 
 def due(instance: Instance) -> PendingCallback | None:

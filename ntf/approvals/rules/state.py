@@ -48,7 +48,7 @@ class Kind(StrEnum):
     HANDLER_RETRIED = "HANDLER_RETRIED"
 
 
-@dataclass(slots=True)
+@dataclass
 class Task:
     id: UUID
     assignee: str
@@ -65,7 +65,7 @@ class Task:
     decision: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Seat:
     owner: str
     reason: str
@@ -84,10 +84,11 @@ class Seat:
     due_at: datetime | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class PendingCallback:
     number: int
     handler: HandlerName
+    task_queue: str  # for when the request type no longer names one
     revision: int
     context: dict[str, Any]
     actor: str | None
@@ -99,7 +100,7 @@ class PendingCallback:
     failed: bool = False
 
 
-@dataclass(slots=True)
+@dataclass
 class Instance:
     id: UUID
     request_type: str
@@ -155,7 +156,7 @@ class Instance:
         return owners | {task.assignee for task in self.tasks} | set(self.left_out)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     """One line of the timeline. Reasons name nobody, so that erasing a person is simple."""
 

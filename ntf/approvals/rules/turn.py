@@ -91,13 +91,13 @@ class Turn:
         about = {"task_id": task.id, "step": task.step, "assignee": task.assignee}
         self.emit(event, **about, step_name=self.step.label, **data)
 
-    def announce(self, event: str, task: Task) -> None:
-        """Tells everyone who can act on a task."""
+    def announce(self, event: str, task: Task, only: list[str] | None = None) -> None:
+        """Tells everyone who can act on a task, or only some of them."""
         self.changed_tasks[task.id] = task
         self.emit_for_task(
             event,
             task,
-            approvers=list(self.who_can_act(task.assignee)),
+            approvers=only or list(self.who_can_act(task.assignee)),
             escalation_level=task.escalation_level,
             due_at=task.due_at,
         )

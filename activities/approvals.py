@@ -1,0 +1,192 @@
+"""The Approval workflow's one activity: check the payload, run the engine, report the state."""
+
+import logging
+import re
+from typing import Any
+
+from sqlalchemy.exc import IntegrityError
+from temporalio import activity
+
+from ntf.approvals.commands import Command, WorkflowStart
+from ntf.approvals.engine import Engine, Outcome
+from ntf.approvals.rules import callbacks
+from ntf.approvals.rules.turn import Turn
+from ntf.approvals.store import needs_workflow
+from ntf.errors import Invalid, NtfError, Unavailable
+from ntf.outbox.entries import emit
+from ntf.runtime import Runtime
+from ntf.values import printable
+from ntf_client.payloads import Callback, workflow_id
+from workflows.approval import APPLY, Progress
+
+log = logging.getLogger(__name__)
+
+SIGNALS = ("approve", "reject", "send_back")
+# After an error of our own. Without it a failing tick would repeat as fast as it can.
+PAUSE_SECONDS = 900
+
+
+class ApprovalActivities:
+    def __init__(self, runtime: Runtime) -> None:
+        self._db = runtime.db
+
+    @activity.defn(name=APPLY)
+    async def apply(
+        self, kind: str, payloads: list[Any], signal: str | None, command_id: str | None
+    ) -> Progress:
+        """Raises only what is worth retrying for ever. Anything else fails this one command."""
+        own_id = activity.info().workflow_id or ""
+        try:
+            tenant, request_type, subject = _identity(own_id, kind, payloads)
+        except Invalid as error:
+            return Progress(refusal=error.as_json())
+        try:
+            async with self._db.tenant(tenant) as tx:
+                engine = Engine(tx, request_type, subject)
+                outcome = await _run(engine, kind, payloads, signal, command_id)
+            return _progress(tenant, outcome)
+        except Unavailable:
+            raise
+        except NtfError as error:
+            return Progress(refusal=error.as_json())  # no such tenant, or no such instance
+        except Exception as error:
+            # An attempt that was given up for lost has just saved the same command.
+            if isinstance(error, IntegrityError) and activity.info().attempt < 5:
+                raise Unavailable("Another attempt is saving this instance.") from None
+            log.exception("The %s of %s failed", kind, own_id)
+            return await self._fail(tenant, request_type, subject, kind, type(error).__name__)
+
+    async def _fail(
+        self, tenant: str, request_type: str, subject: str, kind: str, cause: str
+    ) -> Progress:
+        about = {"request_type": request_type, "subject": subject, "command": kind}
+        async with self._db.tenant(tenant) as tx:
+            await emit(tx, "ntf.command.failed", about | {"reason": cause})
+        refusal = NtfError("The command failed, and the admins have been told.").as_json()
+        return Progress(done=False, wait=PAUSE_SECONDS, refusal=refusal)
+
+
+def _identity(own_id: str, kind: str, payloads: list[Any]) -> tuple[str, str, str]:
+    if match := re.fullmatch(r"([a-z0-9_.-]+)/([a-z0-9_.-]+)/([^\0]+)", own_id):
+        return match[1], match[2], match[3]
+    if kind == "start":
+        _parse_start(own_id, payloads)
+    raise Invalid("The workflow's id must be {tenant}/{request_type}/{subject}.")
+
+
+def _parse_start(own_id: str, payloads: list[Any]) -> WorkflowStart:
+    start = WorkflowStart.parse(_only_object(payloads))
+    expected = workflow_id(start.tenant, start.request_type, start.subject)
+    if own_id != expected:
+        raise Invalid(f"For this input the workflow's id must be {expected!r}.", code="wrong_id")
+    return start
+
+
+def _only_object(payloads: list[Any]) -> dict[str, Any]:
+    if len(payloads) != 1 or not isinstance(payloads[0], dict):
+        raise Invalid("The input must be one JSON object.")
+    return payloads[0]
+
+
+def _parse_signal(name: str, payloads: list[Any], command_id: str) -> Command:
+    if name not in SIGNALS:
+        raise Invalid(f"There is no such signal. Send one of {', '.join(SIGNALS)}.")
+    given = _only_object(payloads)
+    ours = {"command": name, "command_id": given.get("command_id") or command_id}
+    return Command.parse(given | ours)
+
+
+async def _run(
+    engine: Engine, kind: str, payloads: list[Any], signal: str | None, command_id: str | None
+) -> Outcome:
+    if kind == "tick":
+        return await engine.tick()
+    if kind == "abort":
+        return await engine.abort()
+    if kind == "handled":
+        number, error = payloads
+        return await engine.report_handler(number, error and printable(error, 500))
+    if signal is not None and command_id:
+        try:
+            command = _parse_signal(signal, payloads, command_id)
+        except Invalid as error:
+            return await engine.refuse_signal(printable(signal, 50), error, command_id)
+        return await engine.act(command, record_refusal=True)
+
+    own_id = workflow_id(engine.tx.tenant, engine.request_type, engine.subject)
+    try:
+        asked = (
+            _parse_start(own_id, payloads)
+            if kind == "start"
+            else Command.parse(_only_object(payloads))
+        )
+    except Invalid as error:
+        if kind == "start":
+            await engine.refuse_start(error)
+        return Outcome((await engine.look()).turn, error.as_json())
+    if isinstance(asked, Command):
+        return await engine.act(asked)
+    return await engine.start(asked, asked.command_id)
+
+
+def _progress(tenant: str, outcome: Outcome) -> Progress:
+    turn = outcome.turn
+    if turn is None:
+        return Progress(refusal=outcome.refusal)
+    instance = turn.instance
+    deadline = min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
+    return Progress(
+        instance_id=str(instance.id),
+        status=instance.status,
+        done=not needs_workflow(instance),
+        wait=(deadline - turn.now).total_seconds() if deadline else None,
+        callback=_callback(tenant, turn),
+        summary=_summary(turn),
+        refusal=outcome.refusal,
+        created=outcome.created,
+    )
+
+
+def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:
+    instance, pending = turn.instance, callbacks.due(turn.instance)
+    if pending is None:
+        return None
+    payload = Callback(
+        callback_id=f"{instance.id}-{pending.number}",
+        tenant=tenant,
+        instance_id=str(instance.id),
+        request_type=instance.request_type,
+        subject=instance.subject,
+        revision=pending.revision,
+        context=pending.context,
+        actor=pending.actor,
+        comment=pending.comment,
+        requester=instance.requester,
+    )
+    return {
+        "attempt": [pending.number, pending.attempt],
+        "handler": pending.handler,
+        "task_queue": turn.registration.handler_task_queue or pending.task_queue,
+        "payload": payload.model_dump(),
+    }
+
+
+def _summary(turn: Turn) -> str:
+    """Markdown for Temporal's web UI."""
+    instance = turn.instance
+    lines = [f"**{instance.status}**, requested by {_code(instance.requester)}"]
+    if instance.step:
+        lines[0] += f", at step {instance.step} ({_code(turn.step.label)})"
+    if instance.blocked_reason:
+        lines.append(f"- {_code(instance.blocked_reason)}")
+    for task in instance.tasks[:20]:
+        since = f"{task.created_at:%Y-%m-%d %H:%M} UTC"
+        lines.append(f"- With {_code(task.assignee)} since {since}, task `{task.id}`")
+    for callback in instance.callbacks[:1]:
+        lines.append(f"- Handler `{callback.handler}`: {_code(callback.error or 'waiting')}")
+    return "\n".join(lines)
+
+
+def _code(text: str) -> str:
+    """Keeps a user's text from being read as Markdown."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"

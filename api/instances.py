@@ -1,0 +1,126 @@
+"""/instances"""
+
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal
+from uuid import UUID
+
+from fastapi import APIRouter, Query, Response
+
+from api.deps import Authenticated, Bearer, Credentials, IdempotencyKey, TenantTx
+from api.downloads import csv_download
+from ntf.approvals import actions, instances
+from ntf.approvals.commands import Move, Start
+from ntf.approvals.instances import InstanceFilter
+from ntf.approvals.models import InstanceView
+from ntf.paging import Page
+from ntf.spreadsheets import to_csv
+from ntf.values import Comment, Data, Model, PersonId
+
+router = APIRouter(prefix="/instances", tags=["instances"])
+
+_COLUMNS = (
+    *("id", "request_type", "subject", "title", "requester", "initiator", "status"),
+    *("current_step", "stuck", "revision", "version", "created_at", "closed_at"),
+)
+
+
+class InstanceQuery(InstanceFilter):
+    format: Literal["json", "csv"] = "json"
+
+
+class MoveBody(Model):
+    context: Data | None = None
+    comment: Comment | None = None
+    actor: PersonId | None = None
+
+
+class RepairBody(Model):
+    comment: Comment
+
+
+class AssignBody(RepairBody):
+    to: PersonId
+
+
+@router.post("", status_code=201, responses={200: {"model": InstanceView}})
+async def start_instance(
+    body: Start, bearer: Bearer, key: IdempotencyKey, response: Response
+) -> InstanceView:
+    """A repeat answers 200. The same subject with other content is a conflict."""
+    async with bearer.session() as (tx, caller):
+        prepared = await actions.prepare_start(tx, caller, body, key)
+    instance, created = await prepared.send(bearer.runtime)
+    response.status_code = 201 if created else 200
+    return instance
+
+
+@router.get("", response_model=Page[InstanceView], responses={200: {"content": {"text/csv": {}}}})
+async def list_instances(
+    query: Annotated[InstanceQuery, Query()], bearer: Bearer
+) -> Page[InstanceView] | Response:
+    """Newest first. `format=csv` exports every match, not one page."""
+    if query.format == "csv":
+        query = query.model_copy(update={"limit": 200})
+    async with bearer.session() as (tx, caller):
+        page = await instances.list_instances(tx, caller, query)
+    return csv_download("requests", _export(bearer, query, page)) if query.format == "csv" else page
+
+
+async def _export(
+    bearer: Credentials, query: InstanceQuery, page: Page[InstanceView]
+) -> AsyncIterator[str]:
+    yield to_csv([[*_COLUMNS, "context"]])
+    while True:
+        yield to_csv(
+            [
+                *(getattr(found, name) for name in _COLUMNS),
+                json.dumps(found.context, ensure_ascii=False),
+            ]
+            for found in page.items
+        )
+        if page.next_cursor is None:
+            return
+        async with bearer.session() as (tx, caller):
+            query = query.model_copy(update={"cursor": page.next_cursor})
+            page = await instances.list_instances(tx, caller, query)
+
+
+@router.get("/{instance_id}")
+async def get_instance(instance_id: UUID, tx: TenantTx, caller: Authenticated) -> InstanceView:
+    return await instances.get_instance(tx, caller, instance_id)
+
+
+def _move_route(move: Move) -> None:
+    @router.post(f"/{{instance_id}}/{move}", name=f"{move}_instance")
+    async def route(
+        instance_id: UUID, bearer: Bearer, key: IdempotencyKey, body: MoveBody | None = None
+    ) -> InstanceView:
+        async with bearer.session() as (tx, caller):
+            said = dict(body or MoveBody())
+            prepared = await actions.prepare_move(tx, caller, instance_id, move, key=key, **said)
+        return await prepared.send(bearer.runtime)
+
+
+_move_route("edit")
+_move_route("resubmit")
+_move_route("withdraw")
+_move_route("cancel")
+
+
+@router.post("/{instance_id}/assign")
+async def assign_blocked_step(
+    instance_id: UUID, body: AssignBody, bearer: Bearer, key: IdempotencyKey
+) -> InstanceView:
+    async with bearer.session() as (tx, caller):
+        prepared = await actions.prepare_assign(tx, caller, instance_id, body.to, body.comment, key)
+    return await prepared.send(bearer.runtime)
+
+
+@router.post("/{instance_id}/retry-handler")
+async def retry_handler(
+    instance_id: UUID, body: RepairBody, bearer: Bearer, key: IdempotencyKey
+) -> InstanceView:
+    async with bearer.session() as (tx, caller):
+        prepared = await actions.prepare_handler_retry(tx, caller, instance_id, body.comment, key)
+    return await prepared.send(bearer.runtime)

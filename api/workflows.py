@@ -1,0 +1,114 @@
+"""/request-types and /workflows"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from api.deps import Authenticated, TenantTx
+from ntf.approvals import request_types, trials, versions
+from ntf.approvals.chains import Chain
+from ntf.approvals.request_types import RequestType, RequestTypeInput
+from ntf.approvals.trials import DryRun, DryRunInput, Preview, PreviewInput
+from ntf.approvals.versions import Version, Workflow
+from ntf.errors import Invalid
+from ntf.paging import Page, Paging
+from ntf.values import Key
+
+router = APIRouter(tags=["workflows"])
+
+PageQuery = Annotated[Paging, Query()]
+
+
+@router.get("/request-types")
+async def list_request_types(paging: PageQuery, tx: TenantTx) -> Page[RequestType]:
+    return await request_types.list_request_types(tx, paging)
+
+
+@router.get("/request-types/{key}")
+async def get_request_type(key: Key, tx: TenantTx) -> RequestType:
+    return await request_types.find(tx, key)
+
+
+@router.put("/request-types/{key}")
+async def put_request_type(
+    key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated
+) -> RequestType:
+    """A module that registers a type owns it from then on."""
+    return await request_types.put_request_type(tx, caller, key, body)
+
+
+@router.get("/workflows")
+async def list_workflows(paging: PageQuery, tx: TenantTx, caller: Authenticated) -> Page[Workflow]:
+    return await versions.list_workflows(tx, caller, paging)
+
+
+@router.post("/workflows", status_code=201)
+async def create_workflow(chain: Chain, tx: TenantTx, caller: Authenticated) -> Version:
+    """Saves a draft for the chain's `request_type`, which is registered if it is new."""
+    if chain.request_type is None:
+        raise Invalid.field("request_type", "is required")
+    return await versions.create_draft(tx, caller, chain.request_type, chain)
+
+
+@router.get("/workflows/{key}")
+async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated) -> Workflow:
+    return await versions.get_workflow(tx, caller, key)
+
+
+@router.put("/workflows/{key}")
+async def put_workflow(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated) -> Workflow:
+    """Publishes the chain in one call, unless it is the one that was published last."""
+    await versions.apply_chain(tx, caller, key, chain)
+    return await versions.get_workflow(tx, caller, key)
+
+
+@router.delete("/workflows/{key}", status_code=204)
+async def retire_workflow(key: Key, tx: TenantTx, caller: Authenticated) -> None:
+    """Refuses new requests until the next publication; those under way go on."""
+    await versions.retire_workflow(tx, caller, key)
+
+
+@router.get("/workflows/{key}/versions")
+async def list_versions(
+    key: Key, paging: PageQuery, tx: TenantTx, caller: Authenticated
+) -> Page[Version]:
+    return await versions.list_versions(tx, caller, key, paging)
+
+
+@router.post("/workflows/{key}/versions", status_code=201)
+async def create_draft(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated) -> Version:
+    return await versions.create_draft(tx, caller, key, chain)
+
+
+@router.get("/workflows/{key}/versions/{number}")
+async def get_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
+    return await versions.get_version(tx, caller, key, number)
+
+
+@router.put("/workflows/{key}/versions/{number}")
+async def update_draft(
+    key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated
+) -> Version:
+    return await versions.update_draft(tx, caller, key, number, chain)
+
+
+@router.delete("/workflows/{key}/versions/{number}", status_code=204)
+async def delete_draft(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> None:
+    await versions.delete_draft(tx, caller, key, number)
+
+
+@router.post("/workflows/{key}/versions/{number}/publish")
+async def publish_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
+    return await versions.publish(tx, caller, key, number)
+
+
+@router.post("/workflows/{key}/preview")
+async def preview(key: Key, body: PreviewInput, tx: TenantTx, caller: Authenticated) -> Preview:
+    """Where one person's request would go, and why."""
+    return await trials.preview_route(tx, caller, key, body)
+
+
+@router.post("/workflows/{key}/dry-run")
+async def dry_run(key: Key, body: DryRunInput, tx: TenantTx, caller: Authenticated) -> DryRun:
+    """Who would be blocked, fall back, or get other approvers than today."""
+    return await trials.dry_run(tx, caller, key, body)

@@ -1,0 +1,122 @@
+"""`ntf workflows`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cli.common import TenantOption, in_tenant
+from ntf.access.permissions import Caller
+from ntf.approvals import trials, versions
+from ntf.approvals.chains import Chain
+from ntf.approvals.trials import DryRun, DryRunInput, PreviewInput
+from ntf.approvals.versions import Published
+from ntf.db import Tx
+from ntf.errors import Invalid
+from ntf.yaml_files import read_yaml
+
+app = typer.Typer(help="Publish and try approval chains.", no_args_is_help=True)
+
+SHOWN = 20
+
+Target = Annotated[str, typer.Argument(help="A request type, or a YAML file with one chain.")]
+Context = Annotated[str, typer.Option(help="The request's context, as JSON.")]
+VersionOption = Annotated[int | None, typer.Option(help="A draft or an earlier version.")]
+
+
+@app.command()
+def apply(file: Path, tenant: TenantOption) -> None:
+    """Publish the chains in a YAML file, all or none, and register any new request type."""
+    chains = _read(file)
+
+    async def publish(tx: Tx, caller: Caller) -> list[Published]:
+        return [await versions.apply_chain(tx, caller, key, chain) for key, chain in chains]
+
+    for result in in_tenant(tenant, publish):
+        state = "Published" if result.changed else "Unchanged:"
+        typer.echo(f"{state} {result.request_type} version {result.version}.")
+
+
+@app.command()
+def preview(
+    target: Target,
+    tenant: TenantOption,
+    requester: Annotated[str, typer.Option(help="Whose request it would be.")],
+    initiator: Annotated[str | None, typer.Option(help="Who would file it.")] = None,
+    context: Context = "{}",
+    version: VersionOption = None,
+) -> None:
+    """Show where one person's request would go, and why."""
+    key, trial = _trial(target, context, version)
+    given = PreviewInput.parse(trial | {"requester": requester, "initiator": initiator})
+    route = in_tenant(tenant, lambda tx, caller: trials.preview_route(tx, caller, key, given))
+    for step in route.steps:
+        who = "BLOCKED" if step.blocked else ", ".join(step.approvers or step.automatic)
+        typer.echo(f"{step.step}. {step.name}: {who or 'skipped'}\n   {step.reason}")
+        for person, reason in step.left_out.items():
+            typer.echo(f"   {person} {reason}")
+
+
+@app.command("dry-run")
+def dry_run(
+    target: Target,
+    tenant: TenantOption,
+    context: Context = "{}",
+    version: VersionOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print everyone, as JSON.")] = False,
+) -> None:
+    """Show who would be blocked, fall back or get other approvers if everyone filed."""
+    key, trial = _trial(target, context, version)
+    given = DryRunInput.parse(trial)
+    result = in_tenant(tenant, lambda tx, caller: trials.dry_run(tx, caller, key, given))
+    typer.echo(result.model_dump_json(indent=2) if as_json else _summary(result))
+
+
+def _summary(result: DryRun) -> str:
+    sections = {
+        "Blocked": [f"{f.person}, step {f.step}: {f.reason}" for f in result.blocked],
+        "Fall back": [
+            f"{f.person}, step {f.step}: {', '.join(f.approvers)}" for f in result.fallback
+        ],
+        "Other approvers than today": [
+            f"{change.person}: {_route(change.after)} (today {_route(change.before)})"
+            for change in result.changed
+        ],
+    }
+    lines = [f"Tried {result.people} people."]
+    for title, found in sections.items():
+        lines += [f"{title}: {len(found)}", *(f"  {line}" for line in found[:SHOWN])]
+        if len(found) > SHOWN:
+            lines.append(f"  and {len(found) - SHOWN} more; --json prints them all")
+    return "\n".join(lines)
+
+
+def _route(steps: list[list[str]]) -> str:
+    return " → ".join(", ".join(approvers) or "nobody" for approvers in steps) or "automatic"
+
+
+def _trial(target: str, context: str, version: int | None) -> tuple[str, dict[str, Any]]:
+    try:
+        trial = {"context": json.loads(context), "version": version}
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"--context is not JSON: {error}") from None
+    if not target.endswith((".yaml", ".yml")):
+        return target, trial
+    (key, chain), *more = _read(Path(target))
+    if more:
+        raise Invalid(f"{target} holds more than one chain.")
+    return key, trial | {"chain": chain}
+
+
+def _read(file: Path) -> list[tuple[str, Chain]]:
+    chains = []
+    for document in read_yaml(file):
+        try:
+            chain = Chain.parse(document)
+        except Invalid as error:
+            raise Invalid(f"{file}: {error.message}") from None
+        if chain.request_type is None:
+            raise Invalid(f"{file}: request_type: is required")
+        chains.append((chain.request_type, chain))
+    return chains

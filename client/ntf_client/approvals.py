@@ -1,0 +1,130 @@
+"""Starting and steering approvals."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
+
+from ntf_client.calls import Address, Refused, ask
+from ntf_client.payloads import RESUME, WORKFLOW, Result
+
+
+class Approvals:
+    """One tenant's requests of one type, each named by the module's own id for it: the subject.
+
+    Every call raises `Refused` with the cause, or `OutcomeUnknown` after `timeout` seconds.
+    """
+
+    def __init__(
+        self, client: Client, tenant: str, request_type: str, *, timeout: float = 30
+    ) -> None:
+        self._client = client
+        self._tenant = tenant
+        self._request_type = request_type
+        self._timeout = timeout
+
+    async def start(
+        self,
+        subject: str,
+        *,
+        requester: str,
+        context: Mapping[str, Any] | None = None,
+        initiator: str | None = None,
+        title: str | None = None,
+        cancellable_until: datetime | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Returns once the request is saved and routed. Repeating it is harmless."""
+        return await self._ask(
+            subject,
+            "start",
+            **vars(self._address(subject)),
+            requester=requester,
+            context=context,
+            initiator=initiator,
+            title=title,
+            cancellable_until=cancellable_until,
+            command_id=command_id,
+        )
+
+    async def wait(self, subject: str) -> Result:
+        """Returns when the request is final and its handlers have run, however long that takes."""
+        address = self._address(subject)
+        with suppress(RPCError, WorkflowFailureError):
+            latest = self._client.get_workflow_handle(address.workflow_id)
+            return Result.model_validate(await latest.result())
+        # The run is past Temporal's retention, or was terminated. A new one asks the database.
+        run = await self._client.start_workflow(
+            WORKFLOW,
+            RESUME,
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            **address.run_options(),
+        )
+        try:
+            return Result.model_validate(await run.result())
+        except WorkflowFailureError as failure:
+            if not (isinstance(failure.cause, ApplicationError) and failure.cause.details):
+                raise
+            raise Refused(failure.cause.details[0]) from None
+
+    async def edit(
+        self,
+        subject: str,
+        *,
+        actor: str,
+        context: Mapping[str, Any],
+        comment: str | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Replaces the context, and starts again at the first step."""
+        return await self._act(subject, "edit", actor, comment, command_id, context)
+
+    async def resubmit(
+        self,
+        subject: str,
+        *,
+        actor: str,
+        context: Mapping[str, Any] | None = None,
+        comment: str | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Answers a send-back."""
+        return await self._act(subject, "resubmit", actor, comment, command_id, context)
+
+    async def withdraw(
+        self, subject: str, *, actor: str, comment: str | None = None, command_id: str | None = None
+    ) -> Result:
+        """Cancels a request that is still open."""
+        return await self._act(subject, "withdraw", actor, comment, command_id)
+
+    async def cancel(
+        self, subject: str, *, actor: str, comment: str | None = None, command_id: str | None = None
+    ) -> Result:
+        """Cancels an approved request, until its `cancellable_until`."""
+        return await self._act(subject, "cancel", actor, comment, command_id)
+
+    async def _act(
+        self,
+        subject: str,
+        command: str,
+        actor: str,
+        comment: str | None,
+        command_id: str | None,
+        context: Mapping[str, Any] | None = None,
+    ) -> Result:
+        said = {"actor": actor, "comment": comment, "context": context}
+        return await self._ask(subject, "act", command=command, command_id=command_id, **said)
+
+    async def _ask(self, subject: str, update: str, /, **fields: Any) -> Result:
+        payload = to_jsonable_python({k: value for k, value in fields.items() if value is not None})
+        answer = await ask(self._client, self._address(subject), update, payload, self._timeout)
+        return Result.model_validate(answer)
+
+    def _address(self, subject: str) -> Address:
+        return Address(self._tenant, self._request_type, subject)

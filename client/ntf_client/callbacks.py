@@ -1,0 +1,40 @@
+"""Hearing of decisions."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from temporalio import activity
+
+from ntf_client.payloads import Callback
+
+Handler = Callable[[Callback], Awaitable[object]]
+
+
+def handlers(
+    *,
+    on_approved: Handler | None = None,
+    on_rejected: Handler | None = None,
+    on_sent_back: Handler | None = None,
+    on_cancelled: Handler | None = None,
+) -> list[Callable[..., Any]]:
+    """Activities for the module's Temporal worker. Those left out succeed and do nothing.
+
+    A handler that raises is called again. To stop and alert the admins instead, raise
+    `ApplicationError(..., non_retryable=True)`.
+    """
+    return [
+        _as_activity("on_approved", on_approved),
+        _as_activity("on_rejected", on_rejected),
+        _as_activity("on_sent_back", on_sent_back),
+        _as_activity("on_cancelled", on_cancelled),
+    ]
+
+
+def _as_activity(name: str, handler: Handler | None) -> Callable[..., Any]:
+    # A plain dict, so that it works whichever data converter the module's client has.
+    @activity.defn(name=name)
+    async def call(payload: dict[str, Any]) -> None:
+        if handler:
+            await handler(Callback.model_validate(payload))
+
+    return call

@@ -1,0 +1,196 @@
+"""What the outbox and the scheduled repair do for approvals."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from itertools import pairwise
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from ntf.access.permissions import Caller
+from ntf.approvals import dispatch, store
+from ntf.approvals.commands import Start
+from ntf.approvals.delegations import revoke_those_of_leavers
+from ntf.approvals.lookups import Scope, load_facts
+from ntf.approvals.request_types import check_ownership
+from ntf.approvals.rules import steps
+from ntf.approvals.rules.turn import Registration, Turn
+from ntf.approvals.tables import delegations, instances
+from ntf.db import Tx
+from ntf.errors import NtfError, Unavailable
+from ntf.outbox.entries import Entry, emit, enqueue
+from ntf.outbox.tables import outbox
+from ntf.runtime import Runtime
+from ntf.temporal import reaching_temporal
+from ntf_client.calls import Address
+from ntf_client.payloads import TENANT
+
+SUBMITTED = "approval"
+REFRESH = "refresh"
+
+# Someone who holds a role could be found by anybody's step.
+_ANY_HOLDS_A_ROLE = sa.text(
+    "SELECT EXISTS (SELECT FROM ntf.grants WHERE person_id = ANY(CAST(:people AS text[])))"
+)
+_WAITING = """
+    SELECT i.id, i.state::text, (
+        SELECT chain::text FROM ntf.chains
+        WHERE request_type = i.request_type AND version = i.version)
+    FROM ntf.instances i
+    WHERE i.needs_workflow AND i.status IN ('RUNNING', 'BLOCKED') AND i.id > :after AND {narrowed}
+    ORDER BY i.id LIMIT 200
+"""
+_ALL_WAITING = sa.text(_WAITING.format(narrowed="true"))
+_WAITING_ON = sa.text(
+    """
+    WITH RECURSIVE below (id) AS (
+        SELECT unnest(CAST(:people AS text[]))
+        UNION SELECT p.id FROM below JOIN ntf.people p ON p.manager_id = below.id
+    )"""
+    + _WAITING.format(
+        narrowed="(i.concerns && CAST(:people AS text[]) OR i.requester IN (SELECT id FROM below))"
+    )
+)
+_HELD_BY_DELEGATORS = sa.text("""
+    WITH RECURSIVE holders (id) AS (
+        SELECT CAST(:delegator AS text)
+        UNION SELECT d.delegator FROM holders JOIN ntf.delegations d ON d.delegate = holders.id
+        WHERE d.revoked_at IS NULL AND d.starts_at <= :now AND :now < d.ends_at
+    )
+    SELECT i.id, i.state::text, t.label, (
+        SELECT chain::text FROM ntf.chains
+        WHERE request_type = i.request_type AND version = i.version)
+    FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
+    WHERE i.id = ANY(ARRAY(
+        SELECT instance_id FROM ntf.tasks
+        WHERE closed_at IS NULL AND assignee = ANY(ARRAY(SELECT id FROM holders))))
+""")
+
+
+async def start_submitted(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    """Starts what producers submitted in their own transactions, and keeps each outcome."""
+    turns = asyncio.Semaphore(8)
+
+    async def start(entry: Entry, checked: Start | NtfError) -> dict[str, Any]:
+        try:
+            if isinstance(checked, NtfError):
+                raise checked
+            async with turns:
+                answer = await dispatch.start(runtime.temporal, tx.tenant, checked, str(entry.id))
+        except Unavailable:
+            raise
+        except NtfError as error:
+            return {"code": error.code, "detail": error.message}
+        return {"instance_id": answer["instance_id"], "status": answer["status"]}
+
+    checked = [await _checked(tx, entry) for entry in entries]
+    starts = [asyncio.create_task(start(*pair)) for pair in zip(entries, checked, strict=True)]
+    try:
+        outcomes = await asyncio.gather(*starts)
+    finally:
+        for task in starts:
+            task.cancel()
+    await tx.execute(
+        outbox.update().where(outbox.c.id == sa.bindparam("entry")),
+        [{"entry": e.id, "outcome": outcome} for e, outcome in zip(entries, outcomes, strict=True)],
+    )
+
+
+async def _checked(tx: Tx, entry: Entry) -> Start | NtfError:
+    try:
+        start = Start.parse(entry.body)
+        await check_ownership(tx, Caller(tx.tenant, service=entry.service), start.request_type)
+    except NtfError as error:
+        return error
+    return start
+
+
+async def follow_directory(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    """Tries the rules on each instance that a change could touch, and wakes only those it moves."""
+    async with runtime.db.tenant(tx.tenant) as barrier:
+        await store.wait_for_commands(barrier)
+    await revoke_those_of_leavers(tx)
+
+    named = [entry.body["people"] for entry in entries]
+    people = {"people": [person for some in named for person in some or ()]}
+    everything = None in named or await tx.scalar(_ANY_HOLDS_A_ROLE, people)
+    after = UUID(int=0)
+    while rows := await tx.all(
+        _ALL_WAITING if everything else _WAITING_ON, people | {"after": after}
+    ):
+        moved = []
+        async for turn in _scratch_turns(tx, rows):
+            before = store.STATE.dump_json(turn.instance)
+            steps.reroute(turn)
+            if store.STATE.dump_json(turn.instance) != before:
+                instance = turn.instance
+                moved.append({"request_type": instance.request_type, "subject": instance.subject})
+        await enqueue(tx, REFRESH, *moved)
+        after = rows[-1].id
+
+
+async def refresh_instances(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    await dispatch.refresh(runtime.temporal, {Address(tx.tenant, **e.body) for e in entries})
+
+
+async def announce_delegations(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    """Tells a delegate that a delegation has begun, and of each waiting task that it brings."""
+    begun = await tx.all(
+        delegations.update()
+        .where(delegations.c.id.in_([UUID(entry.body["id"]) for entry in entries]))
+        .where(delegations.c.announced_at.is_(None), delegations.c.revoked_at.is_(None))
+        .where(delegations.c.starts_at <= tx.now, delegations.c.ends_at > tx.now)
+        .values(announced_at=tx.now)
+        .returning(delegations)
+    )
+    for delegation in begun:
+        told = ("delegator", "delegate", "starts_on", "ends_on", "request_types")
+        data = {name: getattr(delegation, name) for name in told}
+        await emit(tx, "ntf.delegation.started", {"delegation_id": delegation.id, **data})
+        rows = await tx.all(_HELD_BY_DELEGATORS, {"delegator": delegation.delegator, "now": tx.now})
+        async for turn in _scratch_turns(tx, rows):
+            _announce_handover(turn, delegation.delegator, delegation.delegate)
+            for event, about in turn.events:
+                await emit(tx, event, about)
+
+
+def _announce_handover(turn: Turn, delegator: str, delegate: str) -> None:
+    for task in turn.instance.tasks:
+        reached = [
+            person
+            for person, via in turn.who_can_act(task.assignee).items()
+            if (delegator, delegate) in pairwise([task.assignee, *via, person])
+        ]
+        if reached:
+            turn.announce("ntf.task.delegated", task, reached)
+
+
+async def _scratch_turns(tx: Tx, rows: Sequence[Any]) -> AsyncIterator[Turn]:
+    """Turns that are never saved: the workflow stays the instance's only writer."""
+    loaded = [
+        (row, store.STATE.validate_json(row.state), store.parse_chain(row.chain)) for row in rows
+    ]
+    scope = Scope()
+    for _, instance, chain in loaded:
+        scope.add_instance(instance, chain)
+    facts = await load_facts(tx, scope)
+    for row, instance, chain in loaded:
+        yield Turn(instance, chain, Registration(getattr(row, "label", "")), facts, tx.now)
+        await asyncio.sleep(0)  # approvals share this event loop
+
+
+async def repair(runtime: Runtime, tenant: str) -> int:
+    """Starts a workflow for every open instance and undelivered callback that has none."""
+    async with runtime.db.tenant(tenant) as tx:
+        unfinished = sa.select(instances.c.request_type, instances.c.subject)
+        rows = await tx.all(unfinished.where(instances.c.needs_workflow))
+    if not rows:
+        return 0
+    running = f"{TENANT.name} = '{tenant}' AND ExecutionStatus = 'Running'"
+    with reaching_temporal():
+        alive = {found.id async for found in runtime.temporal.list_workflows(running)}
+    addresses = [Address(tenant, *row) for row in rows]
+    return await dispatch.revive(
+        runtime.temporal, [address for address in addresses if address.workflow_id not in alive]
+    )

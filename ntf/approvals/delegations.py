@@ -1,0 +1,201 @@
+"""Saving delegations. Tasks are never moved: the right to act is worked out when it is needed."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.approvals.rules.delegation import Span, check_fits, whole_days
+from ntf.approvals.tables import delegations, request_types
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.directory.tables import people
+from ntf.errors import Conflict, Invalid, NotFound
+from ntf.ids import new_id
+from ntf.outbox.entries import enqueue
+from ntf.paging import Page, Paging
+from ntf.values import Key, Model, PersonId, suggest
+
+DELEGATION_BEGINS = "delegation"
+
+Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2999, 1, 1))]
+
+
+class DelegationInput(Model):
+    delegator: PersonId | None = Field(default=None, description="By default, the caller.")
+    delegate: PersonId
+    starts_on: Day
+    ends_on: Day
+    request_types: tuple[Key, ...] | None = Field(default=None, min_length=1, max_length=200)
+
+
+class DelegationView(BaseModel):
+    id: UUID
+    delegator: str
+    delegate: str
+    starts_on: date
+    ends_on: date
+    request_types: list[str] | None
+    starts_at: datetime
+    ends_at: datetime
+    status: Literal["SCHEDULED", "ACTIVE", "ENDED", "REVOKED"]
+
+
+class DelegationFilter(Paging):
+    person: PersonId | None = Field(default=None, description="As delegator or delegate.")
+    include_past: bool = Field(default=False, description="Also those ended or revoked.")
+
+
+async def create_delegation(tx: Tx, caller: Caller, given: DelegationInput) -> DelegationView:
+    delegator = given.delegator or caller.person
+    if delegator is None or delegator != caller.person:
+        caller.require(Permission.DELEGATION_MANAGE)
+    if delegator is None:
+        raise Invalid.field("delegator", "is required from a service")
+    delegation_id = new_id()
+    row = await _checked(tx, delegation_id, delegator, given)
+    await tx.execute(delegations.insert(), {"id": delegation_id, **row})
+    return await _saved(tx, caller, delegation_id, "delegation.created")
+
+
+async def update_delegation(
+    tx: Tx, caller: Caller, delegation_id: UUID, given: DelegationInput
+) -> DelegationView:
+    old = await _find_own(tx, caller, delegation_id)
+    if old.status in ("ENDED", "REVOKED"):
+        raise Conflict(f"This delegation is {old.status.lower()}; make a new one.")
+    if given.delegator not in (None, old.delegator):
+        raise Invalid.field("delegator", "cannot change; make a new delegation")
+    row = await _checked(tx, delegation_id, old.delegator, given)
+    reach = ("delegate", "request_types", "starts_at")
+    if any(row[name] != getattr(old, name) for name in reach):
+        row["announced_at"] = None
+    await tx.execute(delegations.update().where(delegations.c.id == delegation_id), row)
+    return await _saved(tx, caller, delegation_id, "delegation.changed")
+
+
+async def revoke_delegation(tx: Tx, caller: Caller, delegation_id: UUID) -> None:
+    old = await _find_own(tx, caller, delegation_id)
+    if old.status != "REVOKED":
+        revoke = delegations.update().where(delegations.c.id == delegation_id)
+        await tx.execute(revoke, {"revoked_at": tx.now})
+        await _audit(tx, caller, "delegation.revoked", old)
+
+
+async def revoke_those_of_leavers(tx: Tx) -> None:
+    """The rules ignore them from the first instant; this keeps them from coming back."""
+    left = sa.select(people.c.id).where(people.c.status != "ACTIVE")
+    involved = delegations.c.delegator.in_(left) | delegations.c.delegate.in_(left)
+    await tx.execute(delegations.update().where(_current(tx), involved), {"revoked_at": tx.now})
+
+
+async def get_delegation(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationView:
+    query = sa.select(delegations).where(delegations.c.id == delegation_id, _visible_to(caller))
+    if (row := await tx.first(query)) is None:
+        raise NotFound("There is no such delegation.")
+    return _view(tx, row)
+
+
+async def list_delegations(
+    tx: Tx, caller: Caller, filters: DelegationFilter
+) -> Page[DelegationView]:
+    """Newest first: the caller's own, given and received, or everyone's for an HR admin."""
+    query = sa.select(delegations).where(_visible_to(caller))
+    if filters.person:
+        query = query.where(_involving(filters.person))
+    if not filters.include_past:
+        query = query.where(_current(tx))
+    if before := filters.cursor_id():
+        query = query.where(delegations.c.id < before)
+    rows = await tx.all(query.order_by(delegations.c.id.desc()).limit(filters.limit + 1))
+    return filters.page([_view(tx, row) for row in rows], lambda delegation: delegation.id)
+
+
+async def _checked(tx: Tx, own_id: UUID, delegator: str, given: DelegationInput) -> dict[str, Any]:
+    # Two grants saved at once could otherwise close a cycle that neither sees.
+    await tx.lock("delegations")
+    zone = await _active_persons_zone(tx, "delegator", delegator)
+    await _active_persons_zone(tx, "delegate", given.delegate)
+    days, most = (given.ends_on - given.starts_on).days + 1, tx.settings.delegation_max_days
+    starts_at, ends_at = whole_days(given.starts_on, given.ends_on, zone)
+    if days < 1:
+        raise Invalid.field("ends_on", "is before starts_on")
+    if days > most:
+        raise Invalid.field("ends_on", f"makes {days} days; delegation.max_days is {most}")
+    if ends_at <= tx.now:
+        raise Invalid.field("ends_on", "is in the past")
+    known = await tx.scalars(sa.select(request_types.c.key))
+    for key in given.request_types or ():
+        if key not in known:
+            raise Invalid.field("request_types", f"{key!r} is not registered{suggest(key, known)}")
+
+    overlapping = (delegations.c.starts_at < ends_at) & (delegations.c.ends_at > starts_at)
+    others = sa.select(delegations).where(_current(tx), overlapping, delegations.c.id != own_id)
+    row = dict(given) | {
+        "delegator": delegator,
+        "request_types": sorted(set(given.request_types)) if given.request_types else None,
+        "starts_at": starts_at,
+        "ends_at": ends_at,
+    }
+    check_fits(_span(row), [_span(other._mapping) for other in await tx.all(others)])
+    return row
+
+
+def _span(row: Any) -> Span:
+    types = row["request_types"] and frozenset(row["request_types"])
+    return Span(row["delegator"], row["delegate"], row["starts_at"], row["ends_at"], types)
+
+
+async def _active_persons_zone(tx: Tx, field: str, person_id: str) -> ZoneInfo:
+    person = await tx.first(sa.select(people).where(people.c.id == person_id))
+    if person is None:
+        raise Invalid.field(field, f"there is no person {person_id!r}", code="unknown_person")
+    if person.status != "ACTIVE":
+        raise Invalid.field(field, f"{person_id} is not active", code="inactive_person")
+    return ZoneInfo(person.timezone or tx.settings.timezone)
+
+
+async def _saved(tx: Tx, caller: Caller, delegation_id: UUID, action: str) -> DelegationView:
+    saved = await get_delegation(tx, caller, delegation_id)
+    begins = max(saved.starts_at, tx.now)
+    await enqueue(tx, DELEGATION_BEGINS, {"id": str(delegation_id)}, not_before=begins)
+    await _audit(tx, caller, action, saved)
+    return saved
+
+
+async def _audit(tx: Tx, caller: Caller, action: str, delegation: DelegationView) -> None:
+    details = delegation.model_dump(mode="json", include=set(DelegationInput.model_fields))
+    await audit.record(tx, caller, action, str(delegation.id), **details)
+
+
+async def _find_own(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationView:
+    delegation = await get_delegation(tx, caller, delegation_id)
+    if delegation.delegator != caller.person:
+        caller.require(Permission.DELEGATION_MANAGE)
+    return delegation
+
+
+def _visible_to(caller: Caller) -> sa.ColumnElement[bool]:
+    if caller.person and not caller.can(Permission.DELEGATION_MANAGE):
+        return _involving(caller.person)
+    caller.require(Permission.DELEGATION_MANAGE)
+    return sa.true()
+
+
+def _involving(person: str) -> sa.ColumnElement[bool]:
+    return (delegations.c.delegator == person) | (delegations.c.delegate == person)
+
+
+def _current(tx: Tx) -> sa.ColumnElement[bool]:
+    return delegations.c.revoked_at.is_(None) & (delegations.c.ends_at > tx.now)
+
+
+def _view(tx: Tx, row: Row) -> DelegationView:
+    running = "SCHEDULED" if tx.now < row.starts_at else "ACTIVE"
+    status = "REVOKED" if row.revoked_at else "ENDED" if row.ends_at <= tx.now else running
+    return DelegationView.model_validate({**row._mapping, "status": status})

@@ -1,0 +1,210 @@
+"""One command, one transaction: load, apply the rules, save. Only the workflow calls this."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from ntf.approvals import store
+from ntf.approvals.commands import Command, Start
+from ntf.approvals.lookups import Scope, load_facts
+from ntf.approvals.rules import callbacks, clock, requests
+from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules.decisions import TaskClosed
+from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.state import Instance, Kind
+from ntf.approvals.rules.turn import Turn
+from ntf.approvals.store import Loaded, Receipt
+from ntf.approvals.tables import request_types, tasks, timeline
+from ntf.db import Tx
+from ntf.directory.tables import people
+from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
+from ntf.ids import new_id
+from ntf.outbox.entries import emit
+from ntf.values import suggest
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The instance as it now stands, if there is one, and any refusal."""
+
+    turn: Turn | None
+    refusal: dict[str, Any] | None = None
+    created: bool = False
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Acts on the one instance that a request type and a subject identify."""
+
+    tx: Tx
+    request_type: str
+    subject: str
+
+    async def start(self, start: Start, command_id: str | None = None) -> Outcome:
+        """Creates the instance, or finds that the same request has created it already."""
+        initiator = start.initiator or start.requester
+        loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
+        if loaded and loaded.instance:
+            turn = await self._change(loaded, clock.tick)
+            if await self._differs(start, turn.instance):
+                message = f"The subject {self.subject!r} was already started with other content."
+                return Outcome(turn, Conflict(message, code="subject_taken").as_json())
+            return Outcome(turn, created=loaded.receipt is not None)
+        try:
+            if loaded is None or loaded.retired:
+                raise await self._unknown_type(loaded)
+            instance = Instance(
+                new_id(),
+                self.request_type,
+                self.subject,
+                start.requester,
+                initiator,
+                loaded.version,
+                self.tx.now,
+                start.title,
+                start.cancellable_until,
+                context=start.context,
+            )
+            turn = await self._turn(loaded, instance)
+            requests.start(turn, start.context)
+        except (Invalid, Forbidden) as error:
+            return await self.refuse_start(error, start.requester, initiator)
+        await store.save(self.tx, turn, Receipt(command_id, "start") if command_id else None)
+        return Outcome(turn, created=True)
+
+    async def refuse_start(
+        self, error: NtfError, requester: str | None = None, initiator: str | None = None
+    ) -> Outcome:
+        """Stores nothing but the event, so the subject stays free."""
+        about = {"request_type": self.request_type, "subject": self.subject}
+        parties = {"requester": requester, "initiator": initiator}
+        cause = {"code": error.code, "reason": error.message}
+        await emit(self.tx, "ntf.instance.refused", about | parties | cause)
+        return Outcome(None, error.as_json())
+
+    async def act(self, command: Command, *, record_refusal: bool = False) -> Outcome:
+        """A signal's sender hears no answer, so its refusal goes in the timeline."""
+        loaded = await self._load(command.command_id)
+        assert loaded.instance
+        asked = command.model_dump_json(exclude={"command_id"}, exclude_none=True)
+        digest = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        if loaded.receipt:
+            reused = Conflict("This command_id was used for another command.", code="id_reused")
+            same = loaded.receipt.digest == digest
+            return Outcome(self._bare(loaded), loaded.receipt.refusal if same else reused.as_json())
+
+        turn = await self._turn(loaded, loaded.instance, command)
+        refusal = None
+        try:
+            apply(turn, command)
+        except NtfError as error:
+            if isinstance(error, TaskClosed):
+                error = await self._explain(error, turn.instance, command)
+            refusal = error.as_json()
+            if record_refusal:
+                reason = f"{command.command}: {error.message}"
+                turn.record(Kind.REFUSED, actor=command.by, reason=reason)
+        receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
+        await store.save(self.tx, turn, receipt)
+        return Outcome(turn, refusal)
+
+    async def refuse_signal(self, name: str, error: NtfError, command_id: str) -> Outcome:
+        """For one that is too malformed to reach the rules."""
+        loaded = await self._load(command_id)
+        turn = self._bare(loaded)
+        if loaded.receipt is None:
+            turn.record(Kind.REFUSED, reason=f"{name}: {error.message}")
+            await store.save(self.tx, turn, Receipt(command_id, "malformed", error.as_json()))
+        return Outcome(turn, error.as_json())
+
+    async def tick(self) -> Outcome:
+        """Follows the directory, and applies whatever is due by the database's clock."""
+        return Outcome(await self._change(await self._load(), clock.tick))
+
+    async def abort(self) -> Outcome:
+        return Outcome(await self._change(await self._load(), requests.abort))
+
+    async def report_handler(self, number: int, error: str | None) -> Outcome:
+        turn = self._bare(await self._load())
+        callbacks.report(turn, number, error)
+        if turn.entries:
+            await store.save(self.tx, turn)
+        return Outcome(turn)
+
+    async def look(self) -> Outcome:
+        loaded = await store.load(self.tx, self.request_type, self.subject)
+        return Outcome(self._bare(loaded) if loaded and loaded.instance else None)
+
+    async def _load(self, command_id: str | None = None) -> Loaded:
+        loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
+        if loaded is None or loaded.instance is None:
+            raise NotFound(f"There is no {self.request_type} request about {self.subject!r}.")
+        return loaded
+
+    async def _change(self, loaded: Loaded, rule: Callable[[Turn], None]) -> Turn:
+        assert loaded.instance
+        before = store.STATE.dump_json(loaded.instance)
+        turn = await self._turn(loaded, loaded.instance)
+        rule(turn)
+        if store.STATE.dump_json(turn.instance) != before:
+            await store.save(self.tx, turn)
+        return turn
+
+    async def _turn(
+        self, loaded: Loaded, instance: Instance, command: Command | None = None
+    ) -> Turn:
+        scope = Scope()
+        scope.add_instance(instance, loaded.chain)
+        if command:
+            scope.actors.update(filter(None, [command.actor, command.to]))
+            scope.add_context(command.context or {})
+        facts = await load_facts(self.tx, scope)
+        return Turn(instance, loaded.chain, loaded.registration, facts, self.tx.now)
+
+    def _bare(self, loaded: Loaded) -> Turn:
+        """A turn for changes that do not depend on the directory."""
+        assert loaded.instance
+        facts = Facts(self.tx.settings, ())
+        return Turn(loaded.instance, loaded.chain, loaded.registration, facts, self.tx.now)
+
+    async def _differs(self, start: Start, instance: Instance) -> bool:
+        first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)
+        context = await self.tx.scalar(sa.select(timeline.c.context).where(first))
+        parties = (start.requester, start.initiator or start.requester)
+        return (*parties, start.context, start.title, start.cancellable_until) != (
+            instance.requester,
+            instance.initiator,
+            context,
+            instance.title,
+            instance.cancellable_until,
+        )
+
+    async def _unknown_type(self, loaded: Loaded | None) -> Invalid:
+        known = await self.tx.scalars(sa.select(request_types.c.key))
+        unknown = f"is not registered{suggest(self.request_type, known)}"
+        problem = f"{self.request_type!r} {'is retired' if loaded else unknown}"
+        return Invalid.field("request_type", problem, code="unknown_request_type")
+
+    async def _explain(self, error: TaskClosed, instance: Instance, command: Command) -> NtfError:
+        """Says who closed the task and when; with no task named, the last one that closed."""
+        query = (
+            sa.select(tasks, people.c.name)
+            .outerjoin(people, people.c.id == tasks.c.closed_by)
+            .where(tasks.c.instance_id == instance.id, tasks.c.closed_at.is_not(None))
+            .where(tasks.c.id == command.task_id if command.task_id else sa.true())
+            .order_by(tasks.c.closed_at.desc())
+            .limit(1)
+        )
+        task = await self.tx.first(query)
+        if task is None:
+            return NotFound("This request has no such task.") if command.task_id else error
+        by = f" by {task.name or task.closed_by}" if task.closed_by else ""
+        when = f"{task.closed_at.astimezone(self.tx.settings.zone):%Y-%m-%d at %H:%M %Z}"
+        return TaskClosed(
+            f"This task was {task.closed_reason}{by} on {when}.",
+            closed_by=task.closed_by,
+            closed_at=task.closed_at.isoformat(),
+        )

@@ -1,0 +1,91 @@
+"""Reading tasks."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from ntf.access.permissions import Caller
+from ntf.approvals.models import InboxTask
+from ntf.approvals.sight import ACTIONABLE, MAY_READ, WITH_SIGHT, viewer
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.errors import NotFound
+from ntf.paging import Page, Paging
+from ntf.values import Key, Name
+
+_ABOUT = """
+    i.request_type, i.subject, i.title, i.requester, i.state -> 'context' AS context,
+    (SELECT label FROM ntf.request_types WHERE key = i.request_type)
+"""
+_INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
+
+_BY_ID = sa.text(f"""
+    {WITH_SIGHT} SELECT t.*, (SELECT path FROM actionable WHERE id = t.id), {_ABOUT}
+    FROM ntf.tasks t, {_INSTANCE} WHERE t.id = :id AND {MAY_READ}
+""")
+_COUNT = sa.text(f"WITH RECURSIVE {ACTIONABLE} SELECT count(*) FROM actionable")
+
+_FILTERS = {
+    "request_type": "i.request_type = :request_type",
+    "team": """(
+        (SELECT department FROM ntf.people WHERE id = i.requester) = :team
+        OR :team IN (
+            WITH RECURSIVE above (id) AS (
+                SELECT manager_id FROM ntf.people WHERE id = i.requester
+                UNION SELECT p.manager_id FROM above JOIN ntf.people p ON p.id = above.id
+            ) SELECT id FROM above))""",
+    "opened_before": "t.created_at <= :opened_before",
+    "cursor": "t.id > :cursor",
+}
+
+
+class TaskFilter(Paging):
+    request_type: Key | None = None
+    team: Name | None = Field(
+        default=None, description="The requester's department, or a manager above the requester."
+    )
+    older_than_hours: float | None = Field(default=None, ge=0, le=1_000_000)
+
+
+async def list_tasks(tx: Tx, caller: Caller, filters: TaskFilter) -> Page[InboxTask]:
+    """What the caller can act on now, longest waiting first."""
+    caller.require_person()
+    hours = filters.older_than_hours
+    given: dict[str, Any] = dict(filters) | {
+        "opened_before": None if hours is None else tx.now - timedelta(hours=hours),
+        "cursor": filters.cursor_id(),
+    }
+    used = {name: given[name] for name in _FILTERS if given[name] is not None}
+    query = sa.text(f"""
+        WITH RECURSIVE {ACTIONABLE} SELECT t.*, {_ABOUT}
+        FROM (SELECT * FROM actionable ORDER BY id) t, {_INSTANCE}
+        WHERE {" AND ".join(["true", *(_FILTERS[name] for name in used)])}
+        ORDER BY t.id LIMIT :limit
+    """)
+    rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
+    return filters.page([_view(row) for row in rows], lambda task: task.id)
+
+
+async def count_tasks(tx: Tx, caller: Caller) -> int:
+    caller.require_person()
+    return int(await tx.scalar(_COUNT, viewer(tx, caller)))
+
+
+async def get_task(tx: Tx, caller: Caller, task_id: UUID) -> InboxTask:
+    """Open or closed, for anyone who may read its instance."""
+    row = await tx.first(_BY_ID, viewer(tx, caller) | {"id": task_id})
+    if row is None:
+        raise NotFound("There is no such task.")
+    return _view(row)
+
+
+def _view(row: Row) -> InboxTask:
+    seen_as = {
+        "can_act": row.path is not None,
+        "acting_for": row.assignee if row.path else None,
+        "via": (row.path or [])[:-1],
+    }
+    return InboxTask.model_validate({**row._mapping, **seen_as})

@@ -1,0 +1,114 @@
+"""Reading instances."""
+
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from ntf.access.permissions import Caller
+from ntf.approvals.models import HandlerView, InstanceView
+from ntf.approvals.rules.state import Instance
+from ntf.approvals.sight import MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.store import STATE
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.errors import NotFound
+from ntf.paging import Page, Paging
+from ntf.values import Instant, Key, PersonId, Subject
+from ntf_client.payloads import Status
+
+_SELECT = """
+    SELECT i.state::text,
+        (SELECT label FROM ntf.request_types WHERE key = i.request_type),
+        (SELECT json_agg(t ORDER BY t.id) FROM ntf.tasks t WHERE instance_id = i.id) AS tasks,
+        (SELECT json_agg(e ORDER BY e.seq) FROM ntf.timeline e WHERE instance_id = i.id) AS timeline
+    FROM ntf.instances i
+"""
+_BY_ID = sa.text(f"{_SELECT} WHERE i.id = :id")
+_BY_ID_IF_READABLE = sa.text(f"{WITH_SIGHT} {_SELECT} WHERE i.id = :id AND {MAY_READ}")
+
+_FILTERS = {
+    "request_type": "i.request_type = :request_type",
+    "subject": "i.subject = :subject",
+    "requester": "i.requester = :requester",
+    "status": "i.status = :status",
+    "open": "(i.closed_at IS NULL) = :open",
+    "stuck": "i.stuck = :stuck",
+    "needs_attention": "(i.stuck OR i.handler_failed OR i.status = 'BLOCKED') = :needs_attention",
+    "mine": "(:me IN (i.requester, i.initiator)) = :mine",
+    "created_after": "i.created_at >= :created_after",
+    "created_before": "i.created_at < :created_before",
+    "cursor": "i.id < :cursor",
+}
+
+
+class InstanceFilter(Paging):
+    request_type: Key | None = None
+    subject: Subject | None = None
+    requester: PersonId | None = None
+    status: Status | None = None
+    open: bool | None = None
+    stuck: bool | None = None
+    needs_attention: bool | None = Field(
+        default=None, description="Blocked, stuck, or with a handler that failed or is late."
+    )
+    mine: bool | None = Field(default=None, description="Requested or initiated by the caller.")
+    created_after: Instant | None = None
+    created_before: Instant | None = None
+
+
+async def get_instance(tx: Tx, caller: Caller, instance_id: UUID) -> InstanceView:
+    row = await tx.first(_BY_ID_IF_READABLE, viewer(tx, caller) | {"id": instance_id})
+    if row is None:
+        raise NotFound("There is no such request.")
+    return _view(row)
+
+
+async def view_instance(tx: Tx, instance_id: UUID) -> InstanceView:
+    """For a caller who has just been allowed to act on it."""
+    return _view(await tx.one(_BY_ID, {"id": instance_id}))
+
+
+async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Page[InstanceView]:
+    """Newest first."""
+    given: dict[str, Any] = dict(filters) | {"cursor": filters.cursor_id()}
+    used = {name: given[name] for name in _FILTERS if given[name] is not None}
+    where = " AND ".join([*(_FILTERS[name] for name in used), MAY_READ])
+    query = sa.text(f"{WITH_SIGHT} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
+    return filters.page([_view(row) for row in rows], lambda instance: instance.id)
+
+
+def _view(row: Row) -> InstanceView:
+    instance = STATE.validate_json(row.state)
+    shared = {
+        "request_type": instance.request_type,
+        "label": row.label,
+        "subject": instance.subject,
+        "title": instance.title,
+        "requester": instance.requester,
+    }
+    return InstanceView.model_validate(
+        vars(instance)
+        | shared
+        | {
+            "current_step": instance.step,
+            "stuck": instance.stuck,
+            "tasks": [task | shared for task in row.tasks or ()],
+            "timeline": row.timeline,
+            "handler": _handler(instance),
+        }
+    )
+
+
+def _handler(instance: Instance) -> HandlerView:
+    if not instance.callbacks:
+        return HandlerView(status="DONE" if instance.callbacks_made else "NONE")
+    callback = instance.callbacks[0]
+    return HandlerView(
+        status="FAILED" if callback.failed else "LATE" if callback.error else "WAITING",
+        name=callback.handler,
+        since=callback.since,
+        error=callback.error,
+    )

@@ -1,0 +1,151 @@
+"""Reading from the database what the rules need to know."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from ntf.approvals.chains import Arguments, Chain, Finder
+from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
+from ntf.approvals.rules.routing import Router
+from ntf.approvals.rules.state import Instance
+from ntf.db import Tx
+from ntf.db.engine import parse_settings
+from ntf.directory.working_time import Calendar
+
+# One statement, so that the facts are of one moment. It starts from the people and roles that
+# the requests could involve, and follows managers and delegates from there. OFFSET 0 keeps each
+# step an index look-up, whatever the planner believes about the size of the tenant.
+_FACTS = sa.text("""
+    WITH RECURSIVE
+    tenant AS (SELECT settings FROM ntf.tenants),
+    requesters AS (
+        SELECT p.* FROM unnest(CAST(:requesters AS text[])) AS wanted (id),
+        LATERAL (SELECT location, department FROM ntf.people WHERE id = wanted.id OFFSET 0) p
+    ),
+    holdings AS (
+        SELECT person_id, role, location, department FROM ntf.grants
+        WHERE role = ANY(CAST(:roles AS text[]) || (
+                SELECT coalesce(settings ->> 'fallback_approver_role', :fallback) FROM tenant))
+          AND (location = '' OR location IN (SELECT location FROM requesters))
+          AND (department = '' OR department IN (SELECT department FROM requesters))
+        UNION
+        SELECT person_id, role, location, department FROM ntf.grants
+        WHERE person_id = ANY(CAST(:actors AS text[]))
+    ),
+    heads AS (
+        SELECT key, head_id FROM ntf.departments
+        WHERE key = ANY(ARRAY(SELECT DISTINCT department FROM requesters))
+    ),
+    projects AS (
+        SELECT key, manager_id FROM ntf.projects WHERE key = ANY(CAST(:projects AS text[]))
+    ),
+    in_force AS NOT MATERIALIZED (
+        SELECT delegator, delegate, request_types FROM ntf.delegations
+        WHERE revoked_at IS NULL AND starts_at <= :now AND :now < ends_at
+    ),
+    known (id) AS (
+        SELECT unnest(CAST(:people AS text[]))
+        UNION SELECT person_id FROM holdings
+        UNION SELECT head_id FROM heads
+        UNION SELECT manager_id FROM projects
+        UNION SELECT next.id FROM known, LATERAL (
+            SELECT manager_id FROM ntf.people WHERE id = known.id
+            UNION ALL SELECT delegate FROM in_force WHERE delegator = known.id OFFSET 0
+        ) AS next (id)
+    )
+    SELECT
+        (SELECT settings::text FROM tenant) AS settings,
+        (SELECT json_agg(ARRAY[p.id, p.status, p.manager_id, p.department, p.location])
+         FROM known, LATERAL (SELECT * FROM ntf.people WHERE id = known.id OFFSET 0) p) AS people,
+        (SELECT json_agg(ARRAY[person_id, role, location, department]) FROM holdings) AS holdings,
+        (SELECT json_object_agg(key, head_id) FROM heads) AS heads,
+        (SELECT json_object_agg(key, manager_id) FROM projects) AS projects,
+        (SELECT json_agg(json_build_array(d.delegator, d.delegate, d.request_types))
+         FROM known, LATERAL (SELECT * FROM in_force WHERE delegator = known.id OFFSET 0) d
+        ) AS delegations,
+        (SELECT json_object_agg(location, calendar) FROM ntf.calendars WHERE :working) AS calendars
+""")
+
+_OPEN_TASKS = sa.text(
+    "SELECT id FROM ntf.tasks WHERE id = ANY(CAST(:ids AS uuid[])) AND closed_at IS NULL"
+)
+
+
+@dataclass
+class Scope:
+    """The part of the directory that some requests depend on."""
+
+    requesters: set[str] = field(default_factory=set)
+    actors: set[str] = field(default_factory=set)  # whose own roles matter
+    people: set[str] = field(default_factory=set)
+    roles: set[str] = field(default_factory=set)
+    projects: set[str] = field(default_factory=set)
+    working: bool = False
+
+    def add_arguments(self, arguments: Arguments) -> None:
+        self.people.update(arguments.people or ())
+        self.roles.update(filter(None, [arguments.role]))
+
+    def add_chain(self, chain: Chain) -> None:
+        for arguments in chain.arguments():
+            self.add_arguments(arguments)
+        self.working |= any(step.clock == "WORKING" for step in chain.steps)
+
+    def add_context(self, context: Mapping[str, Any]) -> None:
+        for key, found in (("counterpart", self.people), ("project", self.projects)):
+            if isinstance(context.get(key), str):
+                found.add(context[key])
+
+    def add_instance(self, instance: Instance, chain: Chain) -> None:
+        self.requesters.add(instance.requester)
+        self.actors.add(instance.initiator)
+        self.people |= instance.people
+        self.add_context(instance.context)
+        self.add_chain(chain)
+
+
+async def load_facts(tx: Tx, scope: Scope) -> Facts:
+    row = await tx.one(
+        _FACTS,
+        {
+            "requesters": list(scope.requesters),
+            "actors": list(scope.actors),
+            "people": list(scope.people | scope.requesters | scope.actors),
+            "roles": list(scope.roles),
+            "projects": list(scope.projects),
+            "working": scope.working,
+            "fallback": tx.settings.fallback_approver_role,
+            "now": tx.now,
+        },
+    )
+    return Facts(
+        parse_settings(row.settings),
+        (Person(*person) for person in row.people or ()),
+        (Holding(*holding) for holding in row.holdings or ()),
+        row.heads,
+        row.projects,
+        (Delegation(*delegation) for delegation in row.delegations or ()),
+        {place: Calendar.model_validate(found) for place, found in (row.calendars or {}).items()},
+    )
+
+
+async def find_people(
+    tx: Tx, finder: Finder, requester: str, context: Mapping[str, Any]
+) -> list[str]:
+    """The active people whom a resolver finds for a requester, with no fallback."""
+    scope = Scope(requesters={requester})
+    scope.add_arguments(finder.resolver_args)
+    scope.add_context(context)
+    facts = await load_facts(tx, scope)
+    facts.people.setdefault(requester, Person(requester, "INACTIVE"))
+    for people, _ in Router(facts, requester, context).candidates(finder, {}):
+        if active := [person for person in people if facts.active(person)]:
+            return active
+    return []
+
+
+async def open_task_ids(tx: Tx, task_ids: Collection[UUID]) -> set[UUID]:
+    return set(await tx.scalars(_OPEN_TASKS, {"ids": list(task_ids)})) if task_ids else set()

@@ -1,0 +1,86 @@
+"""Instances and tasks, as callers see them."""
+
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from ntf.approvals.rules.state import Kind, TaskStatus
+from ntf_client.payloads import HandlerName, Status
+
+
+class TaskView(BaseModel):
+    id: UUID
+    instance_id: UUID
+    request_type: str
+    label: str
+    subject: str
+    title: str | None
+    requester: str
+    step: int
+    step_name: str
+    revision: int
+    assignee: str
+    # For a delegate: whose task it is, and the delegates that it passed on the way.
+    acting_for: str | None = None
+    via: list[str] = []
+    status: TaskStatus
+    escalation_level: int
+    created_at: datetime
+    due_at: datetime | None
+    closed_at: datetime | None
+    closed_by: str | None
+    closed_reason: str | None
+
+
+class InboxTask(TaskView):
+    context: dict[str, Any]
+    can_act: bool = True
+
+
+class TimelineEntry(BaseModel):
+    at: datetime
+    kind: Kind
+    revision: int
+    step: int | None
+    actor: str | None
+    acting_for: str | None
+    via: list[str]
+    person: str | None
+    auto: bool
+    comment: str | None
+    reason: str | None
+    context: dict[str, Any] | None
+
+
+class HandlerView(BaseModel):
+    """LATE has waited an hour and is still being tried; FAILED waits for an admin."""
+
+    status: Literal["NONE", "WAITING", "LATE", "FAILED", "DONE"]
+    name: HandlerName | None = None
+    since: datetime | None = None
+    error: str | None = None
+
+
+class InstanceView(BaseModel):
+    id: UUID
+    request_type: str
+    label: str
+    subject: str
+    title: str | None
+    requester: str
+    initiator: str
+    context: dict[str, Any]
+    revision: int
+    version: int
+    status: Status
+    current_step: int | None
+    stuck: bool
+    blocked_reason: str | None
+    cancellable_until: datetime | None
+    created_at: datetime
+    closed_at: datetime | None
+    tasks: list[TaskView]
+    timeline: list[TimelineEntry]
+    handler: HandlerView

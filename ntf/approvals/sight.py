@@ -1,0 +1,85 @@
+"""Who can act on which task, and who may read which instance, as SQL.
+
+`ACTIONABLE` is `Turn.who_can_act` seen from the other end; a property test holds them equal.
+"""
+
+from typing import Any
+
+from ntf.access.permissions import Caller, Permission
+from ntf.approvals.rules.facts import MAX_HOPS
+from ntf.db import Tx
+
+# `reach` walks back from :me to each person whose tasks of a type come to :me; `path` lists
+# the delegates from there, ending with :me.
+_REACH = f"""
+    in_force AS NOT MATERIALIZED (
+        SELECT delegator, delegate, request_types FROM ntf.delegations d
+        WHERE revoked_at IS NULL AND starts_at <= :now AND :now < ends_at
+          AND (SELECT status FROM ntf.people WHERE id = d.delegator) = 'ACTIVE'
+          AND (SELECT status FROM ntf.people WHERE id = d.delegate) = 'ACTIVE'
+    ),
+    reach (holder, request_type, path) AS (
+        SELECT CAST(:me AS text), key, ARRAY[]::text[] FROM ntf.request_types
+        WHERE EXISTS (SELECT FROM in_force WHERE delegate = :me)
+        UNION ALL
+        SELECT d.delegator, r.request_type, r.holder || r.path
+        FROM reach r JOIN in_force d ON d.delegate = r.holder
+        WHERE cardinality(r.path) < {MAX_HOPS} AND d.delegator <> ALL(r.path)
+          AND (r.request_type = ANY(d.request_types) OR d.request_types IS NULL AND NOT EXISTS (
+              SELECT FROM in_force named
+              WHERE named.delegator = d.delegator AND r.request_type = ANY(named.request_types)))
+    )
+"""
+
+# Table expressions for WITH RECURSIVE. `actionable` has the open tasks that :me can act on.
+ACTIONABLE = f"""
+    {_REACH},
+    actionable AS NOT MATERIALIZED (
+        SELECT t.*, ARRAY[]::text[] AS path FROM ntf.tasks t
+        WHERE t.assignee = :me AND t.closed_at IS NULL
+        UNION ALL
+        SELECT t.*, r.path FROM reach r,
+        LATERAL (
+            SELECT * FROM ntf.tasks WHERE assignee = r.holder AND closed_at IS NULL OFFSET 0) t,
+        LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i
+        WHERE r.holder <> :me AND i.request_type = r.request_type
+          AND i.requester <> ALL(r.path) AND :me <> ALL(i.barred)
+          AND NOT (:bar_reports AND i.requester IS NOT DISTINCT FROM
+              (SELECT manager_id FROM ntf.people WHERE id = :me))
+    )
+"""
+
+_TEAM = """
+    team (id) AS (
+        SELECT id FROM ntf.people WHERE manager_id = :me
+        UNION SELECT p.id FROM team JOIN ntf.people p ON p.manager_id = team.id
+    )
+"""
+
+WITH_SIGHT = f"WITH RECURSIVE {ACTIONABLE}, {_TEAM}"
+
+# A condition on the instance `i`, for a statement that begins with WITH_SIGHT. Cheap tests first.
+MAY_READ = """(
+    :reads_all OR :me IN (i.requester, i.initiator)
+    OR EXISTS (
+        SELECT FROM ntf.tasks WHERE instance_id = i.id
+        AND (assignee = :me OR closed_by = :me AND decision IS NOT NULL) OFFSET 0)
+    OR EXISTS (
+        SELECT FROM ntf.grants g JOIN ntf.people p ON p.id = i.requester
+        WHERE g.person_id = :me AND g.role = 'hr_manager'
+          AND g.location IN ('', p.location) AND g.department IN ('', p.department) OFFSET 0)
+    OR i.id IN (SELECT instance_id FROM actionable)
+    OR i.requester IN (SELECT id FROM team)
+)"""
+
+
+def viewer(tx: Tx, caller: Caller) -> dict[str, Any]:
+    """The parameters of the SQL above."""
+    if caller.person is None:
+        caller.require(Permission.INSTANCE_READ)
+    return {
+        "me": caller.person or "",
+        "now": tx.now,
+        "bar_reports": tx.settings.delegation_bar_reports,
+        "reads_all": caller.can(Permission.INSTANCE_READ),
+    }

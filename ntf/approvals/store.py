@@ -1,0 +1,168 @@
+"""Loading and saving an instance, in one statement each."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from ntf.approvals.chains import DEFAULT_CHAIN, Chain
+from ntf.approvals.rules import callbacks
+from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.turn import Registration, Turn
+from ntf.db import Tx
+from ntf.ids import new_id
+
+STATE = TypeAdapter(Instance)
+
+# Of the versions whose day has come, the one whose day came last.
+IN_FORCE = """
+    SELECT version FROM ntf.chains
+    WHERE request_type = :request_type AND effective_on <= :today
+    ORDER BY effective_on DESC, published_at DESC LIMIT 1
+"""
+
+# The shared lock is the other half of `wait_for_commands`.
+_LOAD = sa.text(f"""
+    WITH instance AS MATERIALIZED (
+        SELECT id, version, state FROM ntf.instances
+        WHERE request_type = :request_type AND subject = :subject FOR UPDATE
+    )
+    SELECT pg_advisory_xact_lock_shared(hashtextextended(t.tenant || '/routing', 0)),
+        t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
+        i.state::text, v.version, v.chain::text, c.digest, c.refusal
+    FROM ntf.request_types t
+    LEFT JOIN instance i ON true
+    LEFT JOIN ntf.chains v
+        ON v.request_type = t.key AND v.version = coalesce(i.version, ({IN_FORCE}))
+    LEFT JOIN LATERAL (
+        SELECT digest, refusal FROM ntf.commands
+        WHERE instance_id = i.id AND id = :command_id OFFSET 0
+    ) c ON true
+    WHERE t.key = :request_type
+""")
+
+_COPIES = ("state", "status", "stuck", "handler_failed", "needs_workflow", "barred", "concerns")
+_TASK_CHANGES = ("status", "due_at", "closed_at", "closed_by", "closed_reason", "decision")
+
+
+def _overwrite(*columns: str) -> str:
+    return ", ".join(f"{column} = EXCLUDED.{column}" for column in columns)
+
+
+_SAVE = sa.text(f"""
+    WITH change AS MATERIALIZED (SELECT CAST(:change AS jsonb) AS rows),
+    instance AS (
+        INSERT INTO ntf.instances
+        SELECT r.* FROM change, jsonb_populate_record(NULL::ntf.instances, rows -> 'instance') r
+        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_COPIES, "closed_at")}
+    ),
+    tasks AS (
+        INSERT INTO ntf.tasks
+        SELECT r.* FROM change, jsonb_populate_recordset(NULL::ntf.tasks, rows -> 'tasks') r
+        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_TASK_CHANGES)}
+    ),
+    timeline AS (
+        INSERT INTO ntf.timeline
+        SELECT r.* FROM change, jsonb_populate_recordset(NULL::ntf.timeline, rows -> 'timeline') r
+    ),
+    commands AS (
+        INSERT INTO ntf.commands
+        SELECT r.* FROM change, jsonb_populate_recordset(NULL::ntf.commands, rows -> 'commands') r
+    )
+    INSERT INTO ntf.outbox (id, kind, body)
+    SELECT r.id, 'event', r.body
+    FROM change, jsonb_to_recordset(rows -> 'events') AS r (id uuid, body jsonb)
+""")
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A command's outcome, kept under its id."""
+
+    id: str
+    digest: str
+    refusal: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Without an instance, `version` and `chain` are those that a new one would pin."""
+
+    registration: Registration
+    retired: bool
+    version: int
+    chain: Chain
+    instance: Instance | None
+    receipt: Receipt | None
+
+
+@lru_cache(maxsize=1024)
+def parse_chain(text: str | None) -> Chain:
+    return Chain.model_validate_json(text) if text else DEFAULT_CHAIN
+
+
+async def load(
+    tx: Tx, request_type: str, subject: str, command_id: str | None = None
+) -> Loaded | None:
+    """Locks the instance's row. None means that the request type is not registered."""
+    today = tx.now.astimezone(tx.settings.zone).date()
+    key = {"request_type": request_type, "subject": subject}
+    row = await tx.first(_LOAD, {**key, "command_id": command_id, "today": today})
+    if row is None:
+        return None
+    return Loaded(
+        Registration(row.label, row.context_schema, row.handler_task_queue, tuple(row.handlers)),
+        row.retired_at is not None,
+        row.version or 0,
+        parse_chain(row.chain),
+        STATE.validate_json(row.state) if row.state else None,
+        Receipt(command_id, row.digest, row.refusal) if command_id and row.digest else None,
+    )
+
+
+async def wait_for_commands(tx: Tx) -> None:
+    """Returns once every command that may have read the directory before now has been saved."""
+    await tx.lock("routing")
+
+
+async def save(tx: Tx, turn: Turn, receipt: Receipt | None = None) -> None:
+    instance = turn.instance
+    owned = {"tenant": tx.tenant, "instance_id": instance.id}
+    change = {
+        "instance": {
+            "tenant": tx.tenant,
+            "id": instance.id,
+            "request_type": instance.request_type,
+            "subject": instance.subject,
+            "state": instance,
+            "requester": instance.requester,
+            "initiator": instance.initiator,
+            "title": instance.title,
+            "version": instance.version,
+            "status": instance.status,
+            "stuck": instance.stuck,
+            "handler_failed": any(callback.error for callback in instance.callbacks),
+            "needs_workflow": needs_workflow(instance),
+            "barred": turn.barred(),
+            "concerns": instance.people,
+            "created_at": instance.created_at,
+            "closed_at": instance.closed_at,
+        },
+        "tasks": [
+            owned | vars(task) | {"step_name": turn.chain.steps[task.step - 1].label}
+            for task in turn.changed_tasks.values()
+        ],
+        "timeline": [owned | vars(entry) for entry in turn.entries],
+        "commands": [owned | vars(receipt)] if receipt else [],
+        "events": [
+            {"id": new_id(), "body": {"type": event, "data": data}} for event, data in turn.events
+        ],
+    }
+    await tx.execute(_SAVE, {"change": to_json(change).decode()})
+
+
+def needs_workflow(instance: Instance) -> bool:
+    return not instance.status.final or callbacks.due(instance) is not None

@@ -1,0 +1,122 @@
+import sqlalchemy as sa
+
+from ntf.db.base import Json, Timestamp, optional, required, tenant_table
+
+People = sa.ARRAY(sa.Text)
+
+request_types = tenant_table(
+    "request_types",
+    required("key"),
+    required("label"),
+    optional("owner"),  # the service that registered it; null for a self-service type
+    optional("context_schema", sa.JSON(none_as_null=True)),  # not jsonb: forms keep its order
+    optional("handler_task_queue"),
+    required("handlers", sa.ARRAY(sa.Text)),
+    optional("url"),
+    optional("retired_at", Timestamp),
+    key=("key",),
+)
+
+chains = tenant_table(
+    "chains",
+    required("request_type"),
+    required("version", sa.Integer),
+    required("chain", Json),
+    required("created_at", Timestamp),
+    required("created_by"),
+    optional("published_at", Timestamp),  # null for a draft
+    optional("effective_on", sa.Date),
+    key=("request_type", "version"),
+)
+
+# `state` is the record. The columns after it are copies, for lists and reports.
+instances = tenant_table(
+    "instances",
+    required("id", sa.Uuid),
+    required("request_type"),
+    required("subject"),
+    required("state", Json),
+    required("requester"),
+    required("initiator"),
+    optional("title"),
+    required("version", sa.Integer),
+    required("status"),
+    required("stuck", sa.Boolean),
+    required("handler_failed", sa.Boolean),
+    required("needs_workflow", sa.Boolean),
+    required("barred", People),  # who may not act as a delegate in the open step
+    required("concerns", People),  # whose change in the directory may move the open step
+    required("created_at", Timestamp),
+    optional("closed_at", Timestamp),
+    sa.UniqueConstraint("tenant", "request_type", "subject"),
+    sa.Index("instances_by_requester", "tenant", "requester", "id"),
+    sa.Index("instances_unfinished", "tenant", "id", postgresql_where=sa.text("needs_workflow")),
+)
+
+tasks = tenant_table(
+    "tasks",
+    required("id", sa.Uuid),
+    required("instance_id", sa.Uuid),
+    required("assignee"),
+    required("step", sa.Integer),
+    required("step_name"),
+    required("revision", sa.Integer),
+    required("status"),
+    required("escalation_level", sa.Integer),
+    required("created_at", Timestamp),
+    optional("due_at", Timestamp),
+    optional("closed_at", Timestamp),
+    optional("closed_by"),
+    optional("closed_reason"),
+    optional("decision"),
+    sa.Index("tasks_by_instance", "tenant", "instance_id"),
+    sa.Index(
+        "tasks_open", "tenant", "assignee", "id", postgresql_where=sa.text("closed_at IS NULL")
+    ),
+)
+
+timeline = tenant_table(
+    "timeline",
+    required("instance_id", sa.Uuid),
+    required("seq", sa.Integer),
+    required("at", Timestamp),
+    required("kind"),
+    required("revision", sa.Integer),
+    optional("step", sa.Integer),
+    optional("actor"),
+    optional("acting_for"),
+    required("via", People),
+    optional("person"),
+    required("auto", sa.Boolean),
+    optional("comment"),
+    optional("reason"),
+    optional("context", Json),
+    sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
+    key=("instance_id", "seq"),
+)
+
+commands = tenant_table(
+    "commands",
+    required("instance_id", sa.Uuid),
+    required("id"),
+    required("digest"),  # of what was asked, to tell a repeat from a reused id
+    optional("refusal", Json),
+    key=("instance_id", "id"),
+)
+
+delegations = tenant_table(
+    "delegations",
+    required("id", sa.Uuid),
+    required("delegator"),
+    required("delegate"),
+    required("starts_on", sa.Date),
+    required("ends_on", sa.Date),
+    optional("request_types", sa.ARRAY(sa.Text)),  # null for all
+    # The same days as instants, in the delegator's zone; the end is exclusive.
+    required("starts_at", Timestamp),
+    required("ends_at", Timestamp),
+    optional("announced_at", Timestamp),
+    optional("revoked_at", Timestamp),
+    sa.Index("delegations_by_delegator", "tenant", "delegator", "ends_at"),
+    sa.Index("delegations_by_delegate", "tenant", "delegate", "ends_at"),
+)

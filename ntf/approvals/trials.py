@@ -1,0 +1,149 @@
+"""Trying a chain without starting anything: for one person, or for everyone."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from ntf.access.permissions import Caller, Permission
+from ntf.approvals import request_types, versions
+from ntf.approvals.chains import Chain
+from ntf.approvals.instances import get_instance
+from ntf.approvals.lookups import Scope, load_facts
+from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.preview import StepPreview, preview
+from ntf.approvals.rules.requests import check_parties
+from ntf.approvals.rules.routing import applicable_steps
+from ntf.db import Tx
+from ntf.directory.tables import people
+from ntf.schemas import check_data
+from ntf.values import Data, Model, PersonId
+
+
+class DryRunInput(Model):
+    context: Data = Field(default_factory=dict)
+    version: int | None = Field(default=None, description="By default, the one in force.")
+    chain: Chain | None = Field(default=None, description="One that is not saved yet.")
+
+
+class PreviewInput(DryRunInput):
+    requester: PersonId
+    initiator: PersonId | None = None
+
+
+class Preview(BaseModel):
+    steps: list[StepPreview]
+
+
+class Finding(BaseModel):
+    person: str
+    step: int
+    approvers: list[str]
+    reason: str
+
+
+class Change(BaseModel):
+    """The approvers of each step that applies."""
+
+    person: str
+    before: list[list[str]]
+    after: list[list[str]]
+
+
+class DryRun(BaseModel):
+    people: int = 0
+    blocked: list[Finding] = []
+    fallback: list[Finding] = []
+    changed: list[Change] = []
+
+
+async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -> Preview:
+    """Anyone may see the route of a request that they could file."""
+    initiator = given.initiator or given.requester
+    if caller.person and not caller.can(Permission.INSTANCE_READ):
+        initiator = caller.person
+    else:
+        caller.require(Permission.INSTANCE_READ)
+    if given.version is not None or given.chain:
+        caller.require(Permission.INSTANCE_READ)
+    chain = await _chain(tx, key, given)
+    facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
+    check_parties(facts, given.requester, initiator)
+    return Preview(steps=_steps(chain, facts, given.requester, initiator, given.context))
+
+
+async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[StepPreview]:
+    """Who is next on a request that is under way, going by today's directory."""
+    instance = await get_instance(tx, caller, instance_id)
+    if instance.current_step is None:
+        return []
+    _, chain = await versions.chain_of(tx, instance.request_type, instance.version)
+    facts = await _facts(tx, {instance.requester}, instance.context, chain)
+    submission = next(entry for entry in reversed(instance.timeline) if entry.context is not None)
+    covered = submission.actor == instance.initiator
+    initiator = instance.initiator if covered else instance.requester
+    steps = _steps(chain, facts, instance.requester, initiator, instance.context)
+    return [step for step in steps[instance.current_step :] if step.applies]
+
+
+async def dry_run(tx: Tx, caller: Caller, key: str, given: DryRunInput) -> DryRun:
+    """As if every active person filed the same request."""
+    caller.require(Permission.WORKFLOW_MANAGE)
+    chain = await _chain(tx, key, given)
+    _, current = await versions.chain_of(tx, key)
+    active = sa.select(people.c.id).where(people.c.status == "ACTIVE").order_by(people.c.id)
+    everyone = list(await tx.scalars(active))
+    facts = await _facts(tx, set(everyone), given.context, chain, current)
+    # Off the event loop: a large tenant takes seconds.
+    return await asyncio.to_thread(_compare, current, chain, facts, everyone, given.context)
+
+
+def _compare(
+    current: Chain, draft: Chain, facts: Facts, everyone: list[str], context: Mapping[str, Any]
+) -> DryRun:
+    result = DryRun(people=len(everyone))
+    draft_steps = applicable_steps(draft, context, facts)
+    current_steps = applicable_steps(current, context, facts)
+    for person in everyone:
+        after = [
+            s for s in preview(draft, draft_steps, facts, person, person, context) if s.applies
+        ]
+        for step in after:
+            if step.blocked or step.fallback:
+                (result.blocked if step.blocked else result.fallback).append(
+                    Finding(
+                        person=person, step=step.step, approvers=step.approvers, reason=step.reason
+                    )
+                )
+        before = preview(current, current_steps, facts, person, person, context)
+        was = [step.approvers for step in before if step.applies]
+        if was != (now := [step.approvers for step in after]):
+            result.changed.append(Change(person=person, before=was, after=now))
+    return result
+
+
+def _steps(
+    chain: Chain, facts: Facts, requester: str, initiator: str, context: Mapping[str, Any]
+) -> list[StepPreview]:
+    applicable = applicable_steps(chain, context, facts)
+    return list(preview(chain, applicable, facts, requester, initiator, context))
+
+
+async def _chain(tx: Tx, key: str, given: DryRunInput) -> Chain:
+    request_type = await request_types.find(tx, key)
+    if request_type.context_schema:
+        check_data(request_type.context_schema, given.context, "context")
+    return given.chain or (await versions.chain_of(tx, key, given.version))[1]
+
+
+async def _facts(
+    tx: Tx, requesters: set[str], context: Mapping[str, Any], *chains: Chain, actor: str = ""
+) -> Facts:
+    scope = Scope(requesters=requesters, actors={actor})
+    scope.add_context(context)
+    for chain in chains:
+        scope.add_chain(chain)
+    return await load_facts(tx, scope)

@@ -44,6 +44,8 @@ class Call:
 class Fake(ThreadingHTTPServer):
     """`script[operation]` is `(status, body[, headers])`, or None to hang up."""
 
+    request_queue_size = 64
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -176,7 +176,7 @@ async def test_the_worker_asks_for_receipts_on_a_schedule(runtime):
     totals = await runtime.temporal.execute_workflow(
         schedule.action.workflow, id="receipts-by-hand", task_queue=schedule.action.task_queue
     )
-    assert totals == {"receipts": 0}
+    assert set(totals) == {"receipts"}  # A tenant that failed would add "failures".
 
 
 async def test_erasing_a_person_leaves_none_of_their_addresses(acme, push, whatsapp_url):

@@ -219,5 +219,5 @@ async def test_the_operators_wrong_keys_are_reported_to_the_system_tenant_too(ac
 def test_the_operators_mistake_names_its_variable(monkeypatch, variable, value, words):
     monkeypatch.setenv(variable, value)
     with pytest.raises(Invalid, match=words) as raised:
-        default_accounts(Config(database_url="unused", secret="x" * 32))
+        default_accounts(Config(database_url="postgresql:///unused", secret="x" * 32))
     assert variable in str(raised.value) and "s3cret" not in str(raised.value)

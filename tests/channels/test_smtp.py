@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from contextlib import closing
 from email import message_from_bytes, policy
 from ipaddress import ip_network
 
@@ -173,6 +174,25 @@ async def test_a_connection_that_the_server_dropped_is_replaced_unnoticed(start)
     server.replies["MAIL"] = "421 Too many messages on this connection"
     await provider.send(mail())
     assert len(server.received) == 3
+
+
+async def test_a_connection_left_idle_for_long_is_not_trusted(start, monkeypatch):
+    monkeypatch.setattr("ntf.channels.providers.smtp._IDLE_SECONDS", 0)
+    server, provider = await start()
+    await provider.send(mail())
+    await provider.send(mail())
+    assert (len(server.sessions), len(server.received)) == (2, 2)
+
+
+async def test_a_server_that_is_down_or_silent_means_retry(start):
+    server, provider = await start(timeout_seconds=0.05)
+    server.listener.close()
+    assert set(await send_many(provider, 20)) <= {Retry("smtp_unreachable"), Retry("smtp_timeout")}
+
+    loop = asyncio.get_running_loop()
+    with closing(await loop.create_server(asyncio.Protocol, "127.0.0.1", 0)) as silent:
+        _, provider = await start(port=silent.sockets[0].getsockname()[1], timeout_seconds=0.05)
+        assert set(await send_many(provider, 20)) == {Retry("smtp_timeout")}
 
 
 async def test_a_wrong_password_is_tried_once_for_a_whole_batch(start):

@@ -52,9 +52,10 @@ class Composer:
     def __init__(self, sender: str, reply_to: str | None = None) -> None:
         self.sender = ascii_address(parseaddr(sender)[1])
         self._domain = self.sender.rpartition("@")[2]
+        self.mailbox = _mailbox(sender)
         self._fixed = (
-            _mailbox("From", sender)
-            + (_mailbox("Reply-To", reply_to) if reply_to else "")
+            f"From: {self.mailbox}\r\n"
+            + (f"Reply-To: {_mailbox(reply_to)}\r\n" if reply_to else "")
             + "MIME-Version: 1.0\r\n"
             + "Auto-Submitted: auto-generated\r\n"
             + "X-Auto-Response-Suppress: OOF, AutoReply\r\n"
@@ -81,9 +82,9 @@ class Composer:
         ).encode()
 
 
-def _mailbox(header: str, text: str) -> str:
+def _mailbox(text: str) -> str:
     name, address = parseaddr(text)
-    return f"{header}: {formataddr((_BREAKS.sub(' ', name), ascii_address(address)))}\r\n"
+    return formataddr((_BREAKS.sub(" ", name), ascii_address(address)))
 
 
 def _header(name: str, value: str) -> str:

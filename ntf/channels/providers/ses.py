@@ -63,6 +63,7 @@ class SesProvider(AwsProvider[SesSettings]):
         except InvalidAddress:
             return Permanent("invalid_address")
         request = {
+            "FromEmailAddress": self._composer.mailbox,
             "Destination": {"ToAddresses": [recipient]},
             "Content": {"Raw": {"Data": self._composer.compose(message, recipient)}},
             # SES replaces the Message-ID, so events are matched by tag. A tag cannot hold a dot.

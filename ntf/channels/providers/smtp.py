@@ -10,8 +10,13 @@ from functools import cached_property
 from typing import Literal, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-import aiosmtplib
-from aiosmtplib import SMTP, SMTPException, SMTPResponseException
+from aiosmtplib import (
+    SMTP,
+    SMTPException,
+    SMTPRecipientRefused,
+    SMTPResponseException,
+    SMTPSenderRefused,
+)
 from pydantic import Field, SecretStr, field_validator
 
 from ntf.channels.addresses import AddressError, AddressGuard, ForbiddenAddress
@@ -34,6 +39,7 @@ _NO_SUCH_MAILBOX = re.compile(r"\b5\.1\.(1|10)\b")
 _NO_RELAYING = re.compile(r"\brelay", re.IGNORECASE)
 _NEEDS_LOGIN = {530, 534, 535, 538}
 _REST_SECONDS = 60  # How long the pool stays smaller once the server has refused it a connection.
+_IDLE_SECONDS = 120  # After longer, a firewall may have dropped the connection without a word.
 _FAILURES = (SMTPException, OSError, AddressError)
 
 
@@ -100,7 +106,7 @@ class SmtpProvider(Provider[SmtpSettings]):
         super().__init__(settings, guard)
         self._composer = Composer(settings.sender, settings.reply_to)
         self._slots = asyncio.Semaphore(settings.connections)
-        self._idle: list[SMTP] = []
+        self._idle: list[tuple[float, SMTP]] = []  # With the time, oldest first.
         self._busy = 0
         self._connecting = asyncio.Lock()
         self._refusal: tuple[float, Answer] | None = None
@@ -118,9 +124,9 @@ class SmtpProvider(Provider[SmtpSettings]):
             smtp, reused = taken
             begun = reusable = False
             try:
-                await smtp.mail(self._composer.sender)
+                await _name(smtp, b"MAIL FROM", self._composer.sender, SMTPSenderRefused)
                 begun = True
-                await smtp.rcpt(recipient)
+                await _name(smtp, b"RCPT TO", recipient, SMTPRecipientRefused)
                 await smtp.data(content)
                 reusable = True
                 return Sent(self._composer.message_id(message))
@@ -144,7 +150,7 @@ class SmtpProvider(Provider[SmtpSettings]):
         return None
 
     async def close(self) -> None:
-        idle, self._idle = self._idle, []
+        idle, self._idle = [smtp for _, smtp in self._idle], []
         await asyncio.gather(*(smtp.quit(timeout=1) for smtp in idle), return_exceptions=True)
         for smtp in idle:
             smtp.close()
@@ -154,9 +160,11 @@ class SmtpProvider(Provider[SmtpSettings]):
         asked_at = time.monotonic()
         while True:
             await self._slots.acquire()
+            while self._idle and self._idle[0][0] < asked_at - _IDLE_SECONDS:
+                self._idle.pop(0)[1].close()
             try:
                 reused = bool(self._idle)
-                opened = self._idle.pop() if reused else await self._open(asked_at)
+                opened = self._idle.pop()[1] if reused else await self._open(asked_at)
             except BaseException:
                 self._slots.release()
                 raise
@@ -171,7 +179,7 @@ class SmtpProvider(Provider[SmtpSettings]):
 
     def _give_back(self, smtp: SMTP, reusable: bool) -> None:
         if reusable:
-            self._idle.append(smtp)
+            self._idle.append((time.monotonic(), smtp))
         else:
             smtp.close()
         self._busy -= 1
@@ -202,7 +210,12 @@ class SmtpProvider(Provider[SmtpSettings]):
             password=settings.password.get_secret_value() if settings.password else None,
             timeout=settings.timeout_seconds,
         )
-        await smtp.connect()
+        try:
+            await smtp.connect()
+            await smtp.noop()  # Says EHLO, if logging in has not.
+        except BaseException:
+            smtp.close()
+            raise
         return smtp
 
     async def _checked_socket(self) -> socket.socket:
@@ -216,6 +229,18 @@ class SmtpProvider(Provider[SmtpSettings]):
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return ssl.create_default_context(cadata=self.settings.ca_certificate or None)
+
+
+async def _name(
+    smtp: SMTP,
+    command: bytes,
+    address: str,
+    refused: type[SMTPSenderRefused | SMTPRecipientRefused],
+) -> None:
+    """`SMTP.mail` and `SMTP.rcpt` would parse the checked address again, which is slow."""
+    reply = await smtp.execute_command(b"%s:<%s>" % (command, address.encode()))
+    if not 200 <= reply.code < 300:
+        raise refused(reply.code, reply.message, address)
 
 
 async def _dial(address: str, port: int, seconds: float) -> socket.socket:
@@ -254,9 +279,9 @@ def _classify(error: Exception) -> Answer:
         return Retry(reason)
     if error.code in _NEEDS_LOGIN:
         return Misconfigured(reason)
-    if isinstance(error, aiosmtplib.SMTPSenderRefused | aiosmtplib.SMTPHeloError):
+    if isinstance(error, SMTPSenderRefused):
         return Misconfigured("smtp_sender_refused")
-    if isinstance(error, aiosmtplib.SMTPRecipientRefused):
+    if isinstance(error, SMTPRecipientRefused):
         if _NO_SUCH_MAILBOX.search(error.message):
             return Dead("no_such_mailbox")
         if _NO_RELAYING.search(error.message):

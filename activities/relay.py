@@ -5,6 +5,7 @@ from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED
+from ntf.notices import fanout, intake
 from ntf.notices.sending.progress import note_reports
 from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
@@ -12,7 +13,7 @@ from ntf.webhooks.messages import fan_out
 
 CONSUMERS: dict[str, list[Consumer]] = {
     EVENT: [
-        # subscriptions
+        fanout.consume_events,
         # webhooks
         fan_out,
         note_reports,
@@ -21,7 +22,7 @@ CONSUMERS: dict[str, list[Consumer]] = {
     approvals.REFRESH: [approvals.refresh_instances],
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
-    # notices
+    intake.OUTBOX_KIND: [intake.consume_requests],
     # deliveries
     queue.OUTBOX_KIND: [start_batches],
 }

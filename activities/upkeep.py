@@ -11,6 +11,7 @@ from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.deliveries import starting as delivery_workflows
 from ntf.errors import Unavailable
+from ntf.notices import retention as notices_retention
 from ntf.runtime import Runtime
 from ntf.sign_in import links
 from ntf.webhooks import history as webhook_history
@@ -29,7 +30,7 @@ REPAIRS: dict[str, Chore] = {
 
 # Each deletes what has outlived the tenant's retention.
 PRUNES: dict[str, Chore] = {
-    # notices
+    "notices": notices_retention.prune,
     "channels": prune_channels,
     # webhooks
     "webhook_deliveries": webhook_history.prune,

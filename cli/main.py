@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import db, imports, outbox, serve, tenant, token, workflows
+from cli import db, imports, notices, outbox, serve, tenant, token, workflows
 from cli.dev.commands import dev
 from cli.doctor import doctor
 from cli.repair import repair
@@ -31,6 +31,7 @@ app.add_typer(outbox.app, name="outbox")
 app.add_typer(workflows.app, name="workflows")
 app.command()(repair)
 # notices
+app.add_typer(notices.app, name="notices")
 
 
 def main() -> None:

@@ -23,6 +23,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# A date stays text, as in JSON: an example or a context holds no other kind.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+
+
 def read_yaml(path: Path) -> list[Any]:
     """Every document in the file."""
     try:

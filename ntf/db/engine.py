@@ -118,12 +118,16 @@ class Database:
             return (await connection.scalars(sa.text("SELECT ntf.tenant_keys()"))).all()
 
     async def listen(self, channel: str) -> AsyncIterator[str]:
-        """Yields NOTIFY payloads for ever. Those sent during an outage are lost, so also poll."""
+        """Yields NOTIFY payloads for ever. Those sent during an outage are lost, so also poll.
+
+        An empty string marks each new connection.
+        """
         while True:
             try:
                 connecting = psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
                 async with await connecting as connection:
                     await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                    yield ""
                     async for notification in connection.notifies():
                         yield notification.payload
             except psycopg.OperationalError:

@@ -73,8 +73,23 @@ class Entry:
 
 @cache
 def shipped_types() -> Mapping[str, NoticeType]:
-    documents = (found for path in (SHIPPED / "types").glob("*.yaml") for found in read_yaml(path))
-    return {type.key: type for type in map(NoticeType.parse, documents)}
+    return {type.key: type for path in SHIPPED.glob("types/*.yaml") for type in read_types(path)}
+
+
+def read_types(path: Path) -> list[NoticeType]:
+    """Each document of the file is a type, or a list of them."""
+    found = [one for read in read_yaml(path) for one in (read if type(read) is list else [read])]
+    types: dict[str, NoticeType] = {}
+    for number, document in enumerate(found, start=1):
+        try:
+            declared = NoticeType.parse(document)
+        except Invalid as error:
+            raise Invalid(f"{path}, type {number}: {error.message}") from None
+        if types.setdefault(declared.key, declared) is not declared:
+            raise Invalid(f"{path} declares {declared.key} twice.")
+    if not types:
+        raise Invalid(f"{path} declares no notice type.")
+    return list(types.values())
 
 
 async def load(tx: Tx, keys: Collection[str]) -> dict[str, Entry]:

@@ -62,7 +62,7 @@ def values_for(
 
 
 def person(id: str | None, names: Mapping[str, str]) -> Named | None:
-    return None if id is None else Named(id=id, name=names.get(id, id))
+    return Named(id=id, name=names.get(id, id.removeprefix("service:"))) if id else None
 
 
 def address(pattern: str, values: Mapping[str, Any], base_url: str) -> str:

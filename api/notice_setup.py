@@ -1,0 +1,69 @@
+"""What a tenant's admins decide about notices: wording overrides and subscriptions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from api.deps import AppRuntime, Authenticated, TenantTx
+from ntf.notices import overrides, subscriptions
+from ntf.notices.overrides import Override, OverrideFilter, Preview, PreviewRequest, SavedOverride
+from ntf.notices.subscriptions import NewSubscription, Subscription, SubscriptionFilter
+from ntf.paging import Page
+
+router = APIRouter(tags=["notice set-up"])
+
+
+@router.get("/templates")
+async def list_templates(
+    tx: TenantTx, caller: Authenticated, filter: Annotated[OverrideFilter, Query()]
+) -> Page[SavedOverride]:
+    return await overrides.list_overrides(tx, caller, filter)
+
+
+@router.put("/templates")
+async def put_template(tx: TenantTx, caller: Authenticated, body: Override) -> SavedOverride:
+    return await overrides.put_override(tx, caller, body)
+
+
+@router.post("/templates/preview")
+async def preview_template(
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, body: PreviewRequest
+) -> Preview:
+    return await overrides.preview(tx, caller, body, runtime.config.url)
+
+
+@router.delete("/templates/{type}/{locale}", status_code=204)
+async def delete_template(tx: TenantTx, caller: Authenticated, type: str, locale: str) -> None:
+    await overrides.delete_override(tx, caller, type, locale)
+
+
+@router.get("/subscriptions")
+async def list_subscriptions(
+    tx: TenantTx, caller: Authenticated, filter: Annotated[SubscriptionFilter, Query()]
+) -> Page[Subscription]:
+    """The tenant's own; with `shipped=true`, those that every tenant has."""
+    return await subscriptions.list_subscriptions(tx, caller, filter)
+
+
+@router.post("/subscriptions", status_code=201)
+async def create_subscription(
+    tx: TenantTx, caller: Authenticated, body: NewSubscription
+) -> Subscription:
+    return await subscriptions.create_subscription(tx, caller, body)
+
+
+@router.get("/subscriptions/{id}")
+async def get_subscription(tx: TenantTx, caller: Authenticated, id: str) -> Subscription:
+    return await subscriptions.get_subscription(tx, caller, id)
+
+
+@router.put("/subscriptions/{id}")
+async def update_subscription(
+    tx: TenantTx, caller: Authenticated, id: str, body: NewSubscription
+) -> Subscription:
+    return await subscriptions.update_subscription(tx, caller, id, body)
+
+
+@router.delete("/subscriptions/{id}", status_code=204)
+async def delete_subscription(tx: TenantTx, caller: Authenticated, id: str) -> None:
+    await subscriptions.delete_subscription(tx, caller, id)

@@ -1,0 +1,88 @@
+"""What modules call: notice types, and requests to notify."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Query
+
+from api.deps import Authenticated, TenantTx
+from ntf.errors import Invalid
+from ntf.notices import catalog, requests
+from ntf.notices.catalog import TypeView
+from ntf.notices.definitions import NoticeType
+from ntf.notices.models import CancelRequest, NoticeRequest
+from ntf.notices.requests import Receipt, RequestFilter, RequestView
+from ntf.paging import Page, Paging
+from ntf.values import Key
+
+router = APIRouter(tags=["notices"])
+
+
+class NoticeTypeBody(NoticeType):
+    """The path has the key, so the body need not repeat it."""
+
+    key: Key = ""
+
+
+@router.get("/notice-types")
+async def list_notice_types(
+    tx: TenantTx, caller: Authenticated, paging: Annotated[Paging, Query()]
+) -> Page[TypeView]:
+    return await catalog.list_types(tx, caller, paging)
+
+
+@router.get("/notice-types/{key}")
+async def get_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> TypeView:
+    return await catalog.get_type(tx, caller, key)
+
+
+@router.put("/notice-types/{key}")
+async def put_notice_type(
+    tx: TenantTx, caller: Authenticated, key: Key, body: NoticeTypeBody
+) -> TypeView:
+    if body.key not in ("", key):
+        raise Invalid.field("key", f"differs from the path's, {key!r}")
+    return await catalog.register(tx, caller, NoticeType.parse(body.model_dump() | {"key": key}))
+
+
+@router.post("/notice-types/{key}/retire")
+async def retire_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> TypeView:
+    return await catalog.retire(tx, caller, key)
+
+
+@router.post("/notice-types/{key}/disable")
+async def disable_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> TypeView:
+    """For the caller's tenant only."""
+    return await catalog.set_enabled(tx, caller, key, False)
+
+
+@router.post("/notice-types/{key}/enable")
+async def enable_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> TypeView:
+    return await catalog.set_enabled(tx, caller, key, True)
+
+
+@router.post("/notification-requests", status_code=202)
+async def submit_request(tx: TenantTx, caller: Authenticated, body: NoticeRequest) -> Receipt:
+    return await requests.submit(tx, caller, body)
+
+
+@router.post("/notification-requests/cancel", status_code=202)
+async def cancel_request(tx: TenantTx, caller: Authenticated, body: CancelRequest) -> Receipt:
+    return await requests.submit(tx, caller, body)
+
+
+@router.get("/notification-requests")
+async def list_requests(
+    tx: TenantTx, caller: Authenticated, filter: Annotated[RequestFilter, Query()]
+) -> Page[RequestView]:
+    return await requests.list_requests(tx, caller, filter)
+
+
+@router.get("/notification-requests/{id}")
+async def get_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
+    return await requests.get_request(tx, caller, id)
+
+
+@router.post("/notification-requests/{id}/replay", status_code=202)
+async def replay_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
+    return await requests.replay(tx, caller, id)

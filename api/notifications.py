@@ -1,0 +1,94 @@
+"""A person's own notices and preferences."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import StreamingResponse
+
+from api.deps import Authenticated, Bearer, TenantTx
+from ntf.notices import centre, explanations, preferences, stream
+from ntf.notices.centre import ActionResult, Notice, NoticeFilter, NoticePage, ReadAll
+from ntf.notices.explanations import Explanation
+from ntf.notices.models import Preferences
+from ntf.notices.preferences import TypeChoices
+from ntf.paging import Page
+
+router = APIRouter(tags=["notification centre"])
+
+
+@router.get("/notifications")
+async def list_notifications(
+    tx: TenantTx, caller: Authenticated, filter: Annotated[NoticeFilter, Query()]
+) -> NoticePage:
+    return await centre.list_notices(tx, caller, filter)
+
+
+@router.get(
+    "/notifications/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def stream_notifications(
+    credentials: Bearer, last_event_id: Annotated[UUID | None, Header()] = None
+) -> StreamingResponse:
+    """Server-sent events: `unread`, `notice`, `changed` and `removed`."""
+    events = await stream.open_stream(credentials.runtime, credentials.session, last_event_id)
+    return StreamingResponse(events, media_type="text/event-stream", headers=stream.HEADERS)
+
+
+@router.post("/notifications/read-all")
+async def read_all(tx: TenantTx, caller: Authenticated) -> ReadAll:
+    return await centre.read_all(tx, caller)
+
+
+@router.get("/notifications/{id}")
+async def get_notification(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+    return await centre.get_notice(tx, caller, id)
+
+
+@router.post("/notifications/{id}/read")
+async def mark_read(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+    return await centre.mark(tx, caller, id, "read")
+
+
+@router.post("/notifications/{id}/unread")
+async def mark_unread(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+    return await centre.mark(tx, caller, id, "unread")
+
+
+@router.post("/notifications/{id}/archive")
+async def archive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+    return await centre.mark(tx, caller, id, "archive")
+
+
+@router.post("/notifications/{id}/unarchive")
+async def unarchive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+    return await centre.mark(tx, caller, id, "unarchive")
+
+
+@router.post("/notifications/{id}/actions/{key}")
+async def use_action(tx: TenantTx, caller: Authenticated, id: UUID, key: str) -> ActionResult:
+    return await centre.use_action(tx, caller, id, key)
+
+
+@router.get("/notifications/{id}/explanation")
+async def explain(tx: TenantTx, caller: Authenticated, id: UUID) -> Explanation:
+    return await explanations.explain(tx, caller, id)
+
+
+@router.get("/preferences")
+async def get_preferences(tx: TenantTx, caller: Authenticated) -> Preferences:
+    return await preferences.get_preferences(tx, caller)
+
+
+@router.put("/preferences")
+async def put_preferences(tx: TenantTx, caller: Authenticated, body: Preferences) -> Preferences:
+    """Replaces them all."""
+    return await preferences.put_preferences(tx, caller, body)
+
+
+@router.get("/preferences/types")
+async def list_choices(tx: TenantTx, caller: Authenticated) -> Page[TypeChoices]:
+    """What the preferences come to, for each type and channel."""
+    return await preferences.list_choices(tx, caller)

@@ -1,0 +1,74 @@
+# Every tenant has these. Whoever caused an event is not told of it, unless it was automatic.
+
+- {id: task-created, event_type: ntf.task.created, notice_type: ntf.task_assigned, recipients: [approvers]}
+- {id: task-reminded, event_type: ntf.task.reminded, notice_type: ntf.task_reminder, recipients: [approvers]}
+- {id: task-escalated, event_type: ntf.task.escalated, notice_type: ntf.task_escalated, recipients: [approvers]}
+- {id: task-reassigned, event_type: ntf.task.reassigned, notice_type: ntf.task_reassigned, recipients: [approvers]}
+- {id: task-delegated, event_type: ntf.task.delegated, notice_type: ntf.task_delegated, recipients: [approvers]}
+
+- id: delegation-started
+  event_type: ntf.delegation.started
+  notice_type: ntf.delegation_started
+  recipients: [{field: delegate}]
+
+- id: filed-on-behalf
+  event_type: ntf.instance.started
+  notice_type: ntf.request_filed
+  recipients: [requester]
+  condition: initiator != requester
+
+- id: request-decided
+  event_type: ntf.instance.completed
+  notice_type: ntf.request_decided
+  recipients: [requester, initiator]
+
+# When a colleague decides, the other approvers' notices just withdraw. These endings are surprises.
+- id: request-closed
+  event_type: ntf.instance.completed
+  notice_type: ntf.request_closed
+  recipients: [approvers]
+  condition: status == "CANCELLED" || (auto && actor == null)
+
+- id: request-sent-back
+  event_type: ntf.instance.sent_back
+  notice_type: ntf.request_sent_back
+  recipients: [requester, initiator]
+
+- id: request-revised
+  event_type: ntf.instance.revised
+  notice_type: ntf.request_revised
+  recipients: [requester]
+
+- id: request-refused
+  event_type: ntf.instance.refused
+  notice_type: ntf.request_refused
+  recipients: [requester, initiator]
+
+- {id: request-blocked, event_type: ntf.instance.blocked, notice_type: ntf.request_blocked, recipients: [admins]}
+- {id: request-stuck, event_type: ntf.instance.stuck, notice_type: ntf.request_stuck, recipients: [admins]}
+- {id: handler-failed, event_type: ntf.handler.failed, notice_type: ntf.handler_failed, recipients: [admins]}
+- {id: command-failed, event_type: ntf.command.failed, notice_type: ntf.command_failed, recipients: [admins]}
+- {id: work-parked, event_type: ntf.outbox.parked, notice_type: ntf.work_parked, recipients: [admins]}
+- {id: webhook-failed, event_type: ntf.webhook.failed, notice_type: ntf.webhook_failed, recipients: [admins]}
+
+- id: channel-misconfigured
+  event_type: ntf.channel.misconfigured
+  notice_type: ntf.channel_misconfigured
+  recipients: [admins]
+
+- id: channel-cap-reached
+  event_type: ntf.channel.cap_reached
+  notice_type: ntf.channel_cap_reached
+  recipients: [admins]
+
+- id: channel-failing
+  event_type: ntf.channel.failing
+  notice_type: ntf.channel_failing
+  recipients: [admins]
+
+# No shipped type is REQUIRED, so an alert that fails raises no further alert.
+- id: message-failed
+  event_type: ntf.message.failed
+  notice_type: ntf.message_failed
+  recipients: [admins]
+  condition: required

@@ -1,0 +1,229 @@
+# For admins, and in the system tenant for operators. The Hindi is model-written.
+
+- &about_request
+  <<: &alert
+    application: ntf
+    category: SYSTEM
+    severity: WARNING
+    preference_mode: MANDATORY
+    audience_kinds: [PEOPLE, ROLES, SYSTEM]
+    channels: {supported: [IN_APP, EMAIL, PUSH], default: [IN_APP, EMAIL]}
+    collapse_seconds: 3600
+  key: ntf.request_blocked
+  label: A request has no approver
+  destination: /console/requests/{{ data.instance_id }}
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [instance_id, label, requester]
+    properties:
+      instance_id: {type: string}
+      request_type: {type: string}
+      label: {type: string}
+      subject: {type: string}
+      title: {type: string}
+      requester: {type: string, format: person}
+      step: {type: integer}
+      step_name: {type: string}
+      handler: {type: string}
+      reason: {type: string}
+  examples:
+    - instance_id: 0199c82c-c000-7000-8000-000000000001
+      label: Leave
+      requester: Meera Nair
+      step: 1
+      step_name: Manager
+      handler: on_approved
+      reason: Nobody is available
+  templates:
+    en:
+      title: "Blocked: {{ data.label }} from {{ data.requester }} has no approver"
+      body: >-
+        {{ data.requester }}'s request is blocked at the step "{{ data.step_name }}". Assign someone, or
+        correct the manager or role in the directory and it will resume by itself. Reason: {{ data.reason }}
+    hi:
+      title: "रुका हुआ: {{ data.requester }} के अनुरोध ({{ data.label }}) का कोई स्वीकर्ता नहीं"
+      body: >-
+        {{ data.requester }} का अनुरोध "{{ data.step_name }}" चरण पर रुका है। किसी को नियुक्त करें, या
+        निर्देशिका में प्रबंधक या भूमिका ठीक करें; तब यह अपने-आप आगे बढ़ेगा। कारण: {{ data.reason }}
+
+- <<: *about_request
+  key: ntf.request_stuck
+  label: A request is stuck
+  templates:
+    en:
+      title: "Stuck: {{ data.label }} from {{ data.requester }}"
+      body: >-
+        Nobody has decided the step "{{ data.step_name }}" of {{ data.requester }}'s request, and it
+        cannot be escalated further. Speak to its approvers, or reassign the task.
+    hi:
+      title: "अटका हुआ: {{ data.requester }} का अनुरोध ({{ data.label }})"
+      body: >-
+        {{ data.requester }} के अनुरोध के "{{ data.step_name }}" चरण पर किसी ने निर्णय नहीं लिया, और इसे और
+        ऊपर नहीं भेजा जा सकता। स्वीकर्ताओं से बात करें, या कार्य किसी और को सौंपें।
+
+- <<: *about_request
+  key: ntf.handler_failed
+  label: A module has not taken a decision in
+  templates:
+    en:
+      title: "Handler failed: {{ data.label }} from {{ data.requester }}"
+      body: >-
+        The decision on {{ data.requester }}'s request is saved, but its module has not acted on it
+        ({{ data.handler }}). Once the module works, retry the handler from the request. Reason: {{ data.reason }}
+    hi:
+      title: "हैंडलर विफल: {{ data.requester }} का अनुरोध ({{ data.label }})"
+      body: >-
+        {{ data.requester }} के अनुरोध का निर्णय सुरक्षित है, पर मॉड्यूल ने उसे लागू नहीं किया
+        ({{ data.handler }})। मॉड्यूल ठीक होने पर अनुरोध से हैंडलर दोबारा चलाएँ। कारण: {{ data.reason }}
+
+- <<: *alert
+  key: ntf.command_failed
+  label: An action on a request fails
+  data_schema:
+    type: object
+    additionalProperties: false
+    properties: {request_type: {type: string}, subject: {type: string}, command: {type: string}, reason: {type: string}}
+  examples: [{request_type: leave, subject: LV-204, command: approve, reason: Unexpected error}]
+  templates:
+    en:
+      title: "Failed: {{ data.command }} on {{ data.request_type }} {{ data.subject | truncate: 40 }}"
+      body: >-
+        The command "{{ data.command }}" failed and changed nothing. The worker's log has more.
+        Reason: {{ data.reason }}
+    hi:
+      title: "विफल: {{ data.request_type }} {{ data.subject | truncate: 40 }} पर {{ data.command }}"
+      body: >-
+        "{{ data.command }}" आदेश विफल रहा और कुछ नहीं बदला। अधिक जानकारी वर्कर के लॉग में है।
+        कारण: {{ data.reason }}
+
+- <<: *alert
+  key: ntf.work_parked
+  label: Background work keeps failing
+  destination: /console/admin/parked
+  data_schema:
+    type: object
+    additionalProperties: false
+    properties: {entry_id: {type: string}, kind: {type: string}, reason: {type: string}}
+  examples: [{entry_id: 0199c82c-c000-7000-8000-000000000001, kind: event, reason: KeyError}]
+  templates:
+    en:
+      title: Background work is parked
+      body: >-
+        An item of work ({{ data.kind }}) kept failing and has been set aside. Nothing is lost: replay it
+        once the cause is mended. Reason: {{ data.reason }}
+    hi:
+      title: पृष्ठभूमि का काम रोका गया है
+      body: >-
+        एक काम ({{ data.kind }}) बार-बार विफल हुआ, इसलिए अलग रख दिया गया है। कुछ खोया नहीं है: कारण दूर होने
+        पर इसे दोबारा चलाएँ। कारण: {{ data.reason }}
+
+- &about_channel
+  <<: *alert
+  key: ntf.channel_misconfigured
+  label: A provider refuses its credentials
+  destination: /console/admin/channels
+  collapse_seconds: 120
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [channel]
+    properties:
+      channel: {type: string}
+      provider: {type: string}
+      default: {type: boolean}
+      cap: {type: integer}
+      failures: {type: integer}
+      attempts: {type: integer}
+      reason: {type: string}
+  examples: [{channel: SMS, provider: sns, default: false, cap: 5000, failures: 18, attempts: 20, reason: AuthorizationError}]
+  templates:
+    en:
+      title: "The {{ data.channel }} channel is misconfigured"
+      body: >-
+        The provider "{{ data.provider }}" refuses its credentials or settings ({{ data.reason }}). Messages
+        are kept and retried. {% if data.default %}Whoever runs this service must correct its account.
+        {%- else %}Correct the channel's set-up, then send a test.{% endif %}
+    hi:
+      title: "{{ data.channel }} चैनल की सेटिंग गलत है"
+      body: >-
+        प्रदाता "{{ data.provider }}" क्रेडेंशियल या सेटिंग अस्वीकार कर रहा है ({{ data.reason }})। संदेश सुरक्षित हैं
+        और दोबारा भेजे जाएँगे। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा।
+        {%- else %}चैनल की सेटिंग ठीक करें, फिर परीक्षण संदेश भेजें।{% endif %}
+
+- <<: *about_channel
+  key: ntf.channel_cap_reached
+  label: A channel reaches its monthly cap
+  templates:
+    en:
+      title: "The {{ data.channel }} channel has reached its monthly cap"
+      body: This month's cap of {{ data.cap | number }} is used up. Nothing more goes out on this channel until next month, unless the cap is raised.
+    hi:
+      title: "{{ data.channel }} चैनल की मासिक सीमा पूरी हो गई है"
+      body: इस महीने की {{ data.cap | number }} की सीमा पूरी हो गई है। सीमा बढ़ाए बिना अगले महीने तक इस चैनल से कुछ नहीं भेजा जाएगा।
+
+- <<: *about_channel
+  key: ntf.channel_failing
+  label: Many messages on a channel fail
+  collapse_seconds: 3600
+  templates:
+    en:
+      title: "The {{ data.channel }} channel is failing"
+      body: "{{ data.failures }} of {{ data.attempts }} recent attempts failed. The latest reason: {{ data.reason }}"
+    hi:
+      title: "{{ data.channel }} चैनल विफल हो रहा है"
+      body: "हाल के {{ data.attempts }} में से {{ data.failures }} प्रयास विफल रहे। ताज़ा कारण: {{ data.reason }}"
+
+- <<: *alert
+  key: ntf.message_failed
+  label: A required message cannot be delivered
+  destination: /console/admin/deliveries
+  data_schema:
+    type: object
+    additionalProperties: false
+    properties:
+      notice_type: {type: string}
+      recipient: {type: string, format: person}
+      channel: {type: string}
+      reason: {type: string}
+  examples: [{notice_type: payroll.payslip_ready, recipient: Meera Nair, channel: EMAIL, reason: smtp_550}]
+  templates:
+    en:
+      title: "A required message to {{ data.recipient }} failed"
+      body: >-
+        {{ data.notice_type }} could not be delivered to {{ data.recipient }} by {{ data.channel }}
+        ({{ data.reason }}). It is in their notification centre instead.
+    hi:
+      title: "{{ data.recipient }} को आवश्यक संदेश नहीं पहुँचा"
+      body: >-
+        {{ data.notice_type }} {{ data.channel }} से {{ data.recipient }} तक नहीं पहुँच सका
+        ({{ data.reason }})। यह उनके सूचना केंद्र में दिखाया गया है।
+
+- <<: *alert
+  key: ntf.webhook_failed
+  label: A webhook cannot be delivered
+  destination: /console/admin/webhooks
+  data_schema:
+    type: object
+    additionalProperties: false
+    properties:
+      endpoint_id: {type: string}
+      host: {type: string}
+      event_type: {type: string}
+      attempts: {type: integer}
+      disabled: {type: boolean}
+      reason: {type: string}
+  examples: [{host: erp.example.com, event_type: ntf.instance.completed, attempts: 8, disabled: true, reason: http_410}]
+  templates:
+    en:
+      title: "A webhook to {{ data.host | truncate: 80 }} failed"
+      body: >-
+        The event {{ data.event_type }} could not be delivered to {{ data.host }} ({{ data.reason }}). It is in
+        the dead-letter list, where an owner can replay it.
+        {%- if data.disabled %} The endpoint is now disabled.{% endif %}
+    hi:
+      title: "{{ data.host | truncate: 80 }} को भेजा गया वेबहुक विफल रहा"
+      body: >-
+        इवेंट {{ data.event_type }} {{ data.host }} तक नहीं पहुँच सका ({{ data.reason }})। यह विफल संदेशों की सूची
+        में है, जहाँ से स्वामी इसे दोबारा भेज सकते हैं।
+        {%- if data.disabled %} यह एंडपॉइंट अब बंद कर दिया गया है।{% endif %}

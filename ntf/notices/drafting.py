@@ -1,0 +1,297 @@
+"""The second half of the pipeline: one notice for each person, and its deliveries. Pure."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from ntf.channels.provider import Channel
+from ntf.channels.reach import Reach, Unreachable
+from ntf.deliveries.models import NewDelivery, Status
+from ntf.ids import new_id
+from ntf.notices import timing, wording
+from ntf.notices.admission import Job, Person
+from ntf.notices.catalog import Entry
+from ntf.notices.definitions import NoticeType, normal_locale
+from ntf.notices.models import EventRequest, NoticeRequest, Preferences
+from ntf.notices.sandbox import Reader, TemplateError
+from ntf.notices.sending.content import Content, Link
+from ntf.notices.wording import Named, Rendered
+from ntf.tenant_settings import TenantSettings
+
+MAX_REFERENCES = 50
+_NOBODY = Person("", "", "ACTIVE", None, None, Preferences())
+_INTRUSIVE = (Channel.PUSH, Channel.SMS, Channel.WHATSAPP)
+
+
+def occurrence_key(request: NoticeRequest, person: str | None) -> UUID | None:
+    return _digest(request.type, person, request.occurrence) if request.occurrence else None
+
+
+def collapse_key(type: NoticeType, request: NoticeRequest, person: str | None) -> UUID | None:
+    if not (request.subject and type.collapse_seconds):
+        return None
+    return _digest(type.key, person, request.subject, request.scope)
+
+
+def _digest(*parts: str | None) -> UUID:
+    # NUL parts them because no part can hold one.
+    joined = "\0".join(part or "" for part in parts)
+    return UUID(bytes=hashlib.sha256(joined.encode()).digest()[:16])
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    """What rendering needs to know, beyond a request and its type."""
+
+    tenant: Named
+    settings: TenantSettings
+    base_url: str
+    people: Mapping[str, Person]
+
+    def values(
+        self, request: NoticeRequest, type: NoticeType, mentions: list[str]
+    ) -> dict[str, Any]:
+        return wording.values_for(
+            type,
+            request.data,
+            names={id: self.people[id].name for id in mentions if id in self.people},
+            tenant=self.tenant,
+            actor=request.actor,
+            base_url=self.base_url,
+        )
+
+    def person(self, id: str | None) -> Person:
+        return self.people.get(id or "", _NOBODY)
+
+    def render(
+        self, entry: Entry, values: dict[str, Any], person: Person, channels: list[Channel]
+    ) -> Rendered:
+        zone = person.timezone or self.settings.timezone
+        reader = Reader(normal_locale(person.locale or "en"), zone)
+        values = values | {"recipient": Named(id=person.id, name=person.name)}
+        return wording.render(entry.type, entry.overrides, values, reader, channels)
+
+    def shown(self, type: NoticeType, values: dict[str, Any], rendered: Rendered) -> dict[str, Any]:
+        """The columns of a notice that its reader sees."""
+        text = rendered.texts[Channel.IN_APP]
+        actions = [
+            {
+                "key": action.key,
+                "label": rendered.labels.get(action.key, action.label),
+                "url": action.url and wording.address(action.url, values, self.base_url),
+                "operation": action.operation,
+                "roles": action.roles,
+            }
+            for action in type.actions
+        ]
+        words = {"title": text.title, "body": text.body, "locale": rendered.locale}
+        return words | {"link": values["link"], "actions": actions}
+
+
+@dataclass(slots=True)
+class Draft:
+    """The rows that a batch will write. Each request sees what earlier ones have added."""
+
+    voice: Voice
+    now: datetime
+    reach: Mapping[tuple[str, Channel], Reach]
+    occurrences: dict[UUID, UUID]  # The request that holds each.
+    collapsing: dict[UUID, dict[str, Any]]  # The newest live notice of each collapse key.
+    notices: dict[UUID, dict[str, Any]] = field(default_factory=dict)
+    folded: dict[UUID, dict[str, Any]] = field(default_factory=dict)  # Of earlier batches.
+    claimed: dict[UUID, UUID] = field(default_factory=dict)  # Occurrences to write.
+    deliveries: list[NewDelivery] = field(default_factory=list)
+    _told: set[tuple[object, ...]] = field(default_factory=set)
+
+    def add(self, job: Job, request: NoticeRequest, entry: Entry) -> None:
+        values = self.voice.values(request, entry.type, job.mentions)
+        drafted = []
+        # Everyone's wording renders before anything is added, so a request is all or nothing.
+        for id in job.audience:
+            if self._has_heard(job, request, id):
+                about = {"person": id} if id else {}
+                job.note("duplicate_occurrence", "already told of this occurrence", **about)
+                continue
+            person = self.voice.person(id)
+            chosen, explanation = self._choose_channels(entry.type, person)
+            try:
+                rendered = self.voice.render(entry, values, person, [Channel.IN_APP, *chosen])
+            except TemplateError as error:
+                job.end("INVALID", "wording_failed", str(error), field="data")
+                return
+            drafted.append((id, chosen, explanation, rendered))
+
+        job.outcome = "ACCEPTED"
+        for id, chosen, explanation, rendered in drafted:
+            if key := occurrence_key(request, id):
+                self.occurrences[key] = self.claimed[key] = job.id
+            if job.event:
+                self._told.add((job.event, request.type, id))
+            shown = self.voice.shown(entry.type, values, rendered) | {"actor": request.actor}
+            key = collapse_key(entry.type, request, id)
+            notice = self._fold(job, request, entry.type, key, shown)
+            if notice is None:
+                notice = self._create(job, request, entry.type, id, key) | shown
+                notice["in_app"] = Channel.IN_APP in chosen
+                notice["explanation"] = [{"reason": job.audience[id]}, *explanation]
+                notice["explanation"] += [{"reason": note} for note in rendered.notes]
+                self._deliver(notice, request, entry.type, chosen, rendered)
+                self.notices[notice["id"]] = notice
+                if key:
+                    self.collapsing[key] = notice
+            job.notice_ids.append(notice["id"])
+
+    def _has_heard(self, job: Job, request: NoticeRequest, person: str | None) -> bool:
+        if (job.event, request.type, person) in self._told:
+            return True  # Two subscriptions to one event name the same person.
+        key = occurrence_key(request, person)
+        holder = self.occurrences.get(key) if key else None
+        # A replacement takes the occurrence over, or the person would be left with nothing.
+        return holder is not None and not (job.replaced and job.replaced.id == holder)
+
+    def _choose_channels(
+        self, type: NoticeType, person: Person
+    ) -> tuple[list[Channel], list[dict[str, str]]]:
+        if person is _NOBODY:
+            return [Channel.IN_APP], [{"channel": Channel.IN_APP, "reason": "default"}]
+        chosen, explanation = [], []
+        for channel in type.supported:
+            wanted, reason = person.preferences.choice(type, channel)
+            if channel not in self.voice.settings.channels_enabled:
+                wanted, reason = False, "channel_disabled"
+            elif wanted and (reach := self.reach.get((person.id, channel))) and reach.reason:
+                wanted, reason = False, reach.reason
+            if wanted:
+                chosen.append(channel)
+            explanation.append({"channel": channel, "reason": reason})
+        return chosen, explanation
+
+    def _fold(
+        self,
+        job: Job,
+        request: NoticeRequest,
+        type: NoticeType,
+        key: UUID | None,
+        shown: dict[str, Any],
+    ) -> dict[str, Any] | None:
+        notice = self.collapsing.get(key) if key else None
+        # A replacement is news in its own right, and its predecessor is about to be withdrawn.
+        if notice is None or request.replaces:
+            return None
+        if self.now - notice["created_at"] >= timedelta(seconds=type.collapse_seconds):
+            return None
+        notice.update(
+            shown,
+            collapsed_count=notice["collapsed_count"] + 1,
+            collapsed=[*notice["collapsed"], job.id][-MAX_REFERENCES:],
+            expires_at=max(notice["expires_at"], job.settles_at),
+        )
+        if notice["id"] not in self.notices:
+            self.folded[notice["id"]] = notice
+        return notice
+
+    def _create(
+        self,
+        job: Job,
+        request: NoticeRequest,
+        type: NoticeType,
+        recipient: str | None,
+        key: UUID | None,
+    ) -> dict[str, Any]:
+        return {
+            "id": new_id(),
+            "request_id": job.id,
+            "type": type.key,
+            "category": type.category,
+            "severity": type.severity,
+            "recipient": recipient,
+            "subject": request.subject,
+            "task_id": job.task_id,
+            "collapse_key": key,
+            "collapsed_count": 0,
+            "collapsed": [],
+            "created_at": self.now,
+            "expires_at": job.settles_at,
+        }
+
+    def _deliver(
+        self,
+        notice: dict[str, Any],
+        request: NoticeRequest,
+        type: NoticeType,
+        chosen: list[Channel],
+        rendered: Rendered,
+    ) -> None:
+        explanation = notice["explanation"]
+        whose = {"type": type.key, "notice_id": notice["id"], "person_id": notice["recipient"]}
+        for step in explanation:
+            # These get a row, so that delivery reports show who cannot be reached.
+            if step["reason"] in _UNREACHABLE:
+                skip = {"channel": step["channel"], "reason": step["reason"]}
+                self.deliveries.append(NewDelivery(**whose, **skip, status=Status.SKIPPED))
+        for channel in chosen:
+            text = rendered.texts[channel]
+            if text.shortened:
+                explanation.append({"channel": channel, "reason": "shortened"})
+            if channel == Channel.IN_APP:
+                self.deliveries.append(NewDelivery(**whose, channel=channel, status=Status.SENT))
+                continue
+            if channel == Channel.WHATSAPP and text.whatsapp is None:
+                explanation.append({"channel": channel, "reason": "no_whatsapp_template"})
+                continue
+            hold, until = self._hold(type, self.voice.person(notice["recipient"]), channel, notice)
+            if hold:
+                explanation.append({"channel": channel, "reason": hold})
+            # Only those who can act on a task get the link that decides it.
+            decides = isinstance(request, EventRequest) and request.shipped
+            content = Content(
+                title=text.title,
+                body=text.body,
+                locale=rendered.locale,
+                link=notice["link"],
+                actions=[
+                    Link(label=action["label"], url=action["url"])
+                    for action in notice["actions"]
+                    if action["url"] and not action["roles"]
+                ],
+                task_id=notice["task_id"] if decides else None,
+                mandatory=type.mandatory,
+                required=type.delivery_requirement == "REQUIRED",
+                dlt_template_id=text.dlt_template_id,
+                whatsapp=text.whatsapp,
+            )
+            self.deliveries.append(
+                NewDelivery(
+                    **whose,
+                    channel=channel,
+                    content=content.stored(),
+                    not_before=until,
+                    expires_at=None if notice["task_id"] else notice["expires_at"],
+                    digest=hold == "digest",
+                )
+            )
+
+    def _hold(
+        self, type: NoticeType, person: Person, channel: Channel, notice: dict[str, Any]
+    ) -> tuple[str | None, datetime | None]:
+        if type.severity == "URGENT":
+            return None, None
+        settings, own = self.voice.settings, person.preferences
+        zone = ZoneInfo(person.timezone or settings.timezone)
+        if channel in _INTRUSIVE and own.quiet_hours != "OFF":
+            if until := timing.quiet_until(self.now, zone, own.quiet_hours or settings.quiet_hours):
+                return "quiet_hours", until
+        elif channel == Channel.EMAIL and (own.digest or settings.digest_email) == "DAILY":
+            hour = settings.digest_hour if own.digest_hour is None else own.digest_hour
+            until = timing.next_digest(self.now, zone, hour)
+            # One that would expire while it waited goes by itself, now.
+            if until < notice["expires_at"]:
+                return "digest", until
+        return None, None
+
+
+_UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}

@@ -1,0 +1,142 @@
+"""Why a notice reached its reader, and why each channel was used or not."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from ntf.access.permissions import Caller, Permission
+from ntf.channels.provider import Channel
+from ntf.db import Tx
+from ntf.deliveries import queue
+from ntf.deliveries.models import Delivery, DeliveryEvent, Status
+from ntf.errors import NotFound
+from ntf.notices import centre
+from ntf.notices.tables import notices
+
+# Notices store the codes, so these sentences can improve without touching a row.
+_SENTENCES = {
+    "named": "You were named as a recipient.",
+    "system": "It is an operational notice, for whoever runs the service.",
+    "override_used": "It uses your organisation's own wording.",
+    "override_failed": "Your organisation's wording could not be rendered, so another was used.",
+    "wording_failed": "The wording in your language could not be rendered, so another was used.",
+    "default": "This channel is a default for this type of notice.",
+    "not_a_default": "This channel is off for this type of notice until you turn it on.",
+    "mandatory": "This type of notice is mandatory, so preferences cannot turn it off.",
+    "type_preference": "This follows your preference for this type of notice.",
+    "category_preference": "This follows your preference for this category.",
+    "channel_preference": "This follows your preference for this channel.",
+    "channel_disabled": "Your organisation does not use this channel.",
+    "channel_not_set_up": "No provider is set up for this channel.",
+    "monthly_cap_reached": "Your organisation has reached this channel's monthly cap.",
+    "no_address": "Your profile has no address for this channel.",
+    "no_device": "You have no device registered for push.",
+    "number_not_verified": "Your phone number is not verified.",
+    "no_whatsapp_opt_in": "You have not opted in to WhatsApp.",
+    "no_whatsapp_template": "This type of notice has no approved WhatsApp template.",
+    "suppressed": "Your address is suppressed after a bounce or a complaint.",
+    "quiet_hours": "It was held until the end of your quiet hours.",
+    "digest": "It was held for your daily digest.",
+    "shortened": "The text was over this channel's limit and was shortened.",
+    "fallback": "It is shown here because another channel failed.",
+    "task_closed": "Its task was closed.",
+    "cancelled": "Its sender cancelled it.",
+    "replaced": "A newer notice replaced it.",
+    "expired": "It expired.",
+    "type_retired": "This type of notice was retired.",
+    "type_disabled": "Your organisation turned this type of notice off.",
+    "person_not_active": "The recipient is no longer active.",
+}
+_NOT_A_CAUSE = ("shortened",)
+
+
+class Reason(BaseModel):
+    code: str
+    detail: str
+
+
+class ChannelExplanation(BaseModel):
+    """`reason` and `detail` are the last word; `steps` is every reason, in order."""
+
+    channel: Channel
+    status: Status
+    reason: str
+    detail: str
+    steps: list[Reason]
+    not_before: datetime | None = None
+    attempts: int = 0
+    events: list[DeliveryEvent] = []
+
+
+class Explanation(BaseModel):
+    id: UUID
+    request_id: UUID
+    status: str
+    steps: list[Reason]
+    channels: list[ChannelExplanation]
+    collapsed_requests: list[UUID]
+
+
+async def explain(tx: Tx, caller: Caller, id: UUID) -> Explanation:
+    """It holds no wording, so admins may read anyone's."""
+    columns = notices.c["request_id", "explanation", "collapsed", "withdrawn_reason"]
+    query = sa.select(*columns, *centre.STATUS_COLUMNS).where(notices.c.id == id)
+    if not caller.can(Permission.TENANT_MANAGE):
+        query = query.where(centre.owned_by(caller))
+    row = await tx.first(query)
+    if row is None:
+        raise NotFound("There is no such notification.")
+    codes = [step["reason"] for step in row.explanation if "channel" not in step]
+    return Explanation(
+        id=id,
+        request_id=row.request_id,
+        status=centre.status_of(row, tx.now),
+        steps=[_reason(code) for code in (*codes, row.withdrawn_reason) if code],
+        channels=_channels(row.explanation, (await queue.of_notices(tx, [id]))[id]),
+        collapsed_requests=row.collapsed,
+    )
+
+
+async def channels_of(tx: Tx, ids: Collection[UUID]) -> dict[UUID, list[ChannelExplanation]]:
+    rows = await tx.all(sa.select(notices.c["id", "explanation"]).where(notices.c.id.in_(ids)))
+    deliveries = await queue.of_notices(tx, ids)
+    return {row.id: _channels(row.explanation, deliveries[row.id]) for row in rows}
+
+
+def _channels(
+    explanation: Sequence[dict[str, str]], deliveries: Sequence[Delivery]
+) -> list[ChannelExplanation]:
+    sent = {delivery.channel: delivery for delivery in deliveries}
+    explained = []
+    for channel in Channel:
+        codes = [step["reason"] for step in explanation if step.get("channel") == channel]
+        if not codes:
+            continue
+        delivery = sent.get(channel)
+        if delivery and delivery.reason and delivery.reason != codes[-1]:
+            codes.append(delivery.reason)
+        last = _reason(next(code for code in reversed(codes) if code not in _NOT_A_CAUSE))
+        unsent = Status.SENT if "fallback" in codes else Status.SKIPPED
+        progress = (
+            delivery.model_dump(include={"not_before", "attempts", "events"}) if delivery else {}
+        )
+        explained.append(
+            ChannelExplanation(
+                channel=channel,
+                status=delivery.status if delivery else unsent,
+                reason=last.code,
+                detail=last.detail,
+                steps=[_reason(code) for code in codes],
+                **progress,
+            )
+        )
+    return explained
+
+
+def _reason(code: str) -> Reason:
+    if code.startswith("role:"):
+        return Reason(code=code, detail=f"You hold the role {code.removeprefix('role:')}.")
+    return Reason(code=code, detail=_SENTENCES.get(code, f"The last attempt ended with {code}."))

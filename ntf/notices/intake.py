@@ -1,0 +1,101 @@
+"""The outbox consumer for submitted requests and cancels."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.errors import Invalid
+from ntf.notices import catalog, planning, withdrawal
+from ntf.notices.admission import Job, Replaced
+from ntf.notices.models import CancelRequest, EventRequest, NoticeRequest
+from ntf.outbox.entries import Entry
+from ntf.runtime import Runtime
+
+OUTBOX_KIND = "notification"
+
+# The body is read as text, so that one which SQL allowed and JSON parsers refuse is just INVALID.
+_REQUESTS = sa.text("""
+    SELECT r.id, r.service, r.kind, r.repeat_key, r.type, r.created_at, r.body::text AS body,
+        (SELECT true FROM ntf.notice_requests
+            WHERE service = r.service AND kind = 'cancel' AND repeat_key = r.repeat_key
+              AND outcome <> 'INVALID') AS cancelled,
+        (SELECT true FROM ntf.notice_requests
+            WHERE service = r.service AND replaces = r.repeat_key LIMIT 1) AS replaced
+    FROM ntf.notice_requests r
+    WHERE r.id = ANY(:ids) AND r.outcome = 'PENDING' ORDER BY r.id
+""")
+_TARGET = sa.text("""
+    SELECT id, body ->> 'occurrence' AS occurrence, outcome, settles_at FROM ntf.notice_requests
+    WHERE service = :service AND kind = 'notification' AND repeat_key = :repeat_key
+""")
+_DEFER = sa.text("""
+    UPDATE ntf.outbox o SET status = 'PENDING', available_at = held.until
+    FROM unnest(CAST(:ids AS uuid[]), CAST(:times AS timestamptz[])) held (id, until)
+    WHERE o.id = held.id AND o.id = ANY(:ids)
+""")
+
+
+async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    await planning.lock(tx)
+    rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries]})
+    jobs = [_read(row) for row in rows]
+    for job in jobs:
+        if job.kind == "cancel" and not job.problems:
+            await _cancel(runtime, tx, job)
+        elif job.request and job.request.replaces:
+            target = await _target(tx, job.service, job.request.replaces)
+            job.replaced = target and Replaced(target.id, target.occurrence)
+
+    types = await catalog.load(tx, {job.request.type for job in jobs if job.request})
+    await planning.plan(runtime, tx, jobs, types)
+
+    held = {}
+    for job in jobs:
+        if job.request and job.outcome == "PENDING":
+            held[job.id] = job.request.not_before
+        elif job.request and job.request.replaces and job.outcome == "ACCEPTED":
+            old = job.request.replaces
+            await withdrawal.withdraw_request(runtime, tx, job.service, old, "REPLACED")
+    if held:
+        await tx.execute(_DEFER, {"ids": list(held), "times": list(held.values())})
+
+
+def _read(row: Row) -> Job:
+    job = Job(
+        id=row.id,
+        service=row.service,
+        kind=row.kind,
+        repeat_key=row.repeat_key,
+        type=row.type,
+        created_at=row.created_at,
+    )
+    try:
+        if row.kind == "cancel":
+            CancelRequest.model_validate_json(row.body or "null")
+            return job
+        model = EventRequest if row.kind == "event" else NoticeRequest
+        job.request = model.model_validate_json(row.body or "null")
+    except ValidationError as error:
+        job.refuse(Invalid.from_pydantic(error.errors()))
+        return job
+    if row.cancelled:
+        job.outcome = "CANCELLED"
+    elif row.replaced:
+        job.outcome = "REPLACED"
+    return job
+
+
+async def _cancel(runtime: Runtime, tx: Tx, job: Job) -> None:
+    target = await _target(tx, job.service, job.repeat_key)
+    if target and target.outcome == "ACCEPTED" and target.settles_at <= tx.now:
+        job.end("EXPIRED", "settled", "the request has settled, so its notices stay")
+    else:
+        await withdrawal.withdraw_request(runtime, tx, job.service, job.repeat_key, "CANCELLED")
+        job.outcome = "ACCEPTED"
+
+
+async def _target(tx: Tx, service: str, repeat_key: str) -> Row | None:
+    return await tx.first(_TARGET, {"service": service, "repeat_key": repeat_key})

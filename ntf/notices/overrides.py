@@ -1,0 +1,118 @@
+"""A tenant's own wording for a type, in one locale."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+from sqlalchemy.dialects.postgresql import insert
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.channels.provider import Channel
+from ntf.db import Tx
+from ntf.errors import Invalid, NotFound
+from ntf.notices import catalog, proofing
+from ntf.notices.definitions import Locale, Wording, normal_locale
+from ntf.notices.tables import notice_overrides
+from ntf.notices.wording import Named
+from ntf.paging import Page, Paging
+from ntf.schemas import check_data
+from ntf.values import Data, Key, Text
+
+_o = notice_overrides.c
+
+
+class Override(Wording):
+    type: Key
+    locale: Locale = "en"
+
+    def wording(self) -> Wording:
+        return Wording(**{name: getattr(self, name) for name in Wording.model_fields})
+
+
+class SavedOverride(Override):
+    updated_at: datetime
+
+
+class OverrideFilter(Paging):
+    type: Text | None = None
+
+
+class PreviewRequest(Override):
+    data: Data | None = Field(default=None, description="In place of the type's examples.")
+
+
+class PreviewText(BaseModel):
+    title: str
+    body: str
+    shortened: bool
+
+
+class Preview(BaseModel):
+    """`examples` has one entry for each example. `problem` is why saving would be refused."""
+
+    examples: list[dict[Channel, PreviewText]]
+    problem: str | None
+
+
+async def list_overrides(tx: Tx, caller: Caller, filter: OverrideFilter) -> Page[SavedOverride]:
+    caller.require(Permission.TEMPLATE_MANAGE)
+    type, _, locale = (filter.cursor or "").partition("/")
+    query = sa.select(notice_overrides).where(sa.tuple_(_o.type, _o.locale) > (type, locale))
+    if filter.type:
+        query = query.where(_o.type == filter.type)
+    found = [
+        SavedOverride(type=row.type, locale=row.locale, updated_at=row.updated_at, **row.wording)
+        for row in await tx.all(query.order_by(_o.type, _o.locale).limit(filter.limit + 1))
+    ]
+    return filter.page(found, lambda item: f"{item.type}/{item.locale}")
+
+
+async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverride:
+    caller.require(Permission.TEMPLATE_MANAGE)
+    entry = await catalog.find(tx, override.type, "type")
+    if len({override.locale, *entry.overrides}) > 50:
+        raise Invalid.field("locale", "a type is at the limit of 50 overridden locales")
+    wording = override.wording()
+    proofing.check_wording(entry.type, wording, override.locale)
+    row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
+    upsert = insert(notice_overrides).values(type=override.type, locale=override.locale, **row)
+    await tx.execute(
+        upsert.on_conflict_do_update(constraint=notice_overrides.primary_key, set_=row)
+    )
+    await audit.record(tx, caller, "template.changed", f"{override.type}/{override.locale}")
+    return SavedOverride(**dict(override), updated_at=tx.now)
+
+
+async def delete_override(tx: Tx, caller: Caller, type: str, locale: str) -> None:
+    caller.require(Permission.TEMPLATE_MANAGE)
+    locale = normal_locale(locale)
+    deleted = await tx.execute(
+        notice_overrides.delete().where(_o.type == type, _o.locale == locale)
+    )
+    if not deleted.rowcount:
+        raise NotFound("This type has no override in that locale.")
+    await audit.record(tx, caller, "template.deleted", f"{type}/{locale}")
+
+
+async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) -> Preview:
+    """Saves nothing. Wording that cannot render at all is refused, naming its field."""
+    caller.require(Permission.TEMPLATE_MANAGE)
+    type = (await catalog.find(tx, draft.type, "type")).type
+    if draft.data is not None:
+        check_data(type.data_schema, draft.data, "data")
+    wording, tenant = draft.wording(), Named(id=tx.tenant, name=tx.tenant_name)
+    examples = []
+    for data in type.examples if draft.data is None else [draft.data]:
+        texts = proofing.sample(type, wording, draft.locale, data, tenant=tenant, base_url=base_url)
+        examples.append(
+            {
+                channel: PreviewText(title=t.title, body=t.body, shortened=bool(t.shortened))
+                for channel, t in texts.items()
+            }
+        )
+    try:
+        proofing.check_wording(type, wording, draft.locale)
+    except Invalid as error:
+        return Preview(examples=examples, problem=error.message)
+    return Preview(examples=examples, problem=None)

@@ -1,0 +1,180 @@
+"""Which events become which notices, for whom: NTF's own rules, and each tenant's."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import BeforeValidator, Field, model_validator
+
+from ntf.access import audit
+from ntf.access.permissions import Caller, Permission
+from ntf.approvals.chains import Arguments, Finder, Resolver
+from ntf.conditions import Condition
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.errors import Conflict, Invalid, NotFound
+from ntf.ids import new_id
+from ntf.notices import catalog
+from ntf.notices.tables import subscriptions
+from ntf.paging import Page, Paging
+from ntf.values import Key, Model, Name, PersonId, suggest
+from ntf.yaml_files import read_yaml
+
+MAX_PER_EVENT = 20
+_WORDS: dict[str, dict[str, Any]] = {
+    "requester": {"field": "requester"},
+    "initiator": {"field": "initiator"},
+    "approvers": {"field": "approvers"},
+    "admins": {"admins": True},
+}
+
+
+class Recipient(Model):
+    """One of: the people in a field of the event, a person, a role, the admins, or a resolver."""
+
+    field: Name | None = None
+    person: PersonId | None = None
+    role: Key | None = None
+    admins: Literal[True] | None = None
+    resolver: Resolver | None = None
+    resolver_args: Arguments | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if sum(map(bool, (self.field, self.person, self.role, self.admins, self.resolver))) != 1:
+            raise ValueError("give exactly one of field, person, role, admins and resolver")
+        if self.resolver:
+            (self.resolver_args or Arguments()).check_for(self.resolver, "resolver_args")
+        elif self.resolver_args:
+            raise ValueError("resolver_args needs a resolver")
+        return self
+
+    @property
+    def finder(self) -> Finder | None:
+        arguments = self.resolver_args or Arguments()
+        return self.resolver and Finder(resolver=self.resolver, resolver_args=arguments)
+
+
+def _from_word(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lower() not in _WORDS:
+        hint = suggest(value.lower(), _WORDS) or "; a role is written {role: hr_manager}"
+        raise ValueError(f"must be {', '.join(_WORDS)} or an object{hint}")
+    return _WORDS[value.lower()]
+
+
+class NewSubscription(Model):
+    event_type: Key
+    notice_type: Key
+    recipients: list[Annotated[Recipient, BeforeValidator(_from_word)]] = Field(
+        min_length=1, max_length=20
+    )
+    condition: Condition | None = None
+
+
+class Subscription(NewSubscription):
+    id: str
+    shipped: bool = False
+
+
+@cache
+def shipped_subscriptions() -> Mapping[str, Sequence[Subscription]]:
+    """By event type."""
+    by_event: dict[str, list[Subscription]] = {}
+    for document in read_yaml(catalog.SHIPPED / "subscriptions.yaml")[0]:
+        rule = Subscription.parse(document | {"shipped": True})
+        by_event.setdefault(rule.event_type, []).append(rule)
+    return by_event
+
+
+def from_row(row: Row) -> Subscription:
+    fields = {name: getattr(row, name) for name in NewSubscription.model_fields}
+    return Subscription.parse(fields | {"id": str(row.id)})
+
+
+class SubscriptionFilter(Paging):
+    shipped: bool = False
+
+
+async def list_subscriptions(
+    tx: Tx, caller: Caller, paging: SubscriptionFilter
+) -> Page[Subscription]:
+    caller.require(Permission.TENANT_MANAGE)
+    if paging.shipped:
+        found = sorted(_shipped_by_id().values(), key=lambda rule: rule.id)
+        found = [rule for rule in found if rule.id > (paging.cursor or "")]
+    else:
+        query = sa.select(subscriptions).order_by(subscriptions.c.id).limit(paging.limit + 1)
+        if after := paging.cursor_id():
+            query = query.where(subscriptions.c.id > after)
+        found = [from_row(row) for row in await tx.all(query)]
+    return paging.page(found, lambda rule: rule.id)
+
+
+async def get_subscription(tx: Tx, caller: Caller, id: str) -> Subscription:
+    caller.require(Permission.TENANT_MANAGE)
+    return _shipped_by_id().get(id) or from_row(await _own(tx, id))
+
+
+async def create_subscription(tx: Tx, caller: Caller, new: NewSubscription) -> Subscription:
+    caller.require(Permission.TENANT_MANAGE)
+    id = new_id()
+    row = await _checked(tx, new, id)
+    await tx.execute(subscriptions.insert(), row | {"id": id, "created_at": tx.now})
+    await audit.record(tx, caller, "subscription.created", str(id), **row)
+    return Subscription(id=str(id), **dict(new))
+
+
+async def update_subscription(
+    tx: Tx, caller: Caller, id: str, new: NewSubscription
+) -> Subscription:
+    caller.require(Permission.TENANT_MANAGE)
+    stored = await _own(tx, id)
+    row = await _checked(tx, new, stored.id)
+    await tx.execute(subscriptions.update().where(subscriptions.c.id == stored.id), row)
+    await audit.record(tx, caller, "subscription.changed", str(stored.id), **row)
+    return Subscription(id=str(stored.id), **dict(new))
+
+
+async def delete_subscription(tx: Tx, caller: Caller, id: str) -> None:
+    caller.require(Permission.TENANT_MANAGE)
+    stored = await _own(tx, id)
+    await tx.execute(subscriptions.delete().where(subscriptions.c.id == stored.id))
+    await audit.record(tx, caller, "subscription.deleted", str(stored.id))
+
+
+def _shipped_by_id() -> dict[str, Subscription]:
+    return {rule.id: rule for rules in shipped_subscriptions().values() for rule in rules}
+
+
+async def _own(tx: Tx, id: str) -> Row:
+    if rule := _shipped_by_id().get(id):
+        message = f"This subscription ships with NTF. Disable the type {rule.notice_type} instead."
+        raise Conflict(message, code="subscription_shipped")
+    try:
+        row = await tx.first(sa.select(subscriptions).where(subscriptions.c.id == UUID(id)))
+    except ValueError:
+        row = None
+    if row is None:
+        raise NotFound("There is no such subscription.")
+    return row
+
+
+async def _checked(tx: Tx, new: NewSubscription, id: UUID) -> dict[str, Any]:
+    entry = await catalog.find(tx, new.notice_type, "notice_type")
+    if entry.type.status == "RETIRED":
+        raise Invalid.field("notice_type", "is retired", code="type_retired")
+    for index, recipient in enumerate(new.recipients):
+        kind = "ROLES" if recipient.role or recipient.admins else "PEOPLE"
+        if kind not in entry.type.audience_kinds:
+            message = f"{new.notice_type} does not allow an audience of {kind.lower()}"
+            raise Invalid.field(f"recipients.{index}", message, code="audience_kind_not_allowed")
+    await tx.lock("subscriptions")
+    others = (subscriptions.c.event_type == new.event_type) & (subscriptions.c.id != id)
+    if await tx.scalar(sa.select(sa.func.count()).where(others)) >= MAX_PER_EVENT:
+        raise Invalid.field("event_type", f"is at the limit of {MAX_PER_EVENT} subscriptions")
+    recipients = [one.model_dump(mode="json", exclude_defaults=True) for one in new.recipients]
+    return dict(new) | {"recipients": recipients}

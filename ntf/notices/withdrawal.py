@@ -1,0 +1,95 @@
+"""Taking notices back when a task closes or a request is cancelled or replaced.
+
+Callers hold `planning.lock`.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, Literal
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from ntf.channels.provider import Channel
+from ntf.db import Tx
+from ntf.db.engine import Row
+from ntf.deliveries import queue
+from ntf.notices import catalog, planning, store
+from ntf.notices.models import EventRequest
+from ntf.notices.sandbox import TemplateError
+from ntf.notices.tables import notice_requests, notices
+from ntf.runtime import Runtime
+
+_WITHDRAW = """
+    UPDATE ntf.notices SET withdrawn_at = :now, withdrawn_reason = :reason
+    WHERE {column} = ANY(:ids) AND withdrawn_at IS NULL RETURNING id
+"""
+_OF_TASKS = sa.text(_WITHDRAW.format(column="task_id"))
+_BY_ID = sa.text(_WITHDRAW.format(column="id"))
+_END_REQUEST = sa.text("""
+    UPDATE ntf.notice_requests SET outcome = :outcome
+    WHERE service = :service AND kind = 'notification' AND repeat_key = :repeat_key
+      AND (outcome = 'PENDING' OR outcome = 'ACCEPTED' AND settles_at > :now)
+    RETURNING id, notice_ids
+""")
+_LIVE = sa.text("""
+    SELECT id, request_id, recipient, collapsed_count, collapsed FROM ntf.notices
+    WHERE id = ANY(:ids) AND withdrawn_at IS NULL
+""")
+
+
+async def withdraw_tasks(tx: Tx, task_ids: Collection[UUID]) -> None:
+    await _withdraw(tx, _OF_TASKS, task_ids, "task_closed")
+
+
+async def withdraw_request(
+    runtime: Runtime,
+    tx: Tx,
+    service: str,
+    repeat_key: str,
+    outcome: Literal["CANCELLED", "REPLACED"],
+) -> None:
+    """Does nothing to a request that has settled, was refused, or has not come yet."""
+    which = {"service": service, "repeat_key": repeat_key, "outcome": outcome, "now": tx.now}
+    request = await tx.first(_END_REQUEST, which)
+    if request is None or not request.notice_ids:
+        return
+    live = await tx.all(_LIVE, {"ids": request.notice_ids})
+    await _withdraw(tx, _BY_ID, [n.id for n in live if not n.collapsed_count], outcome.lower())
+    for notice in live:
+        if notice.collapsed_count:
+            await _unfold(runtime, tx, notice, request.id, outcome.lower())
+
+
+async def _withdraw(tx: Tx, statement: sa.TextClause, ids: Collection[UUID], reason: str) -> None:
+    if ids:
+        withdrawn = await tx.scalars(statement, {"ids": list(ids), "now": tx.now, "reason": reason})
+        await queue.cancel(tx, withdrawn, reason)
+
+
+async def _unfold(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID, reason: str) -> None:
+    """The notice stands for other requests too, so it stays, and says what the newest one said."""
+    others = [id for id in (notice.request_id, *notice.collapsed) if id != request_id]
+    changes: dict[str, Any] = {"collapsed_count": notice.collapsed_count - 1}
+    if others:
+        changes |= {"request_id": others[0], "collapsed": others[1:]}
+        changes |= await _wording_of(runtime, tx, others[-1], notice.recipient)
+    await tx.execute(notices.update().where(notices.c.id == notice.id), changes)
+    if request_id == notice.request_id:
+        await queue.cancel(tx, [notice.id], reason)  # They carry the first request's words.
+
+
+async def _wording_of(
+    runtime: Runtime, tx: Tx, request_id: UUID, recipient: str | None
+) -> dict[str, Any]:
+    row = await tx.first(sa.select(notice_requests).where(notice_requests.c.id == request_id))
+    if row is None or row.body is None:
+        return {}
+    request = EventRequest.parse(row.body)
+    entry = await catalog.find(tx, request.type)
+    voice = planning.voice(runtime, tx, await store.people(tx, [recipient or "", *row.mentions]))
+    values = voice.values(request, entry.type, row.mentions)
+    with suppress(TemplateError):  # The type has changed since; the old words are the best left.
+        rendered = voice.render(entry, values, voice.person(recipient), [Channel.IN_APP])
+        return voice.shown(entry.type, values, rendered) | {"actor": request.actor}
+    return {}

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.support.notices import Desk
+from tests.support.org import Org
+
+
+@pytest.fixture
+async def desk(idle_org):
+    made = Desk(idle_org, await idle_org.service("payroll"))
+    await made.declare()
+    return made
+
+
+@pytest.fixture
+async def system(idle_runtime, idle_app):
+    org = Org(idle_runtime, idle_app, "system")
+    return Desk(org, await org.service("platform", roles=("module", "org_owner")))
+
+
+@pytest.fixture
+async def admin(idle_org):
+    return await idle_org.person("ada")

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 
-import phonenumbers
 import sqlalchemy as sa
 
 from ntf.access import audit
@@ -11,11 +10,11 @@ from ntf.access.permissions import Caller, Permission
 from ntf.channels.accounts import Accounts
 from ntf.channels.models import Trial, TrialResult
 from ntf.channels.provider import TEST_MESSAGE, Channel, Message, Sent, WhatsAppTemplate
-from ntf.channels.providers.mime import InvalidAddress, ascii_address
 from ntf.channels.routes import Route
 from ntf.channels.setup import outside
 from ntf.channels.tables import channel_alerts, devices
 from ntf.db import Tx
+from ntf.directory.models import email_address, phone_number
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid
 from ntf.ids import new_id
@@ -69,22 +68,12 @@ async def _own_addresses(tx: Tx, caller: Caller, channel: Channel) -> Sequence[s
 
 
 def _addresses(channel: Channel, route: Route, to: str | None, own: Sequence[str]) -> list[str]:
-    if to and channel == Channel.EMAIL:
-        try:
-            ascii_address(to)
-        except InvalidAddress:
-            raise Invalid.field("to", "this is not an e-mail address") from None
-    elif to and channel != Channel.PUSH:
-        to = _number(to)
-    return [address for address in ([to] if to else own) if route.accepts(address)]
-
-
-def _number(text: str) -> str:
     try:
-        number = phonenumbers.parse(text)
-    except phonenumbers.NumberParseException:
-        raise Invalid.field("to", "write the number with its country code, like +91…") from None
-    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+        if to and channel != Channel.PUSH:
+            to = email_address(to) if channel == Channel.EMAIL else phone_number(to)
+    except ValueError as error:
+        raise Invalid.field("to", str(error)) from None
+    return [address for address in ([to] if to else own) if route.accepts(address)]
 
 
 def _message(tx: Tx, address: str, trial: Trial, route: Route) -> Message:

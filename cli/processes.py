@@ -20,6 +20,7 @@ from ntf.channels.accounts import default_accounts
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.errors import Invalid, Unavailable
+from ntf.notices.stream import Watchers
 from ntf.observability.logs import configure_logs
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime
@@ -144,4 +145,5 @@ async def _serving(app: FastAPI, host: str, port: int, grace: int) -> AsyncItera
     async with asyncio.TaskGroup() as group:
         group.create_task(server.serve([listener]))
         yield
+        app.state.runtime.resource(Watchers).end_streams()
         server.should_exit = True

@@ -101,7 +101,7 @@ async def explain(tx: Tx, caller: Caller, id: UUID) -> Explanation:
 
 
 async def channels_of(tx: Tx, ids: Collection[UUID]) -> dict[UUID, list[ChannelExplanation]]:
-    rows = await tx.all(sa.select(notices.c["id", "explanation"]).where(notices.c.id.in_(ids)))
+    rows = await tx.all(sa.select(*notices.c["id", "explanation"]).where(notices.c.id.in_(ids)))
     deliveries = await queue.of_notices(tx, ids)
     return {row.id: _channels(row.explanation, deliveries[row.id]) for row in rows}
 

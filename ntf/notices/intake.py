@@ -47,7 +47,7 @@ async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -
             await _cancel(runtime, tx, job)
         elif job.request and job.request.replaces:
             target = await _target(tx, job.service, job.request.replaces)
-            job.replaced = target and Replaced(target.id, target.occurrence)
+            job.replaced = Replaced(target.id, target.occurrence) if target else None
 
     types = await catalog.load(tx, {job.request.type for job in jobs if job.request})
     await planning.plan(runtime, tx, jobs, types)

@@ -4,12 +4,12 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf.access.permissions import Caller
+from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.notices import catalog
-from ntf.notices.definitions import Category
+from ntf.notices.definitions import SHIPPED_PREFIX, Category
 from ntf.notices.models import Preferences
 from ntf.notices.tables import notice_preferences
 from ntf.paging import Page
@@ -49,10 +49,12 @@ async def list_choices(tx: Tx, caller: Caller) -> Page[TypeChoices]:
     """Every type that can reach the caller, on the channels that the tenant uses."""
     preferences = await get_preferences(tx, caller)
     entries = await catalog.load(tx, await catalog.all_keys(tx))
+    is_admin = caller.can(Permission.TENANT_MANAGE)
     items = []
     for key, entry in sorted(entries.items()):
         type = entry.type
-        if entry.stopped or type.audience_kinds == ["SYSTEM"]:
+        is_alert = key.startswith(SHIPPED_PREFIX) and type.category == Category.SYSTEM
+        if entry.stopped or type.audience_kinds == ["SYSTEM"] or (is_alert and not is_admin):
             continue
         used = [channel for channel in type.supported if channel in tx.settings.channels_enabled]
         choices = {channel: preferences.choice(type, channel) for channel in used}

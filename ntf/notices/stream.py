@@ -1,7 +1,7 @@
 """The centre as server-sent events. PostgreSQL's NOTIFY carries changes between processes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from uuid import UUID
 
@@ -28,13 +28,16 @@ class Watchers:
     """One listening connection for all the streams of a process."""
 
     def __init__(self, runtime: Runtime) -> None:
+        self._db = runtime.db
         self._waiting: dict[str, set[asyncio.Event]] = {}
-        self._listener = asyncio.create_task(self._listen(runtime))
+        self._listener: asyncio.Task[None] | None = None
+        self.ending = False
         # Leaves most of the connection pool to requests when every stream wakes at once.
         self.turns = asyncio.Semaphore(4)
 
     @contextmanager
     def watching(self, keys: list[str]) -> Iterator[asyncio.Event]:
+        self._listener = self._listener or asyncio.create_task(self._listen())
         changed = asyncio.Event()
         for key in keys:
             self._waiting.setdefault(key, set()).add(changed)
@@ -46,17 +49,26 @@ class Watchers:
                 if not self._waiting[key]:
                     del self._waiting[key]
 
-    async def _listen(self, runtime: Runtime) -> None:
-        async for key in runtime.db.listen("ntf_centre"):
+    def end_streams(self) -> None:
+        """A server that is stopping waits for its open responses, and these never finish."""
+        self.ending = True
+        self._wake(self._waiting)
+
+    async def _listen(self) -> None:
+        async for key in self._db.listen("ntf_centre"):
             # An empty key follows each connection, before which anything may have been missed.
-            for waiting in [self._waiting.get(key, set())] if key else self._waiting.values():
-                for changed in waiting:
-                    changed.set()
+            self._wake([key] if key else self._waiting)
+
+    def _wake(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            for changed in self._waiting.get(key, ()):
+                changed.set()
 
     async def aclose(self) -> None:
-        self._listener.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._listener
+        if self._listener:
+            self._listener.cancel()
+            with suppress(asyncio.CancelledError):
+                await self._listener
 
 
 async def open_stream(
@@ -81,7 +93,7 @@ async def _events(
         page = await asyncio.shield(look())
         missed = [item for item in page.items if resume_after and item.id > resume_after]
         yield "".join([*map(_notice, reversed(missed)), _unread(page)])
-        while True:
+        while not watchers.ending:
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), HEARTBEAT_SECONDS)
             changed.clear()

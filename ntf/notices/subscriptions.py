@@ -53,8 +53,9 @@ class Recipient(Model):
 
     @property
     def finder(self) -> Finder | None:
-        arguments = self.resolver_args or Arguments()
-        return self.resolver and Finder(resolver=self.resolver, resolver_args=arguments)
+        if self.resolver is None:
+            return None
+        return Finder(resolver=self.resolver, resolver_args=self.resolver_args or Arguments())
 
 
 def _from_word(value: Any) -> Any:

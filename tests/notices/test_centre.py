@@ -8,6 +8,7 @@ import uvicorn
 
 from api.app import create_app
 from ntf.directory.tables import grants
+from ntf.notices.stream import Watchers
 from ntf.outbox.tables import outbox
 from ntf.runtime import open_runtime
 from tests.support.waiting import eventually
@@ -83,9 +84,7 @@ async def test_an_actions_authority_is_checked_when_it_is_used(desk):
 async def another_api(org):
     """A server with its own connections, which shares nothing with the test's but the database."""
     async with open_runtime(org.runtime.config, org.runtime.temporal) as runtime:
-        config = uvicorn.Config(
-            create_app(runtime), port=0, log_config=None, ws="none", timeout_graceful_shutdown=1
-        )
+        config = uvicorn.Config(create_app(runtime), port=0, log_config=None, ws="none")
         server = uvicorn.Server(config)
         serving = asyncio.create_task(server.serve())
         try:
@@ -94,6 +93,7 @@ async def another_api(org):
             async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=15) as client:
                 yield client
         finally:
+            runtime.resource(Watchers).end_streams()
             server.should_exit = True
             await serving
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import uuid
 
 import pytest
 import sqlalchemy as sa
@@ -9,6 +10,9 @@ import sqlalchemy as sa
 from activities.relay import CONSUMERS
 from ntf.access.permissions import Caller
 from ntf.db.base import metadata
+from ntf.deliveries import claims
+from ntf.deliveries.models import Status
+from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import people
 from ntf.notices import requests, retention
 from ntf.notices.models import NoticeRequest
@@ -118,6 +122,26 @@ async def test_only_the_system_tenant_takes_the_system_audience(desk, system):
             await tx.execute(notices.update().values(recipient=None))
 
 
+async def test_one_racing_consumer_wins_the_send_and_a_final_status_never_reopens(desk):
+    await desk.send(repeat_key="may")
+    [email] = await desk.deliveries()
+
+    async def consume(lease):
+        async with desk.org.tx() as tx:
+            return [(lease, won) for won in await claims.claim(tx, email.batch, lease)]
+
+    tries = await asyncio.gather(*(consume(uuid.uuid4()) for _ in range(6)))
+    [(lease, won)] = [claim for claimed in tries for claim in claimed]
+    async with desk.org.tx() as tx:
+        await claims.record(tx, lease, [claims.Outcome(won, Status.SENT, attempted=True)])
+
+    await desk.cancel("may")
+    with pytest.raises(sa.exc.DBAPIError, match="final"):
+        async with desk.org.tx() as tx:
+            await tx.execute(deliveries.update().values(status="PENDING", finished_at=None))
+    assert [row.status for row in await desk.deliveries()] == ["SENT"]
+
+
 async def test_unread_leaves_out_what_is_read_archived_withdrawn_or_expired(desk):
     eve = await desk.org.person("eve")
     await desk.send(data={"month": "expired"})
@@ -178,7 +202,7 @@ async def test_logs_and_history_hold_no_wording_address_or_link(desk, admin, cap
     )
     await desk.send(data={"month": "s3cret"})
     await desk.send(data={"month": ["s3cret"]})
-    # A real fault in the middle of planning, with the content in the failing statement.
+    # A real fault in the middle of planning, which the relay logs with its traceback.
     await desk.change_person("max", timezone="Nowhere/Land")
     await desk.submit(["max"], data={"month": "s3cret"})
     await desk.relay()

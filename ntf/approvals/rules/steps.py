@@ -59,7 +59,9 @@ def approve(turn: Turn, seat: Seat, verdict: Verdict) -> None:
 def finish(turn: Turn, status: Status, verdict: Verdict) -> None:
     """Ends the instance, or hands it back to the requester."""
     instance = turn.instance
-    concerned = sorted({*instance.approved_by, *(task.assignee for task in instance.tasks)})
+    # An approval by timeout has closed the last tasks already, earlier in this turn.
+    held = [*instance.tasks, *turn.changed_tasks.values()]
+    concerned = sorted({*instance.approved_by, *(task.assignee for task in held)})
     instance.status = status
     leave_step(turn, _closing_words(status, verdict), verdict.actor)
     instance.step = None

@@ -180,4 +180,4 @@ def whatsapp_post(status, tenant="acme", secret="s3cret-app", number_id="1234", 
     value = {"metadata": {"phone_number_id": number_id}, "statuses": [fields | changes]}
     body = json.dumps({"entry": [{"changes": [{"field": "messages", "value": value}]}]}).encode()
     digest = hmac.new(secret.encode(), body, "sha256").hexdigest()
-    return body, {"x-hub-signature-256": f"sha256={digest}"}
+    return body, {"content-type": "application/json", "x-hub-signature-256": f"sha256={digest}"}

@@ -27,8 +27,16 @@ from tests.channels.fakes import (
 from tests.support.org import Org
 
 
+def outsider(org):
+    """Calls as a provider does, with no token."""
+    http = org.http("")
+    del http.headers["Authorization"]
+    return http
+
+
 async def call_back(acme, url, body, headers=None):
-    return await acme.org.http("none").post(url, content=body, headers=headers)
+    as_sns_does = {"content-type": "text/plain; charset=UTF-8"}
+    return await outsider(acme.org).post(url, content=body, headers=headers or as_sns_does)
 
 
 @pytest.fixture
@@ -90,7 +98,7 @@ async def test_only_the_operators_account_reports_for_other_tenants(acme, fake, 
 
     given = acme.runtime.config.model_dump() | {"providers": [fake.account("whatsapp")]}
     async with open_runtime(Config(**given)) as runtime:
-        http = Org(runtime, create_app(runtime), "").http("none")
+        http = outsider(Org(runtime, create_app(runtime), ""))
         await http.post("/callbacks/_default/whatsapp/whatsapp", content=post[0], headers=post[1])
     assert len(await acme.events("ntf.message.reported", other.tenant)) == 1
 
@@ -114,7 +122,7 @@ async def test_a_number_that_is_not_on_whatsapp_rests_for_a_week(acme, whatsapp_
 
 
 async def test_metas_handshake_is_answered_only_with_the_right_token(acme, whatsapp_url):
-    http, query = acme.org.http("none"), {"hub.mode": "subscribe", "hub.challenge": "42"}
+    http, query = outsider(acme.org), {"hub.mode": "subscribe", "hub.challenge": "42"}
     right = await http.get(whatsapp_url, params=query | {"hub.verify_token": "s3cret-verify"})
     wrong = await http.get(whatsapp_url, params=query | {"hub.verify_token": "é"})
     assert (right.text, wrong.status_code) == ("42", 403)

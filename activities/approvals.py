@@ -9,7 +9,7 @@ from temporalio import activity
 
 from ntf.approvals.commands import Command, WorkflowStart
 from ntf.approvals.engine import Engine, Outcome
-from ntf.approvals.rules import callbacks
+from ntf.approvals.rules import callbacks, clock
 from ntf.approvals.rules.turn import Turn
 from ntf.approvals.store import needs_workflow
 from ntf.errors import Invalid, NtfError, Unavailable
@@ -134,7 +134,7 @@ def _progress(tenant: str, outcome: Outcome) -> Progress:
     if turn is None:
         return Progress(refusal=outcome.refusal)
     instance = turn.instance
-    deadline = min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
+    deadline = clock.next_tick(instance)
     return Progress(
         instance_id=str(instance.id),
         status=instance.status,

@@ -36,8 +36,10 @@ async def refresh(client: Client, addresses: Collection[Address]) -> None:
     """Has each workflow look at the directory again."""
 
     async def signal(address: Address) -> bool:
-        options = address.run_options() | {"start_signal": "refresh", "rpc_timeout": PATIENCE}
-        await client.start_workflow(WORKFLOW, RESUME, **options)
+        options = address.run_options()
+        await client.start_workflow(
+            WORKFLOW, RESUME, start_signal="refresh", rpc_timeout=PATIENCE, **options
+        )
         return True
 
     await _ten_at_a_time(signal, addresses)
@@ -48,8 +50,9 @@ async def revive(client: Client, addresses: Collection[Address]) -> int:
 
     async def run(address: Address) -> bool:
         with suppress(WorkflowAlreadyStartedError):
-            options = address.run_options() | {"rpc_timeout": PATIENCE}
-            await client.start_workflow(WORKFLOW, RESUME, **options)
+            await client.start_workflow(
+                WORKFLOW, RESUME, rpc_timeout=PATIENCE, **address.run_options()
+            )
             return True
         return False
 

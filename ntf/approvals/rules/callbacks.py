@@ -13,9 +13,18 @@ def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | No
     instance, registration = turn.instance, turn.registration
     if registration.handler_task_queue and handler in registration.handlers:
         instance.callbacks_made += 1
-        about = (instance.revision, instance.context, actor, comment, turn.now)
-        call = (instance.callbacks_made, handler, registration.handler_task_queue)
-        instance.callbacks.append(PendingCallback(*call, *about))
+        instance.callbacks.append(
+            PendingCallback(
+                number=instance.callbacks_made,
+                handler=handler,
+                task_queue=registration.handler_task_queue,
+                revision=instance.revision,
+                context=instance.context,
+                actor=actor,
+                comment=comment,
+                since=turn.now,
+            )
+        )
 
 
 def due(instance: Instance) -> PendingCallback | None:

@@ -1,8 +1,10 @@
 """What happens when nobody acts: reminders, escalation and timeouts."""
 
+from datetime import datetime
+
 from ntf.approvals.chains import MAX_SEATS
 from ntf.approvals.rules import callbacks, seats, steps
-from ntf.approvals.rules.state import Kind, Seat, TaskStatus
+from ntf.approvals.rules.state import Instance, Kind, Seat, TaskStatus
 from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import Status
 
@@ -21,6 +23,10 @@ def tick(turn: Turn) -> None:
         elif seat.remind_at and seat.remind_at <= turn.now:
             _remind(turn, seat)
     callbacks.watch(turn)
+
+
+def next_tick(instance: Instance) -> datetime | None:
+    return min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
 
 
 def _remind(turn: Turn, seat: Seat) -> None:

@@ -1,0 +1,119 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from ntf.approvals import delegations, inbox
+from ntf.approvals.background import announce_delegations
+from ntf.approvals.commands import Command, Start
+from ntf.approvals.engine import Engine
+from ntf.approvals.request_types import ensure_registered
+from ntf.directory.tables import people
+from ntf.outbox.entries import Entry
+from tests.support.desk import Desk, ok
+from tests.support.waiting import eventually
+
+
+def day(offset):
+    return str(datetime.now(UTC).date() + timedelta(days=offset))
+
+
+def grant(delegate, first=-1, last=5, **fields):
+    return {"delegate": delegate, "starts_on": day(first), "ends_on": day(last), **fields}
+
+
+async def test_a_delegate_takes_over_a_waiting_task_and_hands_it_back(desk):
+    leave = await desk.start()
+    delegation = ok(await desk.call("max", "POST", "/delegations", grant("pia")))
+    [task] = await desk.inbox("pia")
+    assert (task["assignee"], task["acting_for"]) == ("max", "max")
+    [told] = await eventually(lambda: desk.events("ntf.task.delegated"))
+    assert (told["task_id"], told["approvers"]) == (task["id"], ["pia"])
+
+    ok(await desk.call("max", "DELETE", f"/delegations/{delegation['id']}"))
+    assert await desk.inbox("pia") == []
+    assert (await desk.call("pia", "POST", f"/tasks/{task['id']}/approve")).status_code == 404
+    assert (await desk.decide("max", leave))["status"] == "APPROVED"
+
+
+async def test_a_second_hop_can_act_and_a_grant_that_closes_the_circle_is_refused(desk):
+    ok(await desk.call("max", "POST", "/delegations", grant("pia")))
+    ok(await desk.call("ada", "POST", "/delegations", grant("dana", delegator="pia")))
+    refused = await desk.call("dana", "POST", "/delegations", grant("max"))
+    assert "dana → max → pia → dana" in refused.json()["detail"]
+    ok(await desk.call("dana", "POST", "/delegations", grant("max", first=6, last=7)))
+
+    leave = await desk.start()
+    assert [task["via"] for task in await desk.inbox("dana")] == [["pia"]]
+    entry = next(
+        e for e in (await desk.decide("dana", leave))["timeline"] if e["kind"] == "APPROVED"
+    )
+    assert (entry["actor"], entry["acting_for"], entry["via"]) == ("dana", "max", ["pia"])
+
+
+async def test_the_requester_cannot_use_her_managers_delegation(desk):
+    ok(await desk.call("max", "POST", "/delegations", grant("eve")))
+    [task] = (await desk.start())["tasks"]
+    assert await desk.inbox("eve") == []
+    assert (await desk.call("eve", "POST", f"/tasks/{task['id']}/approve")).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        (grant("pia", 3, 2), 422, "is before starts_on"),
+        (grant("pia", 10, 70), 422, "61 days"),
+        (grant("pia", -9, -3), 422, "in the past"),
+        (grant("max"), 422, "is the delegator"),
+        (grant("finn"), 422, "finn is not active"),
+        (grant("nobody"), 422, "no person 'nobody'"),
+        (grant("pia", request_types=["leve"]), 422, "did you mean 'leave'"),
+        (grant("pia", 5, 6), 422, "overlaps"),
+        (grant("pia", delegator="dana"), 403, "ntf.delegation.manage"),
+    ],
+)
+async def test_a_bad_delegation_is_refused_with_its_cause(idle_org, body, status, cause):
+    desk = await Desk.open(idle_org)
+    ok(await desk.call("ada", "PUT", "/people/finn", {"status": "INACTIVE"}))
+    ok(await desk.call("max", "POST", "/delegations", grant("fay", 5, 5)))
+    refused = await desk.call("max", "POST", "/delegations", body)
+    assert refused.status_code == status
+    assert cause in refused.json()["detail"]
+
+
+async def test_one_day_runs_from_midnight_to_midnight_in_the_delegators_zone(idle_org):
+    begins = datetime(2030, 6, 1, 18, 30, tzinfo=UTC)
+    moment, one_day = timedelta(microseconds=1), timedelta(days=1)
+    async with idle_org.tx(begins - one_day) as tx:
+        await tx.execute(people.update().where(people.c.id == "max"), {"timezone": "Asia/Kolkata"})
+        await ensure_registered(tx, "leave")
+        await Engine(tx, "leave", "s").start(
+            Start(request_type="leave", subject="s", requester="eve")
+        )
+        days = {"starts_on": date(2030, 6, 2), "ends_on": date(2030, 6, 2)}
+        given = delegations.DelegationInput(delegate="pia", **days)
+        saved = await delegations.create_delegation(tx, idle_org.caller("max"), given)
+
+    desk, seen = Desk(idle_org, None), []
+    for now in (begins - moment, begins, begins + one_day - moment, begins + one_day):
+        async with idle_org.tx(now) as tx:
+            await announce_delegations(
+                None, tx, [Entry(saved.id, {"id": str(saved.id)}, None, now)]
+            )
+            tasks = await inbox.count_tasks(tx, idle_org.caller("pia"))
+        seen.append((tasks, len(await desk.events("ntf.delegation.started"))))
+    assert seen == [(0, 0), (1, 1), (1, 1), (0, 1)]
+
+    async with idle_org.tx(begins + one_day) as tx:
+        late = await Engine(tx, "leave", "s").act(Command(command="approve", actor="pia"))
+    assert late.refusal["code"] == "not_an_approver"
+
+
+async def test_a_leavers_delegation_does_not_return_with_them(desk):
+    delegation = ok(await desk.call("max", "POST", "/delegations", grant("pia")))
+    ok(await desk.call("ada", "PUT", "/people/pia", {"status": "INACTIVE"}))
+
+    async def revoked():
+        found = ok(await desk.call("max", "GET", f"/delegations/{delegation['id']}"))
+        return found["status"] == "REVOKED"
+
+    assert await eventually(revoked)

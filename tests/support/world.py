@@ -1,0 +1,126 @@
+"""The approval rules with no servers: a directory to edit, and a clock to turn."""
+
+from datetime import UTC, datetime, timedelta
+
+from ntf.approvals.chains import Chain
+from ntf.approvals.commands import Command
+from ntf.approvals.rules import clock, requests
+from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
+from ntf.approvals.rules.preview import preview
+from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.turn import Registration, Turn
+from ntf.approvals.store import STATE
+from ntf.ids import new_id
+from ntf.tenant_settings import TenantSettings
+from tests.support.org import MANAGERS, ROLES
+
+MONDAY = datetime(2026, 6, 1, 9, tzinfo=UTC)
+HANDLERS = ("on_approved", "on_rejected", "on_sent_back", "on_cancelled")
+
+
+class World:
+    def __init__(self):
+        self.now = MONDAY
+        self.settings = TenantSettings()
+        self.people = {
+            person: Person(
+                person, "ACTIVE", boss, "eng" if person in MANAGERS else "office", "Pune"
+            )
+            for person, boss in (MANAGERS | dict.fromkeys(ROLES, "cleo")).items()
+        }
+        self.holdings = [Holding(person, role) for person, role in ROLES.items()]
+        self.delegations = []
+        self.calendars = {}
+
+    def change(self, person, **fields):
+        self.people[person] = self.people[person]._replace(**fields)
+
+    def delegate(self, delegator, delegate, types=None):
+        self.delegations.append(Delegation(delegator, delegate, types))
+
+    @property
+    def facts(self):
+        posts = ({"eng": "dana"}, {"apollo": "pia"})
+        return Facts(
+            self.settings,
+            self.people.values(),
+            self.holdings,
+            *posts,
+            self.delegations,
+            self.calendars,
+        )
+
+    def file(self, *steps, by="eve", initiator=None, context=None, chain=None, **options):
+        chain = chain or Chain.parse({"steps": steps, **options})
+        instance = Instance(new_id(), "leave", "s", by, initiator or by, 1, self.now)
+        request = Request(self, chain, instance)
+        request.run(requests.start, context or {})
+        return request
+
+    def preview(self, chain, by="eve", initiator=None, context=None):
+        applicable = applicable_steps(chain, context or {}, self.facts)
+        return list(preview(chain, applicable, self.facts, by, initiator or by, context or {}))
+
+
+class Request:
+    def __init__(self, world, chain, instance):
+        self.world = world
+        self.chain = chain
+        self.instance = instance
+        self.timeline = []
+        self.events = []
+        self.tasks = {}
+
+    def turn(self):
+        registration = Registration("Leave", None, "leave", HANDLERS)
+        return Turn(self.instance, self.chain, registration, self.world.facts, self.world.now)
+
+    def run(self, rule, *args):
+        turn = self.turn()
+        rule(turn, *args)
+        self.timeline += turn.entries
+        self.events += turn.events
+        self.tasks |= turn.changed_tasks
+        # As between two commands, so that nothing survives that the database would not keep.
+        self.instance = STATE.validate_json(STATE.dump_json(self.instance))
+        return self
+
+    def do(self, actor, command="approve", task_of=None, **fields):
+        held = [task for task in self.instance.tasks if task.assignee == (task_of or actor)]
+        given = {"task_id": held[0].id if held else None, "comment": "Because"} | fields
+        return self.run(apply, Command(command=command, actor=actor, **given))
+
+    def tick(self):
+        return self.run(clock.tick)
+
+    def wait(self, **duration):
+        """Lets time pass, stopping at each deadline as the workflow's timer would."""
+        until = self.world.now + timedelta(**duration)
+        while (deadline := clock.next_tick(self.instance)) and deadline <= until:
+            self.world.now = max(deadline, self.world.now)
+            self.tick()
+        self.world.now = until
+        return self
+
+    @property
+    def status(self):
+        return self.instance.status
+
+    @property
+    def holders(self):
+        return sorted(task.assignee for task in self.instance.tasks)
+
+    @property
+    def able(self):
+        turn = self.turn()
+        return sorted(
+            {who for task in self.instance.tasks for who in turn.who_can_act(task.assignee)}
+        )
+
+    def entries(self, kind):
+        return [entry for entry in self.timeline if entry.kind == kind]
+
+    def emitted(self, event):
+        return [data for name, data in self.events if name == event]

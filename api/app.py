@@ -17,6 +17,7 @@ from api import (
     notice_setup,
     notification_requests,
     notifications,
+    reports,
     sign_in,
     submissions,
     tasks,
@@ -53,7 +54,7 @@ ROUTERS: list[APIRouter] = [
     # webhooks
     deliveries.router,
     webhooks.router,
-    # reports
+    reports.router,
     # sign-in
     sign_in.router,
 ]

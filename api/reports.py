@@ -1,0 +1,85 @@
+"""/reports"""
+
+from typing import Annotated, Literal, TypeVar
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from api.deps import AppRuntime, Authenticated, TenantTx
+from api.downloads import csv_download
+from ntf.reports.ageing import Ageing, ageing
+from ntf.reports.automatic import AutomaticDecisions, AutomaticFilter, auto_approvals
+from ntf.reports.deliveries import DeliveryHealth, WebhookHealth, delivery_health, webhook_health
+from ntf.reports.exports import Summary, decisions_csv, summary_csv
+from ntf.reports.periods import Period, RequestPeriod
+from ntf.reports.turnaround import Turnaround, turnaround
+
+router = APIRouter(
+    prefix="/reports", tags=["reports"], responses={200: {"content": {"text/csv": {}}}}
+)
+
+S = TypeVar("S", bound=Summary)
+
+
+class Format(BaseModel):
+    format: Literal["json", "csv"] = "json"
+
+    def answer(self, name: str, report: S) -> S | Response:
+        return csv_download(name, summary_csv(report)) if self.format == "csv" else report
+
+
+class PeriodQuery(Format, Period):
+    pass
+
+
+class RequestQuery(Format, RequestPeriod):
+    pass
+
+
+class AutomaticQuery(Format, AutomaticFilter):
+    pass
+
+
+@router.get("/turnaround", response_model=Turnaround)
+async def turnaround_report(
+    tx: TenantTx, caller: Authenticated, query: Annotated[RequestQuery, Query()]
+) -> Turnaround | Response:
+    """Median and p90 time to a decision, for what was decided in the period."""
+    return query.answer("turnaround", await turnaround(tx, caller, query))
+
+
+@router.get("/ageing", response_model=Ageing)
+async def ageing_report(
+    tx: TenantTx, caller: Authenticated, query: Annotated[RequestQuery, Query()]
+) -> Ageing | Response:
+    """Tasks that opened in the period and are still open, by age."""
+    return query.answer("ageing", await ageing(tx, caller, query))
+
+
+@router.get("/auto-approvals", response_model=AutomaticDecisions)
+async def auto_approvals_report(
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    query: Annotated[AutomaticQuery, Query()],
+) -> AutomaticDecisions | Response:
+    """Decisions that no person clicked. `format=csv` exports every match, not one page."""
+    if query.format == "csv":
+        return csv_download("auto-approvals", decisions_csv(runtime.db, caller, query))
+    return await auto_approvals(tx, caller, query)
+
+
+@router.get("/delivery-health", response_model=DeliveryHealth)
+async def delivery_health_report(
+    tx: TenantTx, caller: Authenticated, query: Annotated[PeriodQuery, Query()]
+) -> DeliveryHealth | Response:
+    """Messages by channel and status, with failure and bounce rates."""
+    return query.answer("delivery-health", await delivery_health(tx, caller, query))
+
+
+@router.get("/webhooks", response_model=WebhookHealth)
+async def webhooks_report(
+    tx: TenantTx, caller: Authenticated, query: Annotated[PeriodQuery, Query()]
+) -> WebhookHealth | Response:
+    """Successes, retries and dead letters by endpoint."""
+    return query.answer("webhooks", await webhook_health(tx, caller, query))

@@ -1,0 +1,92 @@
+"""Decisions that no person clicked, for audit."""
+
+from collections import Counter
+from datetime import date, datetime
+from typing import Literal, get_args
+from uuid import UUID
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from ntf.access.permissions import Caller, Permission
+from ntf.db import Tx
+from ntf.errors import Invalid
+from ntf.paging import Page, Paging
+from ntf.reports.periods import OF_TYPE, RequestPeriod, day_of, within
+from ntf.values import Instant
+
+Cause = Literal["ON_BEHALF", "CARRY_OVER", "TIMEOUT", "NO_STEP"]
+
+_CAUSE = """
+    CASE WHEN e.kind = 'COMPLETED' THEN 'NO_STEP'
+        WHEN e.actor IS NULL THEN 'TIMEOUT'
+        WHEN starts_with(e.reason, 'Carried over') THEN 'CARRY_OVER'
+        ELSE 'ON_BEHALF' END
+"""
+_FROM = f"""
+    FROM ntf.timeline e JOIN ntf.instances i ON i.id = e.instance_id
+    WHERE e.auto AND {within("e.at")} AND {OF_TYPE}
+        AND (CAST(:cause AS text) IS NULL OR {_CAUSE} = :cause)
+"""
+_COUNTS = sa.text(f"""
+    SELECT {day_of("e.at")} AS day, {_CAUSE} AS cause, count(*) {_FROM} GROUP BY 1, 2 ORDER BY 1
+""")
+_ENTRIES = sa.text(f"""
+    SELECT e.at, e.instance_id, e.seq, i.request_type, i.subject, i.requester, e.step,
+        CASE e.kind WHEN 'REJECTED' THEN 'REJECTED' ELSE 'APPROVED' END AS decision,
+        {_CAUSE} AS cause, e.actor, e.person AS approver
+    {_FROM} AND e.at <= :at AND (e.at, e.instance_id, e.seq) < (:at, :id, CAST(:seq AS numeric))
+    ORDER BY e.at DESC, e.instance_id DESC, e.seq DESC LIMIT :limit
+""")
+_CURSOR = TypeAdapter(tuple[Instant, UUID, int])
+
+
+class AutomaticFilter(RequestPeriod, Paging):
+    cause: Cause | None = None
+
+
+class AutomaticDecision(BaseModel):
+    at: datetime
+    instance_id: UUID
+    seq: int = Field(exclude=True, default=0)
+    request_type: str
+    subject: str
+    requester: str
+    step: int | None
+    decision: Literal["APPROVED", "REJECTED"]
+    cause: Cause
+    actor: str | None = Field(description="Whose filing or earlier approval counted")
+    approver: str | None = Field(description="Who would have been asked, or did not answer")
+
+
+class AutomaticDecisions(Page[AutomaticDecision]):
+    """The counts cover the whole period, and `items` one page of it, newest first."""
+
+    by_cause: dict[Cause, int]
+    by_day: dict[date, dict[Cause, int]]
+
+
+async def auto_approvals(tx: Tx, caller: Caller, where: AutomaticFilter) -> AutomaticDecisions:
+    page = await list_decisions(tx, caller, where)
+    by_cause: Counter[Cause] = Counter(dict.fromkeys(get_args(Cause), 0))
+    by_day: dict[date, dict[Cause, int]] = {}
+    for day, cause, count in await tx.all(_COUNTS, where.parameters(tx)):
+        by_cause[cause] += count
+        by_day.setdefault(day, {})[cause] = count
+    return AutomaticDecisions(**dict(page), by_cause=by_cause, by_day=by_day)
+
+
+async def list_decisions(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[AutomaticDecision]:
+    caller.require(Permission.REPORT_READ)
+    parameters = where.parameters(tx)
+    at, id, seq = parameters["until"], UUID(int=0), 0
+    if where.cursor:
+        try:
+            at, id, seq = _CURSOR.validate_python(where.cursor.split("_"))
+        except ValidationError:
+            raise Invalid.field("cursor", "is not the next_cursor of this list") from None
+    after = {"at": at, "id": id, "seq": seq, "limit": where.limit + 1}
+    found = [
+        AutomaticDecision(**row._mapping) for row in await tx.all(_ENTRIES, parameters | after)
+    ]
+    return where.page(found, lambda d: f"{d.at:%Y-%m-%dT%H:%M:%S.%f}Z_{d.instance_id}_{d.seq}")

@@ -1,0 +1,41 @@
+"""The reports read what the real engine writes."""
+
+from datetime import UTC, datetime, timedelta
+
+from tests.support.desk import MANAGER, Desk, ok
+
+
+async def test_each_kind_of_automatic_decision_is_reported_with_its_cause(org):
+    desk = await Desk.open(org)
+    late = {"escalate_after_hours": 0.0001, "max_levels": 0, "timeout_action": "REJECT"}
+    await desk.chain(MANAGER | late, key="device")
+    await desk.chain(MANAGER | {"condition": "days > 5"}, key="overtime")
+    timed_out = await desk.start("eve", "device")
+    await desk.start("eve", "overtime")
+    await desk.start("eve", initiator="max")
+    await desk.decide("dana", await desk.start("max", "claim", context={"amount": 30_000}))
+    await desk.until(timed_out, lambda instance: instance["status"] == "REJECTED")
+
+    found = ok(await desk.call("ada", "GET", "/reports/auto-approvals"))
+
+    assert {(d["request_type"], d["cause"], d["decision"], d["actor"]) for d in found["items"]} == {
+        ("device", "TIMEOUT", "REJECTED", None),
+        ("overtime", "NO_STEP", "APPROVED", None),
+        ("leave", "ON_BEHALF", "APPROVED", "max"),
+        ("claim", "CARRY_OVER", "APPROVED", "dana"),
+    }
+    assert list(found["by_cause"].values()) == [1, 1, 1, 1]
+
+
+async def test_turnaround_keeps_a_cancelled_approval_but_not_a_withdrawal_or_an_instant_one(org):
+    desk = await Desk.open(org)
+    tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
+    approved = await desk.decide("max", await desk.start(cancellable_until=tomorrow))
+    ok(await desk.module.post(f"/instances/{approved['id']}/cancel"))
+    ok(await desk.module.post(f"/instances/{(await desk.start())['id']}/withdraw"))
+    await desk.start(initiator="max")
+
+    found = ok(await desk.call("ada", "GET", "/reports/turnaround"))
+
+    assert found["overall"]["count"] == 1
+    assert [(row["key"], row["count"]) for row in found["by_approver"]] == [("max", 1)]

@@ -14,6 +14,7 @@ Status = Literal["ACTIVE", "INVITED", "PORTAL", "INACTIVE"]
 
 # One mailbox, with nothing in it that could end a header or name a second recipient.
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w-]{1,63}(\.[\w-]{1,63}){0,8}")
+_E164 = re.compile(r"\+[1-9][0-9]{7,14}")
 _LOCALE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,8}){0,2}")
 
 
@@ -25,6 +26,9 @@ def email_address(text: str) -> str:
 
 def phone_number(text: str) -> str:
     """In E.164. A number with no country code is refused, since a guess could text a stranger."""
+    # Parsing is half the cost of importing a row, and a number in this form needs none.
+    if _E164.fullmatch(text):
+        return text
     try:
         number = phonenumbers.parse(text)
     except phonenumbers.NumberParseException:

@@ -92,6 +92,7 @@ def test_another_encoding_is_read_only_when_it_is_named():
         ("Nummer;Naam\n1;A", {}, "--map id=HEADER. The headers are: 'Nummer', 'Naam'"),
         ('id,name\n1,"Open\n2,B\n', {}, "Row 2 is not valid CSV"),
         ("id,name\n1.23457E+11,A", {}, "Excel has rounded"),
+        (CLEAN + "Total,2 people,", {}, "totals row"),
         ("id,name\n1,A\0", {}, "NUL"),
         (b"PK\x03\x04 cut short", {}, "damaged"),
         (CLEAN, {"columns": {"manager": "x"}}, "did you mean 'manager_id'"),

@@ -88,8 +88,10 @@ def read_people(
 
 
 def id_fault(cell: str) -> str | None:
-    if is_blank(cell):
-        return "the id is blank"
+    if is_blank(cell) or not any(map(str.isalnum, cell)):
+        return "the id is blank, or only punctuation"
+    if cell.lower().rstrip(":") in ("total", "totals", "grand total"):
+        return "this looks like a totals row; remove it"
     if len(cell) > 200 or not cell.isprintable():
         return "the id is over 200 characters, or holds a control character"
     if _ROUNDED.fullmatch(cell):

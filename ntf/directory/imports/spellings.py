@@ -8,7 +8,8 @@ from ntf.directory.imports.table import is_blank
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+    # One blank cell makes pandas write a column of whole numbers as 12.0.
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".0").removesuffix(".")
 
 
 class Spellings:
@@ -40,8 +41,7 @@ class People:
             return cell
         if is_blank(cell) or cell.lower() in ("na", "nan"):
             return None
-        # One blank cell makes pandas write a column of whole numbers as 12.0.
-        if found := self._by_folded.get(_folded(cell.removesuffix(".0"))):
+        if found := self._by_folded.get(_folded(cell)):
             return found
         raise KeyError(cell)
 

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from cli import db, imports, notices, outbox, serve, tenant, token, workflows
-from cli.dev.commands import dev
+from cli.dev.commands import demo, dev
 from cli.doctor import doctor
 from cli.repair import repair
 from ntf.errors import NtfError
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 # running
 app.command()(dev)
+app.command()(demo)
 app.command()(serve.api)
 app.command()(serve.worker)
 app.command()(doctor)

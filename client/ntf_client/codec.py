@@ -1,4 +1,4 @@
-"""Encrypts payloads before they reach Temporal. Needs the `encryption` extra.
+"""Encrypts payloads before they reach Temporal. Needs the `codec` extra.
 
 A module connects with the same keys as the service's `NTF_PAYLOAD_KEYS`:
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 
+from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.approvals import ApprovalActivities
@@ -15,7 +16,7 @@ from ntf.deliveries.lanes import BATCHES_PER_WORKER
 from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.outbox.relay import Relay
 from ntf.runtime import Runtime
-from ntf.temporal import TASK_QUEUE, ensure_schedule
+from ntf.temporal import TASK_QUEUE, ensure_schedule, ensure_search_attributes, reaching_temporal
 from workflows.approval import Approval
 from workflows.delivery import Delivery
 from workflows.upkeep import Prune, Receipts, Repair
@@ -57,11 +58,18 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
     ]
 
 
+async def prepare_namespace(client: Client) -> None:
+    """Creates what NTF needs in a namespace that is new, or has lost its data."""
+    await ensure_search_attributes(client)
+    with reaching_temporal():
+        for name, every in SCHEDULES.items():
+            await ensure_schedule(client, name, every)
+
+
 @asynccontextmanager
 async def running(runtime: Runtime) -> AsyncIterator[None]:
     """Works for as long as the block lasts, then lets what is in hand finish."""
-    for name, every in SCHEDULES.items():
-        await ensure_schedule(runtime.temporal, name, every)
+    await prepare_namespace(runtime.temporal)
     async with AsyncExitStack() as stack:
         for worker in temporal_workers(runtime):
             await stack.enter_async_context(worker)

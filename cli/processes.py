@@ -92,9 +92,7 @@ async def _wait_for_temporal(config: Config) -> Client:
         problem = await temporal.diagnose(await temporal.connect(lazy=True))
         if problem is None:
             with suppress(Unavailable):
-                client = await temporal.connect(payload_keys=config.payload_keys)
-                await temporal.ensure_search_attributes(client)
-                return client
+                return await temporal.connect(payload_keys=config.payload_keys)
         log.warning("Waiting for Temporal. %s", problem or "It has gone again.")
         await asyncio.sleep(1)
 

@@ -1,0 +1,1 @@
+"""`make chaos`: real processes under load, killed at seeded moments, then checked."""

@@ -1,0 +1,143 @@
+"""Compares what the script called for with what PostgreSQL holds and the witnesses saw.
+
+Each check returns its problems. What is expected comes from the script, never from NTF.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import psycopg
+from standardwebhooks import Webhook
+
+from tests.chaos.witnesses import subject_in
+
+
+@dataclass
+class Verdict:
+    counted: str
+    problems: list[str] = field(default_factory=list)
+
+
+class Checker:
+    def __init__(self, owner_url, requests, load, module, mailboxes, receiver, webhook_secret):
+        self.owner_url = owner_url
+        self.requests = requests
+        self.load = load
+        self.module = module
+        self.mailboxes = mailboxes
+        self.receiver = receiver
+        self._signer = Webhook(webhook_secret)
+
+    async def check(self):
+        await self.mailboxes.read_again()
+        return {
+            "answers": Verdict(
+                f"{self.load.repeated_calls} calls repeated", self.load.wrong_answers
+            ),
+            "decisions": self._decisions(),
+            "stranded": self._stranded(),
+            "handlers": self._handlers(),
+            "inbox": self._inbox(),
+            "e-mails": self._emails(),
+            "webhooks": self._webhooks(),
+        }
+
+    def query(self, sql):
+        with psycopg.connect(self.owner_url) as connection:
+            cursor = connection.execute(sql)
+            return cursor.fetchall() if cursor.description else cursor.rowcount
+
+    def _decisions(self):
+        stored = Counter(
+            self.query("""
+                SELECT i.subject, t.step, t.actor, t.kind FROM ntf.timeline t
+                JOIN ntf.instances i ON (i.tenant, i.id) = (t.tenant, t.instance_id)
+                WHERE t.kind IN ('APPROVED', 'REJECTED')
+            """)
+        )
+        timed = Counter((r.subject, 1, None, "APPROVED") for r in self.requests if not r.decisions)
+        counted = f"{self.load.acknowledged.total()} acknowledged, {timed.total()} by a timer"
+        return Verdict(counted, _differences(self.load.acknowledged + timed, stored))
+
+    def _stranded(self):
+        wanted = Counter((request.subject, request.outcome) for request in self.requests)
+        problems = _differences(
+            wanted, Counter(self.query("SELECT subject, status FROM ntf.instances"))
+        )
+        for what, rows in {
+            "instances still need a workflow": "instances WHERE needs_workflow OR handler_failed",
+            "tasks are open": "tasks WHERE closed_at IS NULL",
+            "outbox entries are not done": "outbox WHERE status <> 'DONE'",
+            "deliveries are unfinished": "deliveries WHERE finished_at IS NULL",
+            "deliveries failed": "deliveries WHERE status = 'FAILED'",
+        }.items():
+            if count := self.query(f"SELECT count(*) FROM ntf.{rows}")[0][0]:
+                problems.append(f"{count} {what}")
+        return Verdict(f"{len(self.requests)} requests", problems)
+
+    def _handlers(self):
+        wanted = {(request.subject, request.outcome) for request in self.requests}
+        return _at_least_once(wanted, self.module.calls)
+
+    def _told(self):
+        """Each approver is asked once, and the requester is told once."""
+        asked = {(r.subject, person) for r in self.requests for person, _ in r.decisions}
+        return asked | {(r.subject, r.requester) for r in self.requests}
+
+    def _is_optional(self):
+        """A manager whom a timer overtakes may get fewer messages, so theirs are left out."""
+        timed = {r.subject: r.requester for r in self.requests if not r.decisions}
+        return lambda subject, person: timed.get(subject, person) != person
+
+    def _inbox(self):
+        optional = self._is_optional()
+        rows = self.query("SELECT title || body, recipient FROM ntf.notices WHERE in_app")
+        items = [(subject_in(text), person) for text, person in rows]
+        found = Counter(item for item in items if not optional(*item))
+        return Verdict(f"{found.total()} items", _differences(Counter(self._told()), found))
+
+    def _emails(self):
+        optional = self._is_optional()
+        mail = self.mailboxes.mail
+        arrived = {key: list(ids.values()) for key, ids in mail.items() if not optional(*key)}
+        return _at_least_once(self._told(), arrived)
+
+    def _webhooks(self):
+        wanted = set()
+        for request in self.requests:
+            wanted |= {
+                (request.subject, f"ntf.instance.{e}", None) for e in ("started", "completed")
+            }
+            for step in range(1, max(1, len(request.decisions)) + 1):
+                wanted |= {(request.subject, f"ntf.task.{e}", step) for e in ("created", "closed")}
+        arrived = defaultdict(list)
+        for post in self.receiver.requests:
+            if self._is_signed(post):
+                event = post.json
+                step = event["data"]["step"] if event["type"].startswith("ntf.task.") else None
+                key = event["data"]["subject"], event["type"], step
+                arrived[key].append(post.headers["webhook-id"])
+        return _at_least_once(wanted, arrived)
+
+    def _is_signed(self, post):
+        # `verify` would refuse the early ones by their age.
+        sent_at = datetime.fromtimestamp(int(post.headers["webhook-timestamp"]), UTC)
+        signature = self._signer.sign(post.headers["webhook-id"], sent_at, post.body.decode())
+        return signature in post.headers["webhook-signature"].split()
+
+
+def _differences(wanted, found):
+    return [
+        f"{key}: {found[key]} instead of {wanted[key]}"
+        for key in wanted | found
+        if found[key] != wanted[key]
+    ]
+
+
+def _at_least_once(wanted, arrived):
+    """A repeat is allowed only under the first one's id, by which its receiver can drop it."""
+    distinct = Counter({key: len(set(ids)) for key, ids in arrived.items()})
+    repeats = sum(map(len, arrived.values())) - distinct.total()
+    counted = f"{distinct.total()} arrived, and {repeats} repeats"
+    return Verdict(counted, _differences(Counter(wanted), distinct))

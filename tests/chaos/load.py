@@ -1,0 +1,104 @@
+"""A module and its approvers, who repeat a call with its key until they get an answer."""
+
+import asyncio
+import itertools
+import time
+from collections import Counter
+
+import httpx
+
+from tests.chaos.cluster import RETRY_SECONDS
+from tests.chaos.witnesses import MODULE_QUEUE
+
+TIMED_CHAIN = {
+    "steps": [
+        {
+            "name": "Manager",
+            "resolver": "REPORTING_MANAGER",
+            "remind_after_hours": None,
+            "escalate_after_hours": 0.003,
+            "max_levels": 0,
+            "timeout_action": "APPROVE",
+        }
+    ]
+}
+
+
+class WrongAnswer(Exception):
+    pass
+
+
+class Load:
+    def __init__(self, cluster, mailboxes, patience):
+        self.acknowledged = Counter()  # (subject, step, actor, kind)
+        self.wrong_answers = []
+        self.repeated_calls = 0
+        self.in_flight = 0
+        self._tokens = cluster.tokens
+        self._urls = itertools.cycle([f"{api.url}/v1/ntf" for api in cluster.apis])
+        self._http = httpx.AsyncClient(trust_env=False, timeout=30)
+        self._mailboxes = mailboxes
+        self._patience = patience
+
+    async def set_up(self, webhook_url):
+        """Returns the webhook's secret."""
+        retries = {"webhooks.max_attempts": 20, "webhooks.retry_seconds": RETRY_SECONDS}
+        await self._call("ada", "PATCH", "/settings", retries)
+        for key in ("leave", "timed"):
+            registration = {"handler_task_queue": MODULE_QUEUE}
+            await self._call("module", "PUT", f"/request-types/{key}", registration)
+        draft = await self._call("ada", "POST", "/workflows/timed/versions", TIMED_CHAIN)
+        await self._call("ada", "POST", f"/workflows/timed/versions/{draft['version']}/publish")
+        endpoint = {"url": webhook_url, "event_types": ["ntf.instance.*", "ntf.task.*"]}
+        return (await self._call("cleo", "POST", "/webhooks", endpoint))["secret"]
+
+    async def play(self, request):
+        self.in_flight += 1
+        try:
+            await self._play(request)
+        except WrongAnswer as wrong:
+            self.wrong_answers.append(f"{request.subject}: {wrong}")
+        finally:
+            self.in_flight -= 1
+
+    async def _play(self, request):
+        start = {
+            "request_type": request.type,
+            "subject": request.subject,
+            "title": request.subject,
+            "requester": request.requester,
+            "context": {"days": 7},
+        }
+        instance = await self._call("module", "POST", "/instances", start, key=request.subject)
+        for step, (approver, action) in enumerate(request.decisions, 1):
+            # Deciding sooner would rightly cancel the e-mail, and hide one that was lost.
+            if not await self._mailboxes.arrives(request.subject, approver, self._patience):
+                raise WrongAnswer(f"{approver} was never asked")
+            tasks = [task for task in instance["tasks"] if task["step"] == step]
+            if [task["assignee"] for task in tasks] != [approver]:
+                raise WrongAnswer(f"step {step} has the tasks {tasks}")
+            path = f"/tasks/{tasks[0]['id']}/{action}"
+            instance = await self._call(approver, "POST", path, {"comment": "Seen."})
+            kind = "APPROVED" if action == "approve" else "REJECTED"
+            self.acknowledged[request.subject, step, approver, kind] += 1
+
+    async def _call(self, caller, method, path, body=None, key=None):
+        headers = {
+            "Authorization": f"Bearer {self._tokens[caller]}",
+            "Idempotency-Key": key or path,
+        }
+        deadline = time.monotonic() + self._patience
+        while time.monotonic() < deadline:
+            try:
+                url = next(self._urls) + path
+                answer = await self._http.request(method, url, json=body, headers=headers)
+            except httpx.TransportError:
+                pass
+            else:
+                if answer.is_success:
+                    return answer.json()
+                if answer.status_code not in (429, 503):
+                    raise WrongAnswer(f"{method} {path}: {answer.status_code} {answer.text}")
+            self.repeated_calls += 1
+            await asyncio.sleep(0.3)
+        raise WrongAnswer(f"{method} {path}: no answer in {self._patience} s")

@@ -55,6 +55,7 @@ def _record(scope: Scope, prefix: str, status: int, seconds: float) -> None:
 def _route(scope: Scope, prefix: str) -> str:
     if "route" not in scope:
         return "unmatched"
-    # A route does not know the prefix under which its router was included.
+    # A route does not know the prefix under which its router or application was mounted.
     path: str = scope["route"].path
-    return prefix + path.removeprefix(prefix) if scope["path"].startswith(prefix) else path
+    mount: str = prefix if scope["path"].startswith(prefix) else scope.get("root_path", "")
+    return mount + path.removeprefix(mount)

@@ -51,6 +51,7 @@ instances = tenant_table(
     sa.UniqueConstraint("tenant", "request_type", "subject"),
     sa.Index("instances_by_requester", "tenant", "requester", "id"),
     sa.Index("instances_unfinished", "tenant", "id", postgresql_where=sa.text("needs_workflow")),
+    sa.Index("instances_unheard", "tenant", "id", postgresql_where=sa.text("handler_failed")),
 )
 
 tasks = tenant_table(

@@ -113,6 +113,15 @@ def _backlog(backlog: Backlog) -> list[Finding]:
     if backlog.outbox_parked:
         detail = f"{backlog.outbox_parked} parked. See `ntf outbox list`."
         findings.append(Finding("warn", "Outbox", detail))
+    repairs = "An admin can mend each in the console."
+    for count, subject, detail in (
+        (backlog.open_instances["BLOCKED"], "Blocked", f"with no approver. {repairs}"),
+        (backlog.stuck_instances, "Stuck", f"past their last escalation. {repairs}"),
+        (backlog.failed_handlers, "Handlers", f"failed or late. Is the module up? {repairs}"),
+        (backlog.retrying_deliveries.total(), "Deliveries", "being retried. See their history."),
+    ):
+        if count:
+            findings.append(Finding("warn", subject, f"{count} {detail}"))
     return findings or [Finding("ok", "Backlog", "Nothing is late, parked, blocked or stuck.")]
 
 

@@ -47,15 +47,33 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         backlog = self._backlog
         yield GaugeMetricFamily("ntf_database_up", "1 if PostgreSQL answered.", bool(backlog))
-        if backlog is None:
-            return
-        yield GaugeMetricFamily("ntf_outbox_due", "Entries ready to relay.", backlog.outbox_due)
-        yield GaugeMetricFamily(
-            "ntf_outbox_lag_seconds", "How long the oldest has waited.", backlog.outbox_lag_seconds
-        )
-        yield GaugeMetricFamily(
-            "ntf_outbox_parked", "Entries set aside after failing.", backlog.outbox_parked
-        )
+        if backlog:
+            yield from _gauges(backlog)
 
     async def aclose(self) -> None:
         """Holds nothing open."""
+
+
+def _gauges(backlog: Backlog) -> Iterator[Metric]:
+    for name, meaning, value in (
+        ("outbox_due", "Entries ready to relay.", backlog.outbox_due),
+        ("outbox_lag_seconds", "How long the oldest has been due.", backlog.outbox_lag_seconds),
+        ("outbox_parked", "Entries set aside after failing.", backlog.outbox_parked),
+        ("instances_blocked", "Requests with no approver.", backlog.open_instances["BLOCKED"]),
+        ("instances_stuck", "Requests past their last escalation.", backlog.stuck_instances),
+        ("instances_open", "Requests that are not final.", backlog.open_instances.total()),
+        ("handlers_failed", "Requests whose handler failed or is late.", backlog.failed_handlers),
+    ):
+        yield GaugeMetricFamily(f"ntf_{name}", meaning, value)
+
+    due = GaugeMetricFamily("ntf_deliveries_due", "Ready to send.", labels=["channel"])
+    retrying = GaugeMetricFamily("ntf_deliveries_retrying", "Between attempts.", labels=["channel"])
+    for channel, count in backlog.due_deliveries.items():
+        due.add_metric([channel], count)
+        retrying.add_metric([channel], backlog.retrying_deliveries[channel])
+    recent = GaugeMetricFamily(
+        "ntf_deliveries_last_hour", "Made in the last hour.", labels=["channel", "status"]
+    )
+    for labels, count in backlog.recent_deliveries.items():
+        recent.add_metric(labels, count)
+    yield from (due, retrying, recent)

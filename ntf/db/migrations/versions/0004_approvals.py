@@ -118,6 +118,7 @@ def upgrade() -> None:
     run("""
         CREATE INDEX instances_by_requester ON ntf.instances (tenant, requester, id);
         CREATE INDEX instances_unfinished ON ntf.instances (tenant, id) WHERE needs_workflow;
+        CREATE INDEX instances_unheard ON ntf.instances (tenant, id) WHERE handler_failed;
         CREATE INDEX tasks_by_instance ON ntf.tasks (tenant, instance_id);
         CREATE INDEX tasks_open ON ntf.tasks (tenant, assignee, id) WHERE closed_at IS NULL;
         CREATE INDEX timeline_automatic ON ntf.timeline (tenant, at) WHERE auto;

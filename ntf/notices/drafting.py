@@ -1,7 +1,7 @@
 """The second half of the pipeline: one notice for each person, and its deliveries. Pure."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,19 +12,19 @@ from ntf.channels.provider import Channel
 from ntf.channels.reach import Reach, Unreachable
 from ntf.deliveries.models import NewDelivery, Status
 from ntf.ids import new_id
-from ntf.notices import timing, wording
+from ntf.notices import timing
 from ntf.notices.admission import Job, Person
 from ntf.notices.catalog import Entry
-from ntf.notices.definitions import NoticeType, normal_locale
-from ntf.notices.models import EventRequest, NoticeRequest, Preferences
-from ntf.notices.sandbox import Reader, TemplateError
+from ntf.notices.definitions import NoticeType
+from ntf.notices.models import EventRequest, NoticeRequest
+from ntf.notices.sandbox import TemplateError
 from ntf.notices.sending.content import Content, Link
-from ntf.notices.wording import Named, Rendered
-from ntf.tenant_settings import TenantSettings
+from ntf.notices.voice import NOBODY, Voice
+from ntf.notices.wording import Rendered
 
 MAX_REFERENCES = 50
-_NOBODY = Person("", "", "ACTIVE", None, None, Preferences())
 _INTRUSIVE = (Channel.PUSH, Channel.SMS, Channel.WHATSAPP)
+_UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}
 
 
 def occurrence_key(request: NoticeRequest, person: str | None) -> UUID | None:
@@ -43,55 +43,6 @@ def _digest(*parts: str | None) -> UUID:
     return UUID(bytes=hashlib.sha256(joined.encode()).digest()[:16])
 
 
-@dataclass(frozen=True, slots=True)
-class Voice:
-    """What rendering needs to know, beyond a request and its type."""
-
-    tenant: Named
-    settings: TenantSettings
-    base_url: str
-    people: Mapping[str, Person]
-
-    def values(
-        self, request: NoticeRequest, type: NoticeType, mentions: list[str]
-    ) -> dict[str, Any]:
-        return wording.values_for(
-            type,
-            request.data,
-            names={id: self.people[id].name for id in mentions if id in self.people},
-            tenant=self.tenant,
-            actor=request.actor,
-            base_url=self.base_url,
-        )
-
-    def person(self, id: str | None) -> Person:
-        return self.people.get(id or "", _NOBODY)
-
-    def render(
-        self, entry: Entry, values: dict[str, Any], person: Person, channels: list[Channel]
-    ) -> Rendered:
-        zone = person.timezone or self.settings.timezone
-        reader = Reader(normal_locale(person.locale or "en"), zone)
-        values = values | {"recipient": Named(id=person.id, name=person.name)}
-        return wording.render(entry.type, entry.overrides, values, reader, channels)
-
-    def shown(self, type: NoticeType, values: dict[str, Any], rendered: Rendered) -> dict[str, Any]:
-        """The columns of a notice that its reader sees."""
-        text = rendered.texts[Channel.IN_APP]
-        actions = [
-            {
-                "key": action.key,
-                "label": rendered.labels.get(action.key, action.label),
-                "url": action.url and wording.address(action.url, values, self.base_url),
-                "operation": action.operation,
-                "roles": action.roles,
-            }
-            for action in type.actions
-        ]
-        words = {"title": text.title, "body": text.body, "locale": rendered.locale}
-        return words | {"link": values["link"], "actions": actions}
-
-
 @dataclass(slots=True)
 class Draft:
     """The rows that a batch will write. Each request sees what earlier ones have added."""
@@ -107,7 +58,8 @@ class Draft:
     deliveries: list[NewDelivery] = field(default_factory=list)
     _told: set[tuple[object, ...]] = field(default_factory=set)
 
-    def add(self, job: Job, request: NoticeRequest, entry: Entry) -> None:
+    def add(self, job: Job, request: NoticeRequest, entry: Entry) -> Iterator[None]:
+        """Yields after each piece of work, so that its caller can let other work run."""
         values = self.voice.values(request, entry.type, job.mentions)
         drafted = []
         # Everyone's wording renders before anything is added, so a request is all or nothing.
@@ -124,6 +76,7 @@ class Draft:
                 job.end("INVALID", "wording_failed", str(error), field="data")
                 return
             drafted.append((id, chosen, explanation, rendered))
+            yield
 
         job.outcome = "ACCEPTED"
         for id, chosen, explanation, rendered in drafted:
@@ -144,6 +97,7 @@ class Draft:
                 if key:
                     self.collapsing[key] = notice
             job.notice_ids.append(notice["id"])
+            yield
 
     def _has_heard(self, job: Job, request: NoticeRequest, person: str | None) -> bool:
         if (job.event, request.type, person) in self._told:
@@ -156,7 +110,7 @@ class Draft:
     def _choose_channels(
         self, type: NoticeType, person: Person
     ) -> tuple[list[Channel], list[dict[str, str]]]:
-        if person is _NOBODY:
+        if person is NOBODY:
             return [Channel.IN_APP], [{"channel": Channel.IN_APP, "reason": "default"}]
         chosen, explanation = [], []
         for channel in type.supported:
@@ -292,6 +246,3 @@ class Draft:
             if until < notice["expires_at"]:
                 return "digest", until
         return None, None
-
-
-_UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}

@@ -9,12 +9,14 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid
 from ntf.notices import catalog, planning, withdrawal
-from ntf.notices.admission import Job, Replaced
+from ntf.notices.admission import MAX_AUDIENCE, Job, Replaced
 from ntf.notices.models import CancelRequest, EventRequest, NoticeRequest
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
 OUTBOX_KIND = "notification"
+# Bounds a transaction's memory, and how long the tenant's other notices wait for its lock.
+NOTICES_PER_BATCH = 2000
 
 # The body is read as text, so that one which SQL allowed and JSON parsers refuse is just INVALID.
 _REQUESTS = sa.text("""
@@ -31,6 +33,10 @@ _TARGET = sa.text("""
     SELECT id, body ->> 'occurrence' AS occurrence, outcome, settles_at FROM ntf.notice_requests
     WHERE service = :service AND kind = 'notification' AND repeat_key = :repeat_key
 """)
+_PUT_BACK = sa.text("""
+    UPDATE ntf.outbox SET status = 'PENDING' WHERE id = ANY(:ids)
+    RETURNING pg_notify('ntf_outbox', tenant || '/' || kind)
+""")
 _DEFER = sa.text("""
     UPDATE ntf.outbox o SET status = 'PENDING', available_at = held.until
     FROM unnest(CAST(:ids AS uuid[]), CAST(:times AS timestamptz[])) held (id, until)
@@ -41,7 +47,9 @@ _DEFER = sa.text("""
 async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     await planning.lock(tx)
     rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries]})
-    jobs = [_read(row) for row in rows]
+    jobs, later = _split([_read(row) for row in rows])
+    if later:
+        await tx.execute(_PUT_BACK, {"ids": [job.id for job in later]})
     for job in jobs:
         if job.kind == "cancel" and not job.problems:
             await _cancel(runtime, tx, job)
@@ -61,6 +69,18 @@ async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -
             await withdrawal.withdraw_request(runtime, tx, job.service, old, "REPLACED")
     if held:
         await tx.execute(_DEFER, {"ids": list(held), "times": list(held.values())})
+
+
+def _split(jobs: list[Job]) -> tuple[list[Job], list[Job]]:
+    """Those to plan now, and those to leave for the next batch."""
+    notices = 0
+    for index, job in enumerate(jobs):
+        if notices >= NOTICES_PER_BATCH:
+            return jobs[:index], jobs[index:]
+        if job.request:
+            audience = job.request.audience
+            notices += MAX_AUDIENCE if audience.roles else len(audience.people)
+    return jobs, []
 
 
 def _read(row: Row) -> Job:

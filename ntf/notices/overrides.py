@@ -1,5 +1,6 @@
 """A tenant's own wording for a type, in one locale."""
 
+import asyncio
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.errors import Invalid, NotFound
 from ntf.notices import catalog, proofing
-from ntf.notices.definitions import Locale, Wording, normal_locale
+from ntf.notices.definitions import Locale, NoticeType, Wording, normal_locale
 from ntf.notices.tables import notice_overrides
 from ntf.notices.wording import Named
 from ntf.paging import Page, Paging
@@ -74,7 +75,8 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
     if len({override.locale, *entry.overrides}) > 50:
         raise Invalid.field("locale", "a type is at the limit of 50 overridden locales")
     wording = override.wording()
-    proofing.check_wording(entry.type, wording, override.locale)
+    # A template near its limits takes a while, and other requests share this event loop.
+    await asyncio.to_thread(proofing.check_wording, entry.type, wording, override.locale)
     row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
     upsert = insert(notice_overrides).values(type=override.type, locale=override.locale, **row)
     await tx.execute(
@@ -101,7 +103,12 @@ async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) 
     type = (await catalog.find(tx, draft.type, "type")).type
     if draft.data is not None:
         check_data(type.data_schema, draft.data, "data")
-    wording, tenant = draft.wording(), Named(id=tx.tenant, name=tx.tenant_name)
+    tenant = Named(id=tx.tenant, name=tx.tenant_name)
+    return await asyncio.to_thread(_preview, type, draft, tenant, base_url)
+
+
+def _preview(type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: str) -> Preview:
+    wording = draft.wording()
     examples = []
     for data in type.examples if draft.data is None else [draft.data]:
         texts = proofing.sample(type, wording, draft.locale, data, tenant=tenant, base_url=base_url)

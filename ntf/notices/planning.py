@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from uuid import UUID
 
 from ntf.approvals.lookups import open_task_ids
@@ -11,8 +12,9 @@ from ntf.db import Tx
 from ntf.deliveries import queue
 from ntf.notices import admission, catalog, store
 from ntf.notices.admission import Job, Person
-from ntf.notices.drafting import Draft, Voice, collapse_key, occurrence_key
+from ntf.notices.drafting import Draft, collapse_key, occurrence_key
 from ntf.notices.models import NoticeRequest
+from ntf.notices.voice import Voice
 from ntf.notices.wording import Named
 from ntf.runtime import Runtime
 
@@ -36,10 +38,12 @@ async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) 
     await _admit(tx, jobs, entries)
     people = await _select_audiences(tx, jobs)
     draft = await _begin_draft(runtime, tx, jobs, entries, people)
-    for job, request in _due(tx, jobs):
-        draft.add(job, request, entries[request.type])
-        if len(job.audience) > 20:
-            await asyncio.sleep(0)  # A batch can render 20,000 notices; approvals share this loop.
+    work = (draft.add(job, request, entries[request.type]) for job, request in _due(tx, jobs))
+    for done, _ in enumerate(chain.from_iterable(work), start=1):
+        if done % 8 == 0:
+            await asyncio.sleep(
+                0
+            )  # Approvals share this event loop, and must not wait for a flood.
     await store.save(tx, jobs, draft)
     await queue.schedule(tx, draft.deliveries)
 

@@ -7,7 +7,7 @@ from ntf.channels.provider import Channel
 from ntf.errors import Invalid
 from ntf.notices import sandbox, wording
 from ntf.notices.definitions import PLACEHOLDER, NoticeType, Wording
-from ntf.notices.sandbox import Reader, TemplateError
+from ntf.notices.sandbox import Reader, Renderer, TemplateError
 from ntf.notices.wording import Named, Text
 from ntf.schemas import check_data, check_schema
 from ntf.values import suggest
@@ -66,16 +66,16 @@ def sample(
         type, data, names=_SAMPLE_NAMES, tenant=tenant, actor="actor", base_url=base_url
     )
     values["recipient"] = wording.person("recipient", _SAMPLE_NAMES)
-    reader = Reader(locale, "UTC")
+    renderer = Renderer(values, Reader(locale, "UTC"))
     field = "title"
     try:
         for field, source in text.sources().items():
             for path in sandbox.variables(source):
                 _check_path(type, path, prefix + field, _BUILT_IN)
-            sandbox.render(source, values, reader)
+            renderer.render(source)
         field = "title"  # Once each part renders, only an empty title can still fail.
         whole = wording.completed(text, type, locale)
-        return wording.render_texts(whole, values, reader, type.supported)
+        return wording.render_texts(whole, renderer, type.supported)
     except TemplateError as error:
         raise Invalid.field(prefix + field, str(error)[:300], code="invalid_template") from None
 

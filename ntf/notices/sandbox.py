@@ -1,4 +1,4 @@
-"""Liquid, confined: no files, no clock, and a fixed budget of work for each rendering.
+"""Liquid, confined: no files, no clock, and a fixed budget of work for each notice.
 
 Liquid's own limits bound loops and output. They do not bound what a chain of filters builds or
 how long a loop's body takes, so both draw on one budget here.
@@ -26,8 +26,10 @@ from liquid.output import LimitedStringIO
 from ntf.values import suggest
 
 MAX_ITERATIONS = 1000
+MAX_TAGS = 300
 MAX_OUTPUT = 128 * 1024  # Well over the largest data, which is shortened rather than refused.
-_BUDGET = 1_000_000  # In characters read or built.
+_BUDGET = 1_000_000  # In characters that filters read or build.
+_LOOP_WEIGHT = 4  # A turn of a loop is charged this many times its template's length.
 
 _UNWANTED_TAGS = ("include", "render", "tablerow")
 _FILTERS = """
@@ -56,23 +58,49 @@ def _size(value: object) -> int:
     return len(value) if type(value) in (str, list, range) and isinstance(value, Sized) else 1
 
 
-class _Context(RenderContext):
-    __slots__ = ("reader", "source_length", "spent")
+class Renderer:
+    """Renders the templates of one notice: each once, and all from one budget."""
 
-    def __init__(self, source: str, values: Mapping[str, object], reader: Reader) -> None:
-        super().__init__(parse(source), globals=values)
+    def __init__(self, values: Mapping[str, object], reader: Reader) -> None:
+        self.values = values
         self.reader = reader
-        self.source_length = len(source)
-        self.spent = 0
+        self._spent = 0
+        self._done: dict[str, str] = {}
+
+    def render(self, source: str) -> str:
+        if source not in self._done:
+            self._done[source] = self._run(source) if "{" in source else source
+        return self._done[source]
 
     def spend(self, amount: int) -> None:
-        self.spent += amount
-        if self.spent > _BUDGET:
+        self._spent += amount
+        if self._spent > _BUDGET:
             raise TemplateError("loops or grows past the limit on work")
+
+    def _run(self, source: str) -> str:
+        context = _Context(source, self)
+        output = LimitedStringIO(MAX_OUTPUT)
+        try:
+            context.template.render_with_context(context, output)
+        except LiquidError as error:
+            raise TemplateError(str(error.message)) from None
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            raise TemplateError("a filter or comparison cannot take its value") from None
+        return output.getvalue()
+
+
+class _Context(RenderContext):
+    __slots__ = ("reader", "source_length", "spend")
+
+    def __init__(self, source: str, renderer: Renderer) -> None:
+        super().__init__(parse(source), globals=renderer.values)
+        self.reader = renderer.reader
+        self.spend = renderer.spend
+        self.source_length = len(source)
 
     def raise_for_loop_limit(self, length: int = 1) -> None:
         super().raise_for_loop_limit(length)
-        self.spend(length * self.source_length)
+        self.spend(length * self.source_length * _LOOP_WEIGHT)
 
     def filter(self, name: str, token: Token | None) -> Callable[..., object]:
         apply = super().filter(name, token)
@@ -177,8 +205,22 @@ def _check(expression: Expression) -> None:
                 raise TemplateError(f"unknown filter {name!r}{suggest(name, _SANDBOX.filters)}")
 
 
+def _check_delimiters(source: str) -> None:
+    """Liquid's lexer can take from seconds to a minute over 16 KB of any of these."""
+    for opening, closing in (("{{", "}}"), ("{%", "%}")):
+        if source.rfind(opening) > source.rfind(closing):
+            raise TemplateError(f"a {opening} has no {closing} after it")
+    if source.count("{{") + source.count("{%") > MAX_TAGS:
+        raise TemplateError(f"is over the limit of {MAX_TAGS} tags")
+    if source.count("(") > MAX_TAGS:
+        raise TemplateError(f"is over the limit of {MAX_TAGS} opening brackets")
+    if re.search(r"\s{101}", source):
+        raise TemplateError("is over the limit of 100 blanks in a row")
+
+
 @lru_cache(maxsize=2048)
 def parse(source: str) -> BoundTemplate:
+    _check_delimiters(source)
     try:
         template = _SANDBOX.from_string(source)
         context = RenderContext(template)
@@ -195,17 +237,3 @@ def parse(source: str) -> BoundTemplate:
 def variables(source: str) -> list[list[Any]]:
     """The path of each value that the template reads and does not assign itself."""
     return parse(source).global_variable_segments()
-
-
-def render(source: str, values: Mapping[str, object], reader: Reader) -> str:
-    if "{" not in source:
-        return source
-    context = _Context(source, values, reader)
-    output = LimitedStringIO(MAX_OUTPUT)
-    try:
-        context.template.render_with_context(context, output)
-    except LiquidError as error:
-        raise TemplateError(str(error.message)) from None
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        raise TemplateError("a filter or comparison cannot take the value it was given") from None
-    return output.getvalue()

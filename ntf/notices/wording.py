@@ -8,9 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from ntf.channels.provider import Channel, WhatsAppTemplate
-from ntf.notices import sandbox
 from ntf.notices.definitions import PLACEHOLDER, NoticeType, Wording, normal_locale
-from ntf.notices.sandbox import Reader, TemplateError
+from ntf.notices.sandbox import Reader, Renderer, TemplateError
 
 MAX_TITLE = 140
 MAX_BODY = {Channel.SMS: 306, Channel.EMAIL: 8192}  # Other channels take 2,000.
@@ -102,10 +101,9 @@ def render(
         formats = reader if reader.locale.startswith(locale) else Reader(locale, reader.zone)
         for source, wordings in (("override", overrides), ("wording", type.templates)):
             if wording := wordings.get(locale):
+                whole = completed(wording, type, locale)
                 try:
-                    texts = render_texts(
-                        completed(wording, type, locale), values, formats, channels
-                    )
+                    texts = render_texts(whole, Renderer(values, formats), channels)
                 except TemplateError:
                     notes.append(f"{source}_failed")
                     continue
@@ -134,14 +132,10 @@ def completed(wording: Wording, type: NoticeType, locale: str) -> Wording:
 
 
 def render_texts(
-    wording: Wording, values: Mapping[str, Any], reader: Reader, channels: Iterable[Channel]
+    wording: Wording, renderer: Renderer, channels: Iterable[Channel]
 ) -> dict[Channel, Text]:
-    done: dict[str, str] = {}
-
     def fill(source: str) -> str:
-        if source not in done:
-            done[source] = _CONTROLS.sub("", sandbox.render(source, values, reader)).strip()
-        return done[source]
+        return _CONTROLS.sub("", renderer.render(source)).strip()
 
     texts = {}
     for channel in channels:
@@ -152,7 +146,7 @@ def render_texts(
             body, dlt = wording.sms.body, wording.sms.dlt_template_id
         elif channel == Channel.WHATSAPP and (template := wording.whatsapp):
             parameters = tuple(shorten(_line(fill(p)), 300) for p in template.parameters)
-            language = (template.language or reader.locale).replace("-", "_")
+            language = (template.language or renderer.reader.locale).replace("-", "_")
             whatsapp = WhatsAppTemplate(template.template, language, parameters)
         if not (heading := _line(fill(title))):
             raise TemplateError("the title comes out empty")

@@ -3,8 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
+from activities.relay import CONSUMERS
 from ntf.notices import retention
 from ntf.notices.tables import notice_requests
+from ntf.outbox.relay import Relay
 from ntf.outbox.tables import outbox
 from tests.support.notices import channels, codes, definition, english, schema
 
@@ -39,6 +41,16 @@ async def test_a_request_becomes_a_notice_and_an_email_for_each_person(desk):
 async def test_a_request_that_tells_nobody_names_its_field(desk, changes, outcome, field):
     sent = await desk.send(**changes)
     assert (sent["outcome"], sent["problems"][0]["field"], sent["notices"]) == (outcome, field, [])
+
+
+async def test_more_requests_than_one_transaction_takes_all_arrive_in_order(desk):
+    months = [str(number) for number in range(12)]
+    for month in months:
+        await desk.submit(audience={"roles": ["org_owner"]}, data={"month": month})
+    assert await Relay(desk.org.runtime, CONSUMERS).relay_batch(desk.org.tenant, "notification")
+    assert len(await desk.titles("omar")) == 10
+    await desk.relay()
+    assert await desk.titles("omar") == [f"Payslip for {month}" for month in reversed(months)]
 
 
 async def test_whatever_sql_submits_ends_with_a_visible_outcome(desk):

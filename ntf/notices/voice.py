@@ -1,0 +1,67 @@
+"""Wording as one tenant's people read it: their names, languages and zones. Pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ntf.channels.provider import Channel
+from ntf.notices import wording
+from ntf.notices.admission import Person
+from ntf.notices.catalog import Entry
+from ntf.notices.definitions import NoticeType, normal_locale
+from ntf.notices.models import NoticeRequest, Preferences
+from ntf.notices.sandbox import Reader
+from ntf.notices.wording import Named, Rendered
+from ntf.tenant_settings import TenantSettings
+
+# Who reads a notice that has no recipient.
+NOBODY = Person("", "", "ACTIVE", None, None, Preferences())
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    """What rendering needs to know, beyond a request and its type."""
+
+    tenant: Named
+    settings: TenantSettings
+    base_url: str
+    people: Mapping[str, Person]
+
+    def values(
+        self, request: NoticeRequest, type: NoticeType, mentions: list[str]
+    ) -> dict[str, Any]:
+        return wording.values_for(
+            type,
+            request.data,
+            names={id: self.people[id].name for id in mentions if id in self.people},
+            tenant=self.tenant,
+            actor=request.actor,
+            base_url=self.base_url,
+        )
+
+    def person(self, id: str | None) -> Person:
+        return self.people.get(id or "", NOBODY)
+
+    def render(
+        self, entry: Entry, values: dict[str, Any], person: Person, channels: list[Channel]
+    ) -> Rendered:
+        zone = person.timezone or self.settings.timezone
+        reader = Reader(normal_locale(person.locale or "en"), zone)
+        values = values | {"recipient": Named(id=person.id, name=person.name)}
+        return wording.render(entry.type, entry.overrides, values, reader, channels)
+
+    def shown(self, type: NoticeType, values: dict[str, Any], rendered: Rendered) -> dict[str, Any]:
+        """The columns of a notice that its reader sees."""
+        text = rendered.texts[Channel.IN_APP]
+        actions = [
+            {
+                "key": action.key,
+                "label": rendered.labels.get(action.key, action.label),
+                "url": action.url and wording.address(action.url, values, self.base_url),
+                "operation": action.operation,
+                "roles": action.roles,
+            }
+            for action in type.actions
+        ]
+        words = {"title": text.title, "body": text.body, "locale": rendered.locale}
+        return words | {"link": values["link"], "actions": actions}

@@ -1,5 +1,6 @@
 """Reading the YAML that chains and notice types are written in."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,12 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
+        """YAML 1.1 reads the id 007 as octal and the time 10:30 as 630. Both are text here."""
+        return int(node.value) if re.fullmatch(r"-?(0|[1-9]\d*)", node.value) else node.value
 
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
 # A date stays text, as in JSON: an example or a context holds no other kind.
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 

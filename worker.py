@@ -41,6 +41,8 @@ def temporal_workers(runtime: Runtime) -> list[Worker]:
                 upkeep.prune,
                 upkeep.receipts,
             ],
+            # How long a command waits for a dead worker before another takes its workflow.
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             # The sandbox imports a workflow's module again for every run. Replay tests guard
             # determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),

@@ -11,13 +11,37 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.console import admin, navigation, people, sign_in, tasks
+from api.console import (
+    admin,
+    decide,
+    delegations,
+    navigation,
+    notifications,
+    people,
+    preferences,
+    request_forms,
+    requests,
+    sign_in,
+    sign_in_settings,
+    tasks,
+)
 from api.console.templating import STATIC_FOLDERS
 from api.console.visits import HOME, GuestVisit, local_path
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.runtime import Runtime
 
-ROUTERS = [sign_in.router, people.router, tasks.router]
+ROUTERS = [
+    tasks.router,
+    decide.router,
+    request_forms.router,  # Before `requests`, where "new" would be taken for an id.
+    requests.router,
+    delegations.router,
+    notifications.router,
+    preferences.router,
+    people.router,
+    sign_in.router,
+    sign_in_settings.router,
+]
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; object-src 'none'; base-uri 'none'; "

@@ -1,5 +1,6 @@
 """A posted form: what was typed, and what was wrong with it."""
 
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -32,6 +33,11 @@ class Form:
     def get(self, name: str) -> str:
         """The last value, so that a ticked box overrides the hidden `false` before it."""
         return (self.all(name) or [""])[-1].strip()
+
+    @property
+    def key(self) -> str | None:
+        """New each time a form is drawn, so that a command posted twice is applied once."""
+        return self.get("_key") or None
 
     def file(self, name: str) -> UploadFile:
         found = self._posted.get(name)
@@ -79,6 +85,7 @@ class FormView:
     """One <form> of a page. Only the one that was posted shows typed values and errors."""
 
     def __init__(self, number: int, posted: Form | None, initial: Mapping[str, Any]) -> None:
+        self.key = secrets.token_urlsafe(12)
         self._number = number
         self._posted = posted
         self._initial = initial

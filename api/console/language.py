@@ -1,7 +1,7 @@
 """Translations, and dates and numbers as the viewer writes them."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -59,7 +59,14 @@ class Formats:
 
     def moment(self, at: datetime) -> str:
         local = at.astimezone(self.zone)
-        return f"{self.day(local)}, {dates.format_time(local, 'short', locale=self.locale)}"
+        return f"{self.day(local)}, {self.clock(local.time())}"
+
+    def clock(self, at: time) -> str:
+        return dates.format_time(at, "short", locale=self.locale)
+
+    @property
+    def hours(self) -> list[tuple[int, str]]:
+        return [(hour, self.clock(time(hour))) for hour in range(24)]
 
     def day(self, on: date) -> str:
         local = on.astimezone(self.zone).date() if isinstance(on, datetime) else on

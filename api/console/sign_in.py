@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
 from api.console.templating import environment
-from api.console.visits import Guest, GuestVisit, Visit, local_path
+from api.console.visits import Guest, GuestVisit, Visit, credentials, local_path
 from api.deps import Credentials
 from ntf.channels.provider import Message
 from ntf.directory import names
@@ -59,9 +59,18 @@ async def _likely_tenant(visit: GuestVisit) -> str:
     return others[0] if len(others) == 1 else ""
 
 
+async def _signed_in_to(visit: GuestVisit, tenant: str) -> bool:
+    with suppress(Unauthenticated):
+        async with credentials(visit).session() as (_, caller):
+            return caller.tenant == tenant
+    return False
+
+
 @router.get("/sign-in")
 async def ways_in(visit: Guest) -> Response:
     tenant = await _likely_tenant(visit)
+    if visit.request.method == "GET" and await _signed_in_to(visit, tenant):
+        return visit.redirect(_next(visit))
     page = {"tenant": tenant, "next": _next(visit)}
     with suppress(NotFound):
         async with visit.runtime.db.tenant(tenant) as tx:

@@ -1,12 +1,120 @@
-"""The approver's inbox."""
+"""The approver's inbox, a task's page, and deciding one task or many."""
+
+from contextlib import suppress
+from uuid import UUID
 
 from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
 
-from api.console.visits import Visit
+from api.console import stories
+from api.console.visits import HOME, GuestVisit, Visit, local_path
+from ntf.approvals import actions
+from ntf.approvals.commands import Decision
+from ntf.approvals.inbox import TaskFilter, get_task, list_tasks
+from ntf.directory import names
+from ntf.errors import NotFound
+from ntf.values import Comment
 
-router = APIRouter()
+router = APIRouter(prefix="/tasks")
 
 
-@router.get("/tasks")
+class Verdict(BaseModel):
+    decision: Decision
+    comment: Comment | None = None
+
+
+class BulkVerdict(Verdict):
+    task_ids: list[UUID] = Field(min_length=1, max_length=200)
+
+
+def confirmation(visit: GuestVisit, decision: Decision, title: str) -> str:
+    if decision == "approve":
+        return visit.gettext("You approved “%(title)s”.", title=title)
+    if decision == "reject":
+        return visit.gettext("You rejected “%(title)s”.", title=title)
+    return visit.gettext("You sent “%(title)s” back.", title=title)
+
+
+@router.get("")
 async def inbox(visit: Visit) -> Response:
-    return await visit.render("tasks/inbox.html")
+    filters = visit.query(TaskFilter)
+    async with visit.tx() as tx:
+        page = everything = await list_tasks(tx, visit.caller, filters)
+        # The filters offer what is in the inbox, not just what is on this page.
+        if filters != TaskFilter() or page.next_cursor:
+            everything = await list_tasks(tx, visit.caller, TaskFilter(limit=200))
+        teams = await names.departments_of(tx, {task.requester for task in everything.items})
+        types = await stories.all_types(tx)
+    present = {task.request_type for task in everything.items} | {filters.request_type}
+    return await visit.render(
+        "tasks/inbox.html",
+        people=[
+            person
+            for task in page.items
+            for person in (task.requester, task.acting_for, *stories.counterpart_of(task.context))
+        ],
+        page=page,
+        anything=bool(everything.items),
+        types=[
+            (key, type.label) for key, type in types.items() if key in present or page.next_cursor
+        ],
+        teams=[(team, team) for team in sorted({*teams, filters.team or ""} - {"", visit.me.id})],
+        summary=lambda task: stories.summary(visit, types[task.request_type], task.context),
+    )
+
+
+@router.post("")
+async def decide_many(visit: Visit) -> Response:
+    with visit.form.catching():
+        verdict = visit.form.parse(BulkVerdict)
+        tasks = {}
+        async with visit.tx() as tx:
+            for task_id in verdict.task_ids:
+                with suppress(NotFound):
+                    tasks[task_id] = await get_task(tx, visit.caller, task_id)
+        prepared = await visit.call(
+            actions.prepare_bulk,
+            list(dict.fromkeys(verdict.task_ids)),
+            verdict.decision,
+            verdict.comment,
+            visit.form.key,
+        )
+        results = await prepared.send(visit.runtime)
+        back = local_path(visit.here())
+        if [result.status for result in results] == [200] and tasks:
+            task = tasks[results[0].task_id]
+            return visit.redirect(
+                back, confirmation(visit, verdict.decision, task.title or task.label)
+            )
+        return await visit.render(
+            "tasks/results.html",
+            people=[task.requester for task in tasks.values()],
+            results=sorted(results, key=lambda result: result.status == 200),
+            tasks=tasks,
+            decision=verdict.decision,
+            back=back,
+        )
+    return await inbox(visit)
+
+
+@router.get("/{id}")
+async def show(visit: Visit, id: UUID) -> Response:
+    async with visit.tx() as tx:
+        task = await get_task(tx, visit.caller, id)
+        story = await stories.load_story(visit, tx, visit.caller, task.instance_id)
+    return await visit.render(
+        "tasks/task.html", people=[task.closed_by, *task.via], task=task, story=story
+    )
+
+
+@router.post("/{id}")
+async def decide(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        verdict = visit.form.parse(Verdict)
+        prepared = await visit.call(
+            actions.prepare_decision, id, verdict.decision, verdict.comment, visit.form.key
+        )
+        instance = await prepared.send(visit.runtime)
+        title = instance.title or instance.label
+        return visit.redirect(HOME, confirmation(visit, verdict.decision, title))
+    return await show(visit, id)

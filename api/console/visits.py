@@ -25,6 +25,7 @@ from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Forbidden, Invalid, Unauthenticated
+from ntf.notices.centre import unread_count
 from ntf.runtime import Runtime
 from ntf.sign_in import sessions
 
@@ -65,7 +66,16 @@ class GuestVisit:
         self.formats = Formats(self._locale(profile.locale), zone, tx.now)
 
     def gettext(self, message: str, **values: object) -> str:
-        return translations(self.formats.locale.language).gettext(message) % values
+        return self.translate(message) % values
+
+    def translate(self, text: str) -> str:
+        """For a sentence that an operation wrote: it stays as it is unless a bundle has it."""
+        return text and translations(self.formats.locale.language).gettext(text)
+
+    def link(self, url: str) -> str:
+        """An address of this service as a path, which stays right under another host name."""
+        own = f"{self.runtime.config.url.rstrip('/')}/console/"
+        return f"/console/{url.removeprefix(own)}" if url.startswith(own) else url
 
     def name(self, person: str | None) -> str:
         return self.names.get(person or "", person or "")
@@ -184,6 +194,7 @@ class PersonVisit(GuestVisit):
         """`people` are the ids that the page names, through `visit.name` or `ui.person`."""
         async with self.tx() as tx:
             self.names |= await names.names_of(tx, people)
+            self.unread = await unread_count(tx, self.caller)
         return self.page(template, **values)
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ntf.access.permissions import Caller
 from ntf.db import Tx
-from ntf.directory.tables import people
+from ntf.directory.tables import people, projects
 
 
 class Colleague(BaseModel):
@@ -28,10 +28,9 @@ async def profile_of(tx: Tx, person: str) -> Profile:
 
 
 async def names_of(tx: Tx, ids: Iterable[str | None]) -> dict[str, str]:
-    if not (wanted := list(set(filter(None, ids)))):
+    if not (wanted := set(filter(None, ids))):
         return {}
-    among = people.c.id == sa.any_(sa.literal(wanted, sa.ARRAY(sa.Text)))
-    return {row.id: row.name for row in await tx.all(people.select().where(among))}
+    return {row.id: row.name for row in await tx.all(people.select().where(_among(wanted)))}
 
 
 async def search(tx: Tx, caller: Caller, text: str) -> list[Colleague]:
@@ -46,3 +45,18 @@ async def search(tx: Tx, caller: Caller, text: str) -> list[Colleague]:
         .limit(8)
     )
     return [Colleague.model_validate(row, from_attributes=True) for row in await tx.all(query)]
+
+
+async def departments_of(tx: Tx, ids: Iterable[str]) -> list[str]:
+    department = people.c.department
+    query = sa.select(department).distinct().where(_among(ids), department.is_not(None))
+    return list(await tx.scalars(query.order_by(department)))
+
+
+async def project_names(tx: Tx) -> dict[str, str]:
+    name = sa.func.coalesce(projects.c.name, projects.c.key)
+    return {row[0]: row[1] for row in await tx.all(sa.select(projects.c.key, name).order_by(name))}
+
+
+def _among(ids: Iterable[str]) -> sa.ColumnElement[bool]:
+    return people.c.id == sa.any_(sa.literal(list(ids), sa.ARRAY(sa.Text)))

@@ -26,7 +26,6 @@ from ntf.values import Text
 M = TypeVar("M", bound=BaseModel)
 
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
-_LONGEST_ANSWER = 256 * 1024
 
 
 class SignInFailed(Forbidden):
@@ -191,20 +190,12 @@ def _verified(id_token: str, keys: _Keys, provider: Row, nonce: str) -> dict[str
 async def _ask(runtime: Runtime, model: type[M], method: str, url: str, **options: Any) -> M:
     """Every address is checked, since the provider's own metadata names most of them."""
     transport = CheckedTransport(AddressGuard(runtime.config.allowed_networks))
-    plain = {"Accept": "application/json", "Accept-Encoding": "identity"}
-    body = b""
     try:
-        async with (
-            asyncio.timeout(10),
-            httpx.AsyncClient(transport=transport, headers=plain) as client,
-            client.stream(method, url, **options) as response,
-        ):
-            if response.status_code != 200:
-                raise SignInFailed(f"{url} answered {response.status_code}.")
-            async for chunk in response.aiter_raw():
-                if len(body := body + chunk) > _LONGEST_ANSWER:
-                    break
-        return model.model_validate_json(body)
+        async with asyncio.timeout(10), httpx.AsyncClient(transport=transport) as client:
+            response = await client.request(method, url, **options)
+        if response.status_code != 200:
+            raise SignInFailed(f"{url} answered {response.status_code}.")
+        return model.model_validate_json(response.content)
     except AddressError as error:
         raise SignInFailed(str(error)) from None
     except (httpx.HTTPError, TimeoutError):

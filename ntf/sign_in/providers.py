@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
-from ntf.access.permissions import Caller, Permission
+from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.errors import Forbidden, Invalid, NotFound
 from ntf.runtime import Runtime
@@ -41,7 +41,7 @@ class Provider(BaseModel):
 
 
 def _require_owner(caller: Caller) -> None:
-    if not any(grant.role == "org_owner" for grant in caller.grants):
+    if not caller.holds(OWNER):
         raise Forbidden("Only an owner can change how people sign in.", code="owner_required")
 
 

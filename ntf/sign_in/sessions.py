@@ -6,9 +6,11 @@ import sqlalchemy as sa
 from cryptography.fernet import InvalidToken
 
 from ntf.access import tokens
+from ntf.access.permissions import Caller
 from ntf.access.tables import tokens as token_table
 from ntf.db import Tx
 from ntf.directory.tables import people
+from ntf.errors import Unauthenticated
 from ntf.runtime import Runtime
 
 LIFETIME = timedelta(days=7)
@@ -55,3 +57,10 @@ def has_email(address: str) -> sa.ColumnElement[bool]:
     return sa.func.lower(people.c.email.collate("C")) == sa.func.lower(
         sa.literal(address).collate("C")
     )
+
+
+async def caller_for(tx: Tx, person: str) -> Caller:
+    """For a signed link that names a person. It carries none of their roles."""
+    if await tx.first(active_people(people.c.id == person)) is None:
+        raise Unauthenticated("This account is no longer active.", code="person_not_active")
+    return Caller(tx.tenant, person)

@@ -15,6 +15,7 @@ import uvicorn
 from playwright.async_api import async_playwright, expect
 
 from tests.console.support import DESKTOP, PHONE, Surfer, session_of
+from tests.support.desk import Desk
 
 
 class _Server(uvicorn.Server):
@@ -68,6 +69,11 @@ async def browse(chromium, site, org):
     for context in contexts:
         await context.close()
     assert not faults
+
+
+@pytest.fixture
+async def desk(org):
+    return await Desk.open(org)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import asyncio
 import re
 from datetime import timedelta
 
-import httpx
 import pytest
 import sqlalchemy as sa
 from playwright.async_api import expect
@@ -13,17 +12,14 @@ from ntf.db.base import tenants
 from ntf.directory.tables import people
 from ntf.runtime import open_runtime
 from ntf.sign_in.tables import links
-from tests.console.support import Surfer, check, text_of
+from tests.console.support import Surfer, check, mail_to, text_of
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
 def mailed_links(stack, org):
     async def read(person):
-        async with httpx.AsyncClient(base_url=stack.mailpit_url, trust_env=False) as mailpit:
-            query = {"query": f"to:{org.email(person)}"}
-            found = (await mailpit.get("/api/v1/search", params=query)).json()["messages"]
-            texts = [(await mailpit.get(f"/api/v1/message/{m['ID']}")).json() for m in found]
+        texts = await mail_to(stack, org.email(person))
         return [re.search(r"/console/sign-in/confirm\S+", mail["Text"])[0] for mail in texts]
 
     return read
@@ -102,7 +98,7 @@ async def test_the_page_is_the_same_for_a_stranger_a_colleague_and_one_link_too_
     pages = set()
     for email in [org.email("nobody"), *[org.email("max")] * 6]:
         answer = await ask(client, org, email)
-        pages.add((answer.status_code, answer.text.replace(email, "")))
+        pages.add((answer.status_code, text_of(answer).replace(email, "")))
 
     assert len(pages) == 1
     assert len(await mailed_links("max")) == 5

@@ -9,6 +9,11 @@ document.addEventListener("click", ({ target }) => {
     dialog.showModal();
     dialog.querySelector("textarea, select, input:not([type=hidden])")?.focus();
   }
+  // data-needs="comment" makes that field required for this button alone.
+  const button = target.closest("form button");
+  for (const { dataset } of button?.form.querySelectorAll("[data-needs]") ?? []) {
+    button.form.elements[dataset.needs].required = button.dataset.needs === dataset.needs;
+  }
   target.closest("[data-closes]")?.closest("dialog").close();
 });
 
@@ -40,7 +45,7 @@ if (refused) {
 }
 
 // data-key="a" makes that key press the element. Shortcuts can be switched off (WCAG 2.1.4).
-export function isShortcut(event) {
+function isShortcut(event) {
   const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   const off = localStorage.getItem("shortcuts") === "off";
@@ -48,11 +53,12 @@ export function isShortcut(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.repeat || !isShortcut(event)) return;
+  if (!isShortcut(event)) return;
+  document.dispatchEvent(new CustomEvent("shortcut", { detail: event }));
   const target = all("[data-key]").find((element) => element.dataset.key === event.key);
-  if (!target) return;
+  if (!target || event.repeat) return;
   event.preventDefault();
-  if (target.matches("textarea")) target.focus();
+  if (target.matches("textarea, [data-key-focuses]")) target.focus();
   else target.click();
 });
 

@@ -1,0 +1,59 @@
+"""Handing one's approvals to a colleague for some days."""
+
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+
+from api.console import stories
+from api.console.visits import Visit
+from ntf.access.permissions import Permission
+from ntf.approvals import delegations
+from ntf.approvals.delegations import DelegationFilter, DelegationInput
+
+router = APIRouter(prefix="/delegations")
+
+PAGE = "/console/delegations"
+
+
+@router.get("")
+async def show(visit: Visit) -> Response:
+    filters = visit.query(DelegationFilter)
+    async with visit.tx() as tx:
+        page = await delegations.list_delegations(tx, visit.caller, filters)
+        types = await stories.all_types(tx)
+    return await visit.render(
+        "delegations.html",
+        people=[person for item in page.items for person in (item.delegator, item.delegate)],
+        page=page,
+        filters=filters,
+        labels={key: type.label for key, type in types.items()},
+        for_anyone=visit.caller.can(Permission.DELEGATION_MANAGE),
+    )
+
+
+def _posted(visit: Visit) -> DelegationInput:
+    chosen = visit.form.data().get("request_types", [])
+    some = visit.form.get("_scope") == "some"
+    return visit.form.parse(DelegationInput, request_types=chosen if some else None)
+
+
+@router.post("")
+async def create(visit: Visit) -> Response:
+    with visit.form.catching():
+        await visit.call(delegations.create_delegation, _posted(visit))
+        return visit.redirect(PAGE, visit.gettext("The delegation is saved."))
+    return await show(visit)
+
+
+@router.post("/{id}")
+async def change(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        await visit.call(delegations.update_delegation, id, _posted(visit))
+        return visit.redirect(PAGE, visit.gettext("The delegation is saved."))
+    return await show(visit)
+
+
+@router.post("/{id}/revoke")
+async def revoke(visit: Visit, id: UUID) -> Response:
+    await visit.call(delegations.revoke_delegation, id)
+    return visit.redirect(PAGE, visit.gettext("The delegation has ended."))

@@ -1,0 +1,65 @@
+"""The notification centre."""
+
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from api.console.visits import Visit, credentials, local_path
+from ntf.notices import centre
+from ntf.notices.explanations import explain
+from ntf.notices.stream import open_stream
+
+router = APIRouter(prefix="/notifications")
+
+PAGE = "/console/notifications"
+
+
+@router.get("")
+async def show(visit: Visit) -> Response:
+    filter = visit.query(centre.NoticeFilter)
+    page = await visit.call(centre.list_notices, filter)
+    return await visit.render("notifications/list.html", page=page, filter=filter)
+
+
+@router.get("/stream")
+async def stream(visit: Visit) -> Response:
+    events = await open_stream(visit.runtime, credentials(visit).session)
+    unbuffered = {"X-Accel-Buffering": "no"}
+    return StreamingResponse(events, media_type="text/event-stream", headers=unbuffered)
+
+
+@router.post("/read-all")
+async def read_all(visit: Visit) -> Response:
+    await visit.call(centre.read_all)
+    return visit.redirect(PAGE)
+
+
+@router.get("/{id}")
+async def detail(visit: Visit, id: UUID) -> Response:
+    return await _detail(visit, id)
+
+
+async def _detail(visit: Visit, id: UUID, onward: str | None = None) -> Response:
+    return await visit.render(
+        "notifications/detail.html",
+        notice=await visit.call(centre.get_notice, id),
+        explanation=await visit.call(explain, id),
+        onward=onward,
+    )
+
+
+@router.post("/{id}/action")
+async def use_action(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        used = await visit.call(centre.use_action, id, visit.form.get("key"))
+        if used.url:  # Offered as a link, since a form may not be redirected to another site.
+            return await _detail(visit, id, used.url)
+        return visit.redirect(f"{PAGE}/{id}", visit.gettext("Done. It has been passed on."))
+    return await _detail(visit, id)
+
+
+@router.post("/{id}/{how}")
+async def mark(visit: Visit, id: UUID, how: centre.Mark) -> Response:
+    await visit.call(centre.mark, id, how)
+    return visit.redirect(local_path(visit.form.get("_back"), PAGE))

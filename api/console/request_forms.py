@@ -1,0 +1,123 @@
+"""Raising and editing a self-service request, on a form drawn from its type's schema."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+
+from api.console import stories
+from api.console.context_fields import Field, as_typed, fields_of, read_context
+from api.console.visits import PersonVisit, Visit
+from ntf.approvals import request_types
+from ntf.approvals.actions import prepare_move, prepare_start
+from ntf.approvals.commands import Start
+from ntf.approvals.instances import get_instance
+from ntf.approvals.request_types import RequestType
+from ntf.approvals.trials import PreviewInput, preview_route
+from ntf.errors import Forbidden, Invalid
+
+router = APIRouter(prefix="/requests")
+
+_NOTE = {"type": "string", "maxLength": 2000}
+
+
+async def _load(
+    visit: PersonVisit, key: str, *contexts: Mapping[str, Any]
+) -> tuple[RequestType, list[Field]]:
+    async with visit.tx() as tx:
+        await request_types.check_ownership(tx, visit.caller, key)
+        type = await request_types.find(tx, key)
+        schema = await stories.schema_of(tx, type)
+    fields = fields_of(schema, *contexts)
+    # Many schemas name only what their chain reads, which leaves no room to explain.
+    closed = {"additionalProperties", "unevaluatedProperties"} & {
+        k for k in schema if schema[k] is not True
+    }
+    if not closed and not any(f.kind == "textarea" or f.path[0] == "note" for f in fields):
+        fields.append(Field(("note",), visit.gettext("Note"), _NOTE, required=False))
+    return type, fields
+
+
+def _requester(visit: PersonVisit) -> str:
+    return visit.form.get("requester") or visit.me.id
+
+
+@router.get("/new")
+async def choose_type(visit: Visit) -> Response:
+    async with visit.tx() as tx:
+        types = [type for type in (await stories.all_types(tx)).values() if not type.retired_at]
+    return await visit.render("requests/types.html", types=types)
+
+
+@router.get("/new/{key}")
+async def new(visit: Visit, key: str) -> Response:
+    type, fields = await _load(visit, key)
+    steps, obstacle = [], None
+    try:
+        asked = {"context": read_context(visit, fields, {}), "requester": _requester(visit)}
+        given = PreviewInput.parse(asked | {"initiator": visit.me.id})
+        steps = (await visit.call(preview_route, key, given)).steps
+    except (Invalid, Forbidden) as error:
+        obstacle = None if error.code == "incomplete" else error.message
+    zone = visit.formats.zone
+    initial = {field.name: as_typed(field, field.schema.get("default"), zone) for field in fields}
+    return await visit.render(
+        "requests/new.html",
+        people=[person for step in steps for person in (*step.approvers, *step.automatic)],
+        type=type,
+        fields=fields,
+        # The subject is chosen with the form, so posting it twice makes one request.
+        initial=initial | {"_subject": secrets.token_hex(5).upper()},
+        steps=steps,
+        obstacle=obstacle,
+    )
+
+
+@router.post("/new/{key}")
+async def submit(visit: Visit, key: str) -> Response:
+    form = visit.form
+    if "_preview" in form:
+        return await new(visit, key)
+    with form.catching():
+        _, fields = await _load(visit, key)
+        start = {
+            "request_type": key,
+            "subject": form.get("_subject"),
+            "requester": _requester(visit),
+            "title": form.get("title") or None,
+            "context": read_context(visit, fields, {}),
+        }
+        prepared = await visit.call(prepare_start, Start.parse(start))
+        instance, _ = await prepared.send(visit.runtime)
+        submitted = visit.gettext("Your request is submitted.")
+        return visit.redirect(f"/console/requests/{instance.id}", submitted)
+    return await new(visit, key)
+
+
+@router.api_route("/{id}/edit", methods=["GET", "POST"])
+async def edit(visit: Visit, id: UUID) -> Response:
+    instance = await visit.call(get_instance, id)
+    _, fields = await _load(visit, instance.request_type, instance.context)
+    if visit.request.method == "POST":
+        with visit.form.catching():
+            prepared = await visit.call(
+                prepare_move,
+                id,
+                "resubmit" if visit.form.get("_move") == "resubmit" else "edit",
+                context=read_context(visit, fields, instance.context),
+                comment=visit.form.get("comment") or None,
+                key=visit.form.key,
+            )
+            await prepared.send(visit.runtime)
+            again = visit.gettext("Your request is submitted again.")
+            return visit.redirect(f"/console/requests/{id}", again)
+    zone = visit.formats.zone
+    return await visit.render(
+        "requests/edit.html",
+        people=[entry.actor for entry in instance.timeline],
+        instance=instance,
+        fields=fields,
+        initial={f.name: as_typed(f, f.value_in(instance.context), zone) for f in fields},
+    )

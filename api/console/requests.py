@@ -1,0 +1,50 @@
+"""The requester's list, a request's page, and withdrawing or cancelling it."""
+
+from typing import Literal
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+
+from api.console import stories
+from api.console.visits import Visit
+from ntf.approvals.actions import prepare_move
+from ntf.approvals.instances import InstanceFilter, list_instances
+
+router = APIRouter(prefix="/requests")
+
+
+@router.get("")
+async def mine(visit: Visit) -> Response:
+    """With `?mine=false`, those of others that the viewer may read."""
+    filters = visit.query(InstanceFilter)
+    filters.mine = filters.mine is not False
+    async with visit.tx() as tx:
+        page = await list_instances(tx, visit.caller, filters)
+        types = await stories.all_types(tx)
+    people = [instance.requester for instance in page.items]
+    people += [task.assignee for instance in page.items for task in instance.tasks]
+    return await visit.render(
+        "requests/list.html",
+        people=people + stories.counterpart_of(*(instance.context for instance in page.items)),
+        page=page,
+        filters=filters,
+        types=[(key, type.label) for key, type in types.items()],
+        summary=lambda item: stories.summary(visit, types[item.request_type], item.context),
+    )
+
+
+@router.get("/{id}")
+async def show(visit: Visit, id: UUID) -> Response:
+    async with visit.tx() as tx:
+        story = await stories.load_story(visit, tx, visit.caller, id)
+    return await visit.render("requests/request.html", story=story, instance=story.instance)
+
+
+@router.post("/{id}/{move}")
+async def end(visit: Visit, id: UUID, move: Literal["withdraw", "cancel"]) -> Response:
+    with visit.form.catching():
+        comment = visit.form.get("comment") or None
+        prepared = await visit.call(prepare_move, id, move, comment=comment, key=visit.form.key)
+        await prepared.send(visit.runtime)
+        return visit.redirect(f"/console/requests/{id}", visit.gettext("The request is cancelled."))
+    return await show(visit, id)

@@ -1,0 +1,113 @@
+"""One request as its pages tell it: the details, what changed, and where it stands."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import quote
+from uuid import UUID
+
+from api.console.context_fields import Field, Schema, fields_of, shown
+from api.console.visits import GuestVisit
+from ntf.access.permissions import Caller
+from ntf.approvals import request_types
+from ntf.approvals.instances import get_instance
+from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
+from ntf.approvals.request_types import RequestType
+from ntf.approvals.rules.preview import StepPreview
+from ntf.approvals.trials import upcoming_steps
+from ntf.db import Tx
+from ntf.directory import names
+from ntf.errors import Invalid
+from ntf.paging import Paging
+
+_SUMMARY_FIELDS = 4
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    was: str | None = None  # In the revision before, if that differed.
+    is_link: bool = False
+
+
+@dataclass(frozen=True)
+class Story:
+    instance: InstanceView
+    type: RequestType
+    facts: list[Fact]
+    revised: TimelineEntry | None  # The entry that began this revision, after the first.
+    upcoming: list[StepPreview]
+
+    @property
+    def open_tasks(self) -> list[TaskView]:
+        return [task for task in self.instance.tasks if task.closed_at is None]
+
+    @property
+    def module_url(self) -> str | None:
+        subject = quote(self.instance.subject, safe="")
+        return self.type.url and self.type.url.replace("{subject}", subject)
+
+
+async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUID) -> Story:
+    instance = await get_instance(tx, caller, instance_id)
+    type = await request_types.find(tx, instance.request_type)
+    upcoming = []
+    with suppress(Invalid):  # What the context names, such as a project, may be gone.
+        upcoming = await upcoming_steps(tx, caller, instance_id)
+    revisions = [entry for entry in instance.timeline if entry.context is not None]
+    revised = revisions[-1] if len(revisions) > 1 else None
+    before = (revisions[-2].context or {}) if revised else instance.context
+
+    named = [instance.requester, instance.initiator, *counterpart_of(instance.context, before)]
+    named += [task.assignee for task in instance.tasks]
+    named += [person for step in upcoming for person in step.approvers]
+    for entry in instance.timeline:
+        named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
+    visit.names |= await names.names_of(tx, named)
+
+    fields = fields_of(await schema_of(tx, type), instance.context, before)
+    facts = [_fact(visit, field, instance.context, before) for field in fields]
+    return Story(
+        instance, type, [fact for fact in facts if fact.text or fact.was], revised, upcoming
+    )
+
+
+def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str, Any]) -> Fact:
+    value, earlier = field.value_in(now), field.value_in(before)
+    text = shown(visit, field, value)
+    was = None if earlier == value else shown(visit, field, earlier)
+    return Fact(field.label, text, was, field.kind == "url" and text.startswith("https://"))
+
+
+def summary(visit: GuestVisit, type: RequestType, context: dict[str, Any]) -> str:
+    """The first few details on one line, for a list."""
+    fields = fields_of(type.context_schema, context)
+    facts = (_fact(visit, field, context, context) for field in fields)
+    filled = [fact for fact in facts if fact.text][:_SUMMARY_FIELDS]
+    return " · ".join(f"{fact.label}: {fact.text[:200]}" for fact in filled)
+
+
+def counterpart_of(*contexts: dict[str, Any]) -> list[str]:
+    found = (context.get("counterpart") for context in contexts)
+    return [person for person in found if isinstance(person, str)]
+
+
+async def schema_of(tx: Tx, type: RequestType) -> Schema:
+    """The type's schema, with the directory's projects as the choices for `project`."""
+    schema = type.context_schema or {}
+    properties = schema.get("properties", {})
+    if not isinstance(project := properties.get("project"), dict) or "enum" in project:
+        return schema
+    known = [{"const": key, "title": name} for key, name in (await names.project_names(tx)).items()]
+    return schema | {"properties": properties | {"project": {"oneOf": known} | project}}
+
+
+async def all_types(tx: Tx) -> dict[str, RequestType]:
+    """By key, in the order of their labels."""
+    found: list[RequestType] = []
+    cursor = None
+    while True:
+        page = await request_types.list_request_types(tx, Paging(limit=200, cursor=cursor))
+        found += page.items
+        if not (cursor := page.next_cursor):
+            return {type.key: type for type in sorted(found, key=lambda type: type.label)}

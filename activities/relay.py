@@ -5,6 +5,7 @@ from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED
+from ntf.erasure import histories
 from ntf.notices import fanout, intake
 from ntf.notices.sending.progress import note_reports
 from ntf.outbox.entries import EVENT
@@ -23,6 +24,7 @@ CONSUMERS: dict[str, list[Consumer]] = {
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
     intake.OUTBOX_KIND: [intake.consume_requests],
+    histories.OUTBOX_KIND: [histories.delete_histories],
     # deliveries
     queue.OUTBOX_KIND: [start_batches],
 }

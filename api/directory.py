@@ -17,6 +17,7 @@ from ntf.directory.units import (
     projects,
 )
 from ntf.directory.working_time import Calendar
+from ntf.erasure.operation import Erased, erase
 from ntf.paging import Page, Paging
 from ntf.values import Name, PersonId
 
@@ -43,6 +44,12 @@ async def put_person(
     tx: TenantTx, caller: Authenticated, id: PersonId, body: PersonChange
 ) -> Person:
     return await people.put_person(tx, caller, id, body)
+
+
+@router.post("/people/{id:path}/erase")
+async def erase_person(tx: TenantTx, caller: Authenticated, id: PersonId) -> Erased:
+    """Blanks what NTF holds about a leaver, for good. Their decisions stay, under a pseudonym."""
+    return await erase(tx, caller, id)
 
 
 @router.get("/departments")

@@ -15,7 +15,9 @@ from ntf.errors import Invalid
 from ntf.outbox.tables import outbox
 from ntf_client import read_outcome, read_outcome_async, submit, submit_async
 from tests.support.cli import ntf
+from tests.support.desk import Desk, holders
 from tests.support.org import Org
+from tests.support.waiting import eventually
 
 EVENT = {"id": "run-5", "type": "payroll.closed", "data": {"month": "May"}}
 NOTICE = {"type": "payroll.unheard_of", "repeat_key": "may", "audience": {"people": ["eve"]}}
@@ -172,3 +174,33 @@ async def test_a_role_submits_only_for_the_tenants_it_is_granted(idle_org, payro
         submit(payroll, idle_org.tenant, "event", EVENT)
     with pytest.raises(Invalid, match="no role 'absent'"):
         await ntf(other.runtime, "db", "grant", "absent", *options)
+
+
+async def test_a_bad_notification_ends_with_its_reason(idle_org, payroll, producer_url):
+    id = submit(payroll, idle_org.tenant, "notification", NOTICE)
+    payroll.commit()
+    await idle_org.drain()
+    outcome = read_outcome(payroll, idle_org.tenant, id)
+    assert (outcome.outcome, "unheard_of" in str(outcome.problems)) == ("INVALID", True)
+    with psycopg.connect(producer_url(idle_org, "leave")) as another_service:
+        assert read_outcome(another_service, idle_org.tenant, id) is None
+
+
+async def test_a_submitted_approval_starts_or_says_why_it_did_not(org, producer_url):
+    desk = await Desk.open(org)
+    with psycopg.connect(producer_url(org), autocommit=True) as connection:
+
+        async def outcome_of(body):
+            id = submit(connection, org.tenant, "approval", body)
+
+            async def probe():
+                outcome = read_outcome(connection, org.tenant, id)
+                return outcome.outcome != "PENDING" and outcome
+
+            return await eventually(probe)
+
+        started = await outcome_of(desk.body())
+        refused = await outcome_of(desk.body(context={}))
+    assert (started.outcome, started.status) == ("ACCEPTED", "RUNNING")
+    assert holders(await desk.get({"id": started.instance_id})) == ["max"]
+    assert (refused.outcome, "days" in refused.detail) == ("REFUSED", True)

@@ -141,7 +141,7 @@ class _Plan:
             yield f"{len(rows):,} of the rows gave {_UNUSABLE[key]} (rows {named})."
         if respelled := self._locations.respelled | self._departments.respelled:
             pairs = [f"{typed!r} as {known!r}" for typed, known in respelled.items()]
-            yield f"Names that differ only in how they are typed were read as one: {first_few(pairs)}."
+            yield f"Names typed in more than one way were read as one: {first_few(pairs)}."
         columns = self._file.table.positions
         if "manager_id" not in columns and len(self._after) > len(self._before):
             yield "New people have no manager. If a column names one, add --map manager_id=HEADER."

@@ -1,0 +1,1 @@
+"""Erasing a leaver from every feature's tables, and from Temporal."""

@@ -1,0 +1,56 @@
+"""What becomes of a stored row or document when a person is erased. Pure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+ERASED = "Erased."
+
+# The columns and JSON keys under which NTF stores people's ids. An id such as "1" or "OPEN" is
+# replaced only under these, since elsewhere the same text means something else.
+_PERSON_KEYS = frozenset(
+    {
+        *("person", "person_id", "people", "recipient", "exclude", "mentions"),
+        *("manager_id", "head_id", "delegator", "delegate", "counterpart"),
+        *("requester", "initiator", "submitted_by", "created_by", "actor", "acting_for", "via"),
+        *("assignee", "approvers", "owner", "replaces", "left_out", "barred", "concerns"),
+        *("filled_by", "closed_by", "decided_by", "approved_by"),
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Leaver:
+    id: str
+    pseudonym: str
+    addresses: tuple[str, ...]
+
+    def scrubbed(self, value: Any, *, theirs: bool = False) -> Any:
+        """Renames them, and blanks their comments and all that was written in their requests."""
+        if isinstance(value, list):
+            return [self.scrubbed(item, theirs=theirs) for item in value]
+        if not isinstance(value, dict):
+            return value
+        theirs = theirs or value.get("requester") == self.id
+        blanks: dict[str, Any] = {}
+        if theirs:
+            blanks = {"context": {}, "title": None, "comment": None, "error": ERASED}
+        elif value.get("actor") == self.id:
+            blanks = {"comment": None}
+        return {
+            key: blanks[key] if item and key in blanks else self._under(key, item, theirs)
+            for key, item in value.items()
+        }
+
+    def named_in(self, value: Any) -> bool:
+        """For a module's data, whose keys mean nothing to NTF: is any text their id or address?"""
+        if isinstance(value, dict | list):
+            return any(map(self.named_in, value.values() if isinstance(value, dict) else value))
+        return value == self.id or value in self.addresses
+
+    def _under(self, key: str, item: Any, theirs: bool) -> Any:
+        if key in _PERSON_KEYS:
+            if isinstance(item, list):
+                item = [self.pseudonym if one == self.id else one for one in item]
+            elif item == self.id:
+                return self.pseudonym
+        return self.scrubbed(item, theirs=theirs)

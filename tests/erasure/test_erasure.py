@@ -1,0 +1,139 @@
+import re
+from datetime import date, timedelta
+
+import pytest
+import sqlalchemy as sa
+from temporalio.service import RPCError
+
+from ntf.db import migrate
+from ntf.erasure.rules import Leaver
+from ntf.outbox.tables import outbox
+from tests.support import notices
+from tests.support.desk import HR, MANAGER, Desk, holders, named, ok
+from tests.support.receiver import Receiver
+from tests.support.waiting import eventually
+
+# Everything personal is marked, so that a search for the marks finds whatever is left.
+ZED = {
+    "name": "Zebulon Quixote",
+    "email": "quixote@example.com",
+    "phone": "+919812345678",
+    "manager_id": "dana",
+    "department": "eng",
+    "roles": [{"role": "hr_admin"}],
+}
+MARKS = re.compile(r"zed-7|zebulon|quixote|9812345678|PRIVATE-\w+", re.IGNORECASE)
+
+
+def traces(org):
+    """The marks in each table of the schema, whichever feature made it."""
+    with migrate.as_owner(org.runtime.config.database_owner_url) as owner:
+        found = {}
+        tables = "SELECT table_name FROM information_schema.columns WHERE column_name = 'tenant'"
+        for table in owner.scalars(sa.text(f"{tables} AND table_schema = 'ntf'")).all():
+            rows = sa.text(f"SELECT to_jsonb(t)::text FROM ntf.{table} t WHERE tenant = :tenant")
+            found[table] = list(filter(MARKS.search, owner.scalars(rows, {"tenant": org.tenant})))
+        return {table: rows for table, rows in found.items() if rows}
+
+
+async def relayed(org):
+    async def probe():
+        async with org.tx() as tx:
+            due = (outbox.c.status == "PENDING") & (outbox.c.available_at <= tx.now)
+            return not await tx.first(sa.select(outbox.c.id).where(due))
+
+    await eventually(probe)
+
+
+async def gone(handle):
+    try:
+        await handle.describe()
+    except RPCError as error:
+        return error.status.name == "NOT_FOUND"
+    return False
+
+
+@pytest.fixture
+async def desk(org):
+    desk = await Desk.open(org)
+    ok(await desk.call("omar", "PUT", "/people/zed-7", ZED))
+    return desk
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver.running() as running:
+        yield running
+
+
+async def leave(desk):
+    ok(await desk.call("omar", "PUT", "/people/zed-7", {"status": "INACTIVE"}))
+    return await desk.call("omar", "POST", "/people/zed-7/erase")
+
+
+async def test_no_table_holds_a_trace_of_an_erased_person_and_decisions_stay(org, desk, receiver):
+    hook = {"url": receiver.url, "event_types": ["*"]}
+    ok(await desk.call("omar", "POST", "/webhooks", hook))
+    for path, body in {
+        "/people/eve": {"manager_id": "zed-7"},
+        "/departments/eng": {"head_id": "zed-7"},
+        "/projects/apollo": {"manager_id": "zed-7"},
+        "/preferences": {"digest": "DAILY"},
+        "/workflows/device": {"steps": [named("zed-7")]},
+    }.items():
+        ok(await desk.call("zed-7", "PUT", path, body))
+    start = date.fromisoformat(str((await desk.start())["created_at"])[:10]) + timedelta(days=9)
+    away = {"delegate": "pia", "starts_on": str(start), "ends_on": str(start)}
+    ok(await desk.call("zed-7", "POST", "/delegations", away))
+
+    await desk.chain(MANAGER, HR | {"condition": "days > 5"})
+    about = {"title": "PRIVATE-title", "context": {"days": 1, "why": "PRIVATE-context"}}
+    own = await desk.start("zed-7", subject='it\'s "é" \\ 1', **about)
+    await desk.decide("dana", own, "reject", "PRIVATE-verdict")
+    await desk.module.post("/instances", json=desk.body("zed-7", context={"why": "PRIVATE-try"}))
+    eves = await desk.start(context={"days": 9})
+    task = (await desk.decide("zed-7", eves, comment="PRIVATE-comment"))["tasks"][0]["id"]
+    await desk.call("zed-7", "POST", f"/tasks/{task}/approve", headers={"Idempotency-Key": "k"})
+    event = {"id": "1", "type": "pay.raised", "data": {"who": "zed-7", "to": "PRIVATE-pay"}}
+    ok(await desk.module.post("/events", json=event))
+    payroll = notices.Desk(org, desk.module)
+    await payroll.declare()
+    await payroll.submit(["zed-7"], data={"month": "PRIVATE-slip"})
+    await payroll.submit(["zed-7", "eve"])
+    await relayed(org)
+    # Only now, so that no push is ever attempted.
+    ok(await desk.call("zed-7", "POST", "/devices", {"token": "ExponentPushToken[PRIVATE-phone]"}))
+    assert {"instances", "timeline", "notices", "deliveries", "audit"} <= traces(org).keys()
+
+    pseudonym = ok(await leave(desk))["pseudonym"]
+
+    assert traces(org) == {}
+    await eventually(lambda: gone(desk.workflow(own)))
+    after = await desk.get(eves)
+    approvals = [(e["actor"], e["comment"]) for e in after["timeline"] if e["kind"] == "APPROVED"]
+    assert (approvals, after["context"]) == ([(pseudonym, None)], {"days": 9})
+    assert (await desk.get(own))["status"] == "REJECTED"
+    assert "Payslip for May" in await payroll.titles("eve")
+
+    assert (await desk.decide("hana", eves))["status"] == "APPROVED"
+    assert holders(await desk.start()) == ["dana"]
+    await relayed(org)
+    assert traces(org) == {}
+
+
+async def test_only_a_leaver_with_no_unfinished_request_is_erased(desk):
+    active = await desk.call("omar", "POST", "/people/zed-7/erase")
+    assert (active.status_code, active.json()["code"]) == (409, "not_inactive")
+    waiting = await desk.start("zed-7")
+    assert (await leave(desk)).json()["instance_ids"] == [waiting["id"]]
+    ok(await desk.call("ada", "POST", f"/instances/{waiting['id']}/withdraw", {}))
+    ok(await leave(desk))
+    assert (await desk.call("omar", "GET", "/people/zed-7")).status_code == 404
+
+
+def test_an_id_is_replaced_only_where_it_means_a_person():
+    entry = {"actor": "1", "via": ["1", "11"], "subject": "1", "context": {"grade": "1"}}
+    assert Leaver("1", "erased", ()).scrubbed(entry) == entry | {
+        "actor": "erased",
+        "via": ["erased", "11"],
+    }

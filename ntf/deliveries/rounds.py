@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 # What has not started this long after its checks is given back, and checked again when claimed.
 FRESH_SECONDS = 2.0
 # Answers gather this long before they are written. A crash repeats those not yet written.
-GATHER_SECONDS = 0.05
+GATHER_SECONDS = 0.1
 _RENEW_SECONDS = claims.LEASE.total_seconds() / 3
 _FAULT_WAIT = timedelta(minutes=1)
 _FAULT_ATTEMPTS = 20

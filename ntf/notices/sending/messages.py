@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
 
-import sqlalchemy as sa
-
 from ntf.channels.provider import Channel, Message
 from ntf.db import Tx
 from ntf.deliveries.claims import Claimed
+from ntf.notices import centre
 from ntf.notices.sending import emails, unsubscribe
 from ntf.notices.sending.content import Content
 from ntf.runtime import Runtime
@@ -17,12 +16,6 @@ from ntf.runtime import Runtime
 DECIDE_LINK_LASTS = timedelta(days=14)
 # A header's line holds 998 characters, and mail programs do not read a URL that was encoded.
 _LONGEST_HEADER_URL = 950
-_UNREAD = sa.text("""
-    SELECT recipient, count(*) FROM ntf.notices
-    WHERE recipient = ANY(:people) AND expires_at > :now
-      AND in_app AND withdrawn_at IS NULL AND read_at IS NULL AND archived_at IS NULL
-    GROUP BY recipient
-""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +30,7 @@ class Composer:
     async def load(
         cls, runtime: Runtime, tx: Tx, channel: Channel, people: Collection[str]
     ) -> Self:
-        unread = (
-            dict(
-                (await tx.execute(_UNREAD, {"people": list(people), "now": tx.now})).tuples().all()
-            )
-            if channel == Channel.PUSH
-            else {}
-        )
+        unread = await centre.unread_counts(tx, people) if channel == Channel.PUSH else {}
         return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread)
 
     def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:

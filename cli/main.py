@@ -1,38 +1,57 @@
 """Puts the `ntf` command together."""
 
 import sys
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from cli import db, imports, notices, outbox, serve, tenant, token, workflows
-from cli.dev.commands import demo, dev
-from cli.doctor import doctor
-from cli.repair import repair
 from ntf.errors import NtfError
 
+COMMANDS = {
+    "dev": "cli.dev.commands:dev",
+    "demo": "cli.dev.commands:demo",
+    "api": "cli.serve:api",
+    "worker": "cli.serve:worker",
+    "doctor": "cli.doctor:doctor",
+    "repair": "cli.repair:repair",
+    "db": "cli.db:app",
+    "outbox": "cli.outbox:app",
+    "tenant": "cli.tenant:app",
+    "token": "cli.token:app",
+    "people": "cli.imports:people",
+    "departments": "cli.imports:departments",
+    "workflows": "cli.workflows:app",
+    "notices": "cli.notices:app",
+}
+
+
+class LazyCommands(TyperGroup):
+    """Imports only the command that is run: all of them together take seconds."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        found, holder = resolve_name(COMMANDS[cmd_name]), typer.Typer()
+        if isinstance(found, typer.Typer):
+            holder.add_typer(found, name=cmd_name)
+        else:
+            holder.command(cmd_name)(found)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+
 app = typer.Typer(
+    cls=LazyCommands,
+    callback=lambda: None,  # Makes it a group, although no command is registered.
     help="An approval engine and notification service.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-# running
-app.command()(dev)
-app.command()(demo)
-app.command()(serve.api)
-app.command()(serve.worker)
-app.command()(doctor)
-app.add_typer(db.app, name="db")
-# directory and access
-app.add_typer(tenant.app, name="tenant")
-app.add_typer(token.app, name="token")
-app.add_typer(imports.people, name="people")
-app.add_typer(imports.departments, name="departments")
-app.add_typer(outbox.app, name="outbox")
-app.add_typer(workflows.app, name="workflows")
-app.command()(repair)
-# notices
-app.add_typer(notices.app, name="notices")
 
 
 def main() -> None:

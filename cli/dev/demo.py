@@ -46,6 +46,8 @@ def run() -> None:
             raise StackError(f"The demo did not finish in {PATIENCE_SECONDS} seconds.") from None
         stack.temporal.kill()  # Its data is thrown away, so an orderly stop would only be slower.
         console.print("\nRun `ntf dev` to try it yourself, with the console.")
+        return
+    raise StackError("The demo was interrupted.")
 
 
 async def _play(config: Config, mailpit_url: str) -> None:
@@ -57,7 +59,7 @@ async def _play(config: Config, mailpit_url: str) -> None:
     module = Worker(client, task_queue=MODULE_QUEUE, activities=handlers(on_approved=on_approved))
     async with open_runtime(config, client) as runtime, worker.running(runtime), module:
         await sample.load_directory(runtime)
-        api, mailbox = _Api(runtime), _Mailbox(mailpit_url)
+        api = _Api(runtime)
         await api.call("PUT", "/request-types/leave", json={"handler_task_queue": MODULE_QUEUE})
 
         console.print()
@@ -66,13 +68,13 @@ async def _play(config: Config, mailpit_url: str) -> None:
         await leave.start(SUBJECT, requester="eve", context={"days": 7}, title="A week in Goa")
 
         for approver, comment in (("max", "Enjoy it."), ("hana", "The balance allows it.")):
-            await mailbox.show(approver)
+            await _await_mail(mailpit_url, approver)
             [task] = (await api.call("GET", "/tasks", approver))["items"]
             _tell(approver.title(), f'Approves through the API: "{comment}"')
             await api.call("POST", f"/tasks/{task['id']}/approve", approver, {"comment": comment})
 
         result = await leave.wait(SUBJECT)
-        await mailbox.show("eve")
+        await _await_mail(mailpit_url, "eve")
         _show_timeline(await api.call("GET", f"/instances/{result.instance_id}"))
 
 
@@ -95,22 +97,20 @@ class _Api:
             url = f"{self._runtime.config.url}{PREFIX}{path}"
             # On a busy machine an answer can be late, and the key makes asking again safe.
             call = http.build_request(method, url, json=json, headers={"Idempotency-Key": path})
-            while (response := await http.send(call)).status_code == 503:
+            while True:
+                response = await http.send(call)
+                if response.status_code != 503:
+                    return response.raise_for_status().json()
                 await asyncio.sleep(1)
-        return response.raise_for_status().json()
 
 
-class _Mailbox:
-    def __init__(self, url: str) -> None:
-        self._url = url
-
-    async def show(self, person: str) -> None:
-        """Waits for the person's e-mail."""
-        search = {"query": f"to:{person}@"}
-        async with httpx.AsyncClient(base_url=self._url, trust_env=False, timeout=None) as http:
-            while not (found := (await http.get("/api/v1/search", params=search)).json()["messages"]):
-                await asyncio.sleep(0.1)
-        _tell(person.title(), f'Gets an e-mail: "{found[0]["Subject"]}"')
+async def _await_mail(mailpit_url: str, person: str) -> None:
+    async with httpx.AsyncClient(base_url=mailpit_url, trust_env=False, timeout=None) as http:
+        while True:
+            search = await http.get("/api/v1/search", params={"query": f"to:{person}@"})
+            if messages := search.json()["messages"]:
+                return _tell(person.title(), f'Gets an e-mail: "{messages[0]["Subject"]}"')
+            await asyncio.sleep(0.1)
 
 
 def _tell(who: str, what: str) -> None:

@@ -81,7 +81,7 @@ def first_steps(url: str, data_dir: Path) -> str:
 Try it: open the console as Eve and ask for leave, then approve it as Max, her manager.
 Or, in another terminal:
 
-{settings}  curl {url}/v1/ntf/instances -H 'Content-Type: application/json' \\
+{settings}  curl -s {url}/v1/ntf/instances -H 'Content-Type: application/json' \\
     -H "Authorization: Bearer $({ntf} token --tenant {TENANT} --person eve)" \\
     -d '{{"request_type": "leave", "subject": "first",
          "requester": "eve", "context": {{"days": 2}}}}'

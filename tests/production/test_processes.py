@@ -10,8 +10,12 @@ import psycopg
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from cli.dev.server import start_all, stop_all
+from ntf import temporal
 from ntf.access import tokens
 from ntf.db import Database
+from ntf.tenants import NewTenant, create_tenant
+from ntf_client import Approvals
 from tests.support.commands import run_ntf
 from tests.support.waiting import eventually
 
@@ -31,6 +35,15 @@ def collector():
         threading.Thread(target=server.serve_forever).start()
         yield server
         server.shutdown()
+
+
+def spans_in(collector):
+    return [
+        span
+        for export in map(ExportTraceServiceRequest.FromString, collector.exports)
+        for scope in export.resource_spans[0].scope_spans
+        for span in scope.spans
+    ]
 
 
 async def admin_token(installation):
@@ -71,15 +84,50 @@ async def test_the_api_finishes_a_request_in_hand_and_logs_and_traces_it_without
     [logged] = [line for line in lines if line.get("method") == "PUT"]
     assert logged["route"].startswith("/v1/ntf/people/{id")
     assert lines[-1]["message"] == "ntf-api has stopped"
-    spans = [
-        span
-        for export in map(ExportTraceServiceRequest.FromString, collector.exports)
-        for span in export.resource_spans[0].scope_spans[0].spans
-    ]
-    assert logged["trace_id"] in {span.trace_id.hex() for span in spans}
+    assert logged["trace_id"] in {span.trace_id.hex() for span in spans_in(collector)}
     for output in (api.log.read_bytes(), b"".join(collector.exports)):
         assert b"private" not in output
         assert token.encode() not in output
+
+
+async def test_an_approval_is_traced_into_the_worker_and_encrypted_in_history(
+    installation, service, collector
+):
+    key = "k" * 32
+    variables = installation | {
+        "NTF_PAYLOAD_KEYS": key,
+        "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
+    }
+    api, worker = processes = service("api", variables), service("worker", variables)
+    await asyncio.to_thread(start_all, processes)
+    db = Database(installation["NTF_DATABASE_URL"])
+    await create_tenant(db, NewTenant(key="acme", admin="ada"))
+    async with db.tenant("acme") as tx:
+        headers = {"Authorization": f"Bearer {await tokens.mint(tx, person='ada')}"}
+    await db.aclose()
+    address = installation["TEMPORAL_ADDRESS"], installation["TEMPORAL_NAMESPACE"]
+    module = await temporal.connect(*address, payload_keys=[key])
+
+    start = {"request_type": "leave", "subject": "1", "requester": "ada", "title": "For surgery"}
+    async with httpx.AsyncClient(base_url=api.url, headers=headers, timeout=60) as http:
+
+        async def started():
+            answer = await http.post("/v1/ntf/instances", json=start | {"context": {"days": 2}})
+            return answer.is_success
+
+        await eventually(started)
+    result = await Approvals(module, "acme", "leave").withdraw("1", actor="ada", comment="surgery")
+    history = await module.get_workflow_handle("acme/leave/1").fetch_history()
+    await asyncio.to_thread(stop_all, processes)
+
+    assert result.status == "CANCELLED"
+    stored = b"".join(event.SerializeToString() for event in history.events)
+    assert b"binary/encrypted" in stored
+    assert b"surgery" not in stored
+    spans = spans_in(collector)
+    posts = {span.trace_id for span in spans if span.name == "POST /v1/ntf/instances"}
+    assert "RunActivity:apply_to_instance" in {s.name for s in spans if s.trace_id in posts}
+    assert all(json.loads(line)["level"] for line in worker.log.read_text().splitlines())
 
 
 def test_the_api_refuses_a_database_that_was_not_upgraded(empty_installation, stack):

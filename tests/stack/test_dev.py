@@ -1,6 +1,8 @@
 """`ntf dev`, run as its user runs it."""
 
+import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -78,6 +80,11 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
         ada = api_as("ada", variables, **home)
         assert ada.put("/people/eve", json={"name": "Eve Renamed"}).status_code == 200
 
+        # The first thing to try works exactly as it is printed.
+        suggestion = re.search(r"^  curl .*?'\n\n", output.read_text(), re.DOTALL | re.MULTILINE)[0]
+        filed = subprocess.check_output(suggestion, shell=True, env=environment(**home), text=True)
+        assert [task["assignee"] for task in json.loads(filed)["tasks"]] == ["max"]
+
         second = run_ntf("dev", **home)
         assert second.returncode == 1
         assert "already running" in second.stderr
@@ -93,6 +100,8 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
         assert read_env(data_dir)["NTF_SECRET"] == variables["NTF_SECRET"]
         ada.base_url = f"{read_env(data_dir)['NTF_URL']}/v1/ntf"
         assert ada.get("/people/eve").json()["name"] == "Eve Renamed"
+        withdrawal = f"/instances/{json.loads(filed)['id']}/withdraw"
+        assert ada.post(withdrawal, json={"comment": "Done."}).json()["status"] == "CANCELLED"
 
         children = descendants(again.pid)
         again.send_signal(signal.SIGTERM)

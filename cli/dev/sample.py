@@ -10,6 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 import yaml
 
+from cli.dev import history
 from cli.dev.folder import default_data_dir
 from ntf.access.permissions import Caller
 from ntf.db import Tx
@@ -52,6 +53,7 @@ async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
     """Needs a running worker."""
     if await load_directory(runtime):
         progress(f"Loading the sample tenant, {TENANT}")
+        await history.load(runtime, TENANT)
 
 
 async def _fill(tx: Tx, sample: Sample) -> None:

@@ -1,0 +1,104 @@
+# The sample tenant's past. All of it is made up.
+
+# Fuller forms than the shipped types have, and one type whose approver is missing.
+types:
+  leave:
+    context_schema:
+      type: object
+      description: Annual, sick or unpaid time off
+      required: [days]
+      properties:
+        kind: {type: string, enum: [annual, sick, unpaid]}
+        first_day: {type: string, format: date}
+        days: {type: number, exclusiveMinimum: 0}
+        reason: {type: string, maxLength: 1000}
+  claim:
+    context_schema:
+      type: object
+      description: Money spent for work
+      required: [amount]
+      properties:
+        category: {type: string, enum: [travel, meals, equipment, training]}
+        amount: {title: Amount in ₹, type: number, minimum: 0}
+        spent_on: {type: string, format: date}
+        purpose: {type: string, maxLength: 1000}
+  lab_access: {label: Lab access}
+
+chains:
+  lab_access:
+    steps:
+      - {name: Manager, resolver: REPORTING_MANAGER}
+      - {name: Safety, resolver: ROLE_IN_SCOPE, resolver_args: {role: safety_officer}, use_fallback: false}
+
+drafts:
+  claim:
+    steps:
+      - {name: Manager, resolver: REPORTING_MANAGER}
+      - {name: Department head, condition: amount > 15000, resolver: DEPARTMENT_HEAD, same_approver: CARRY_OVER}
+      - {name: Finance, resolver: ROLE_IN_SCOPE, resolver_args: {role: finance_admin}, use_fallback: false}
+
+# What fills the weeks before. Each is filed several times, by people chosen at random.
+routine:
+  - {type: leave, title: Long weekend, context: {kind: annual, days: 1}}
+  - {type: leave, title: Down with flu, context: {kind: sick, days: 3}}
+  - {type: leave, title: Family holiday, context: {kind: annual, days: 8}}
+  - {type: claim, title: Customer lunch, context: {category: meals, amount: 3200}}
+  - {type: claim, title: Trade fair travel, context: {category: travel, amount: 41800}}
+  - {type: overtime, title: Release night, context: {hours: 4}}
+  - {type: timesheet, title: Weekly hours, context: {project: apollo, hours: 38}}
+  - {type: regularization, title: Missed check-in, context: {note: The gate's reader was down.}}
+
+# What is happening now. A move comes `after` that many hours. A date is given in days from today.
+recent:
+  - {hours_ago: 260, requester: lena, type: device, title: Replacement laptop, context: {note: The battery lasts twenty minutes.}}
+  - {hours_ago: 100, requester: nikhil, type: comp_off, title: Day off for Sunday's outage, context: {days: 1}}
+  - hours_ago: 75
+    requester: zoya
+    type: claim
+    title: Sensor conference in Bengaluru
+    context: {category: travel, amount: 38400, purpose: "Flights, two nights and the entry fee."}
+    dates: {spent_on: -9}
+    moves:
+      - {after: 5, command: send_back, comment: The entry fee was paid by the company. Please take it off.}
+      - {after: 49, command: resubmit, comment: "Sorry, removed.", context: {amount: 29900, purpose: Flights and two nights.}}
+  - hours_ago: 70
+    requester: eve
+    type: leave
+    title: Cousin's wedding
+    context: {kind: annual, days: 3}
+    dates: {first_day: 20}
+    moves: [{after: 3, command: approve, comment: Enjoy it!}]
+  - {hours_ago: 54, requester: kiran, type: overtime, title: Firmware freeze weekend, context: {hours: 11}}
+  - {hours_ago: 50, requester: wei, type: lab_access, title: Calibration lab, moves: [{after: 2, command: approve}]}
+  - hours_ago: 44
+    requester: eve
+    type: claim
+    title: Soldering station
+    context: {category: equipment, amount: 8750, purpose: For the home bench.}
+    dates: {spent_on: -6}
+    moves: [{after: 20, command: send_back, comment: "Which project is this for?"}]
+  - hours_ago: 30
+    requester: eve
+    type: claim
+    title: Field trial in Ratnagiri
+    context: {category: travel, amount: 31250, purpose: Train and four nights near the test site.}
+    dates: {spent_on: -4}
+    moves: [{after: 8, command: approve, comment: Agreed beforehand.}]
+  - hours_ago: 28
+    requester: tara
+    type: leave
+    title: Trek in Sikkim
+    context: {kind: annual, days: 9}
+    dates: {first_day: 34}
+    moves: [{after: 6, command: approve}]
+  - {hours_ago: 26, requester: max, type: claim, title: Team dinner, context: {category: meals, amount: 12600}, moves: [{after: 4, command: approve}]}
+  - hours_ago: 19
+    requester: ravi
+    type: leave
+    title: Moving house
+    context: {kind: annual, days: 6, reason: Kiran has agreed to cover my on-call days.}
+    dates: {first_day: 12}
+  - {hours_ago: 9, requester: tom, type: leave, title: Dentist, context: {kind: sick, days: 0.5}, dates: {first_day: 3}}
+  - {hours_ago: 6, requester: nikhil, type: shift_swap, title: Friday's late shift, context: {counterpart: tara}}
+  - {hours_ago: 4, requester: ravi, initiator: max, type: leave, title: Called in sick, context: {kind: sick, days: 1}, dates: {first_day: 0}}
+  - {hours_ago: 2, requester: kiran, type: timesheet, title: Last week's hours, context: {project: monsoon, hours: 41}}

@@ -1,0 +1,31 @@
+from cli.dev import sample
+from tests.console.support import Surfer, session_of, text_of
+from tests.support.desk import ok
+from tests.support.org import Org
+
+
+async def test_the_sample_history_fills_the_screens_and_its_open_requests_go_on(runtime, app):
+    await sample.load(runtime, lambda _: None)
+    acme = Org(runtime, app, sample.TENANT)
+
+    for person, path, words in [
+        ("max", "tasks", "for Pia Lindqvist"),
+        ("max", "delegations", "In force"),
+        ("max", "notifications", "Unread:"),
+        ("eve", "requests", "Sent back"),
+        ("dana", "tasks", "Escalated"),
+        ("fay", "tasks", "Team dinner"),
+        ("hana", "tasks", "Trek in Sikkim"),
+        ("ada", "requests?mine=false&stuck=true", "Replacement laptop"),
+        ("ada", "requests?mine=false&status=BLOCKED", "Calibration lab"),
+    ]:
+        client = Surfer(app)
+        client.cookies.set("ntf_session", await session_of(acme, person))
+        assert words in text_of(await client.get(f"/console/{path}")), (person, path)
+
+    omar, max_ = await acme.person("omar"), await acme.person("max")
+    for report in ("turnaround", "ageing", "auto-approvals", "delivery-health", "webhooks"):
+        table = await omar.get(f"/reports/{report}", params={"format": "csv"})
+        assert (table.status_code, table.text.count("\n") > 1) == (200, True), report
+    task = ok(await max_.get("/tasks", params={"request_type": "overtime"}))["items"][0]
+    assert ok(await max_.post(f"/tasks/{task['id']}/approve", json={}))["status"] == "APPROVED"

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ntf.channels.provider import Channel
 from ntf.notices.definitions import Category, NoticeType
@@ -69,6 +69,16 @@ class Preferences(Model):
     quiet_hours: QuietHours | Literal["OFF"] | None = None
     digest: Literal["OFF", "DAILY"] | None = None
     digest_hour: int | None = Field(default=None, ge=0, le=23)
+
+    @field_validator("quiet_hours", mode="before")
+    @classmethod
+    def _hours_or_off(cls, value: Any) -> Any:
+        """Left to the union, one mistake would be reported twice, under made-up field names."""
+        if isinstance(value, dict):
+            return QuietHours.model_validate(value)
+        if value in (None, "OFF") or isinstance(value, QuietHours):
+            return value
+        raise ValueError('must be {"start": "21:00", "end": "08:00"}, "OFF" or null')
 
     def choice(self, type: NoticeType, channel: Channel) -> tuple[bool, str]:
         """Whether the channel is wanted, and what decides it. The narrowest preference wins."""

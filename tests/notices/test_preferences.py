@@ -4,7 +4,9 @@ from uuid import UUID
 import pytest
 
 from ntf.channels.provider import Channel
+from ntf.errors import Invalid
 from ntf.notices import preferences, rechecks
+from ntf.notices.models import Preferences
 from tests.support.notices import channels, codes
 
 EVERYWHERE = {"supported": ["EMAIL", "PUSH"]}
@@ -148,3 +150,12 @@ async def test_preferences_read_back_as_saved_and_refuse_an_unknown_type(desk):
     refused = await eve.put("/preferences", json={"types": {"ntf.task_remindr": {"EMAIL": False}}})
     assert refused.status_code == 422
     assert "did you mean 'ntf.task_reminder'" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("hours", "field"), [({"start": "25:00"}, "quiet_hours.start"), (False, "quiet_hours")]
+)
+def test_mistaken_quiet_hours_name_their_field_once(hours, field):
+    with pytest.raises(Invalid) as refusal:
+        Preferences.parse({"quiet_hours": hours})
+    assert [error["field"] for error in refusal.value.details["errors"]] == [field]

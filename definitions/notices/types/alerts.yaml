@@ -100,7 +100,7 @@
 - <<: *alert
   key: ntf.work_parked
   label: Background work keeps failing
-  destination: /console/admin/parked
+  destination: /console/admin/history/parked
   data_schema:
     type: object
     additionalProperties: false
@@ -177,11 +177,12 @@
 - <<: *alert
   key: ntf.message_failed
   label: A required message cannot be delivered
-  destination: /console/admin/deliveries
+  destination: /console/admin/history/deliveries/{{ data.delivery_id }}
   data_schema:
     type: object
     additionalProperties: false
     properties:
+      delivery_id: {type: string}
       notice_type: {type: string}
       recipient: {type: string, format: person}
       channel: {type: string}

@@ -1,12 +1,15 @@
 """The embedded PostgreSQL server."""
 
 import os
+import pwd
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
 from psycopg import sql
 
+from cli.dev.errors import StackError
 from cli.dev.folder import kept_secret
 from cli.dev.ports import HOST
 from cli.dev.server import Server
@@ -73,6 +76,13 @@ class Postgres(Server):
         # Made aside and then renamed, so an interrupted first start leaves nothing half made.
         draft = self._cluster.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
+        try:
+            self.run([*self._program("initdb"), "--version"])
+        except (StackError, FileNotFoundError) as error:
+            raise StackError(
+                f"{error}\nAs root, PostgreSQL needs `unshare` and user namespaces. "
+                "Run as an ordinary user, or set NTF_DATABASE_URL."
+            ) from None
         self.run(
             [
                 *self._program("initdb"),
@@ -91,7 +101,11 @@ class Postgres(Server):
 
     def _program(self, name: str) -> list[str]:
         program = str(self._bin_dir / name)
-        if os.geteuid() != 0:
-            return [program]
-        # PostgreSQL refuses root. In a user namespace it sees another id and keeps root's files.
-        return ["unshare", "--user", "--map-user=1000", "--map-group=1000", program]
+        with suppress(KeyError):
+            if pwd.getpwuid(os.geteuid()).pw_uid != 0:
+                return [program]
+        # PostgreSQL refuses root, and a user with no name. In a user namespace it sees itself as
+        # `nobody`, whom every system has, and still owns our files.
+        nobody = pwd.getpwnam("nobody")
+        ids = f"--map-user={nobody.pw_uid}", f"--map-group={nobody.pw_gid}"
+        return ["unshare", "--user", *ids, program]

@@ -4,8 +4,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python -c requirements.lock
+BENCHMARKS := approvals peers emails webhooks flood notice_latency centre_growth growth reports \
+	people_import waiting
 
-.PHONY: help dev demo test lint format chaos lock clean
+.PHONY: help dev demo test lint format chaos bench lock clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-8s %s\n", $$1, $$2 }'
@@ -32,8 +34,13 @@ format: .venv/.installed-dev ## Format the code
 chaos: .venv/.installed-dev ## Kill every process under load, then check that nothing was lost
 	$(BIN)/python -m tests.chaos $(ARGS)
 
+bench: .venv/.installed-dev ## Measure NTF beside its baselines; ARGS=approvals runs one
+	@$(INSTALL) --group bench
+	@set -e; for name in $(or $(ARGS),$(BENCHMARKS)); do \
+		echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
+
 lock: $(UV) ## Pin what pyproject.toml asks for; ARGS=--upgrade also moves existing pins
-	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --universal \
+	$(UV) pip compile --quiet pyproject.toml --all-extras --group dev --group bench --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements.lock $(ARGS)
 
 clean: ## Remove .venv; the data of `make dev` stays

@@ -24,7 +24,7 @@ TABLE = """
     CREATE TABLE public.bare (id text PRIMARY KEY, actor text NOT NULL);
     GRANT ALL ON public.bare TO PUBLIC
 """
-_SAVE = sa.text(
+SAVE = sa.text(
     "INSERT INTO public.bare VALUES (:id, :actor) ON CONFLICT (id) DO UPDATE SET actor = :actor"
 )
 _TIMEOUT = timedelta(seconds=30)
@@ -62,7 +62,7 @@ async def main() -> None:
     @activity.defn
     async def save(actor: str) -> None:
         async with engine.begin() as connection:
-            await connection.execute(_SAVE, {"id": activity.info().workflow_id, "actor": actor})
+            await connection.execute(SAVE, {"id": activity.info().workflow_id, "actor": actor})
 
     gc.freeze()
     await Worker(

@@ -25,8 +25,6 @@ Consumer = Callable[[Runtime, Tx, Sequence[Entry]], Awaitable[None]]
 BATCH = 100
 MAX_ATTEMPTS = 6  # 1, 2, 4, 8 and 16 seconds apart
 POLL_SECONDS = 1
-# Under load this lets a batch gather; an idle lane starts at once.
-LINGER_SECONDS = 0.1
 
 _CLAIM = sa.text("""
     WITH claimed AS MATERIALIZED (
@@ -108,7 +106,7 @@ class Relay:
                 if taken == BATCH:
                     self._woken.add(lane)
                 else:
-                    await asyncio.sleep(LINGER_SECONDS)
+                    await asyncio.sleep(_linger(taken))
         except Unavailable as error:
             log.warning("The relay is waiting with %s of %s: %s", kind, tenant, error)
         except Exception:
@@ -139,6 +137,14 @@ class Relay:
             if parked and entry.body.get("type") != "ntf.outbox.parked":
                 alert = {"entry_id": str(entry_id), "kind": entry.kind, "reason": reason}
                 await emit(tx, "ntf.outbox.parked", alert)
+
+
+def _linger(taken: int) -> float:
+    """A batch has a fixed cost, so the busier a lane is, the longer it lets the next one gather.
+
+    An idle lane starts at once.
+    """
+    return min(0.05 + 0.02 * taken, 0.5)
 
 
 def _age(entry: Entry) -> tuple[object, ...]:

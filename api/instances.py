@@ -61,10 +61,16 @@ async def list_instances(
 ) -> Page[InstanceView] | Response:
     """Newest first. `format=csv` exports every match, not one page."""
     if query.format == "csv":
-        query = query.model_copy(update={"limit": 200})
+        return await export_instances(bearer, query)
+    async with bearer.session() as (tx, caller):
+        return await instances.list_instances(tx, caller, query)
+
+
+async def export_instances(bearer: Credentials, query: InstanceQuery) -> Response:
+    query = query.model_copy(update={"limit": 200})
     async with bearer.session() as (tx, caller):
         page = await instances.list_instances(tx, caller, query)
-    return csv_download("requests", _export(bearer, query, page)) if query.format == "csv" else page
+    return csv_download("requests", _export(bearer, query, page))
 
 
 async def _export(

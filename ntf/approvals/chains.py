@@ -36,7 +36,7 @@ class Arguments(Model):
     people: tuple[PersonId, ...] | None = Field(default=None, min_length=1, max_length=MAX_SEATS)
 
     def check_for(self, target: str, field: str) -> None:
-        allowed = _ARGUMENTS.get(target, ())
+        allowed = ARGUMENTS.get(target, ())
         if allowed and getattr(self, allowed[0]) is None:
             raise ValueError(f"{target} needs {field}.{allowed[0]}")
         for name, value in self:
@@ -45,7 +45,7 @@ class Arguments(Model):
 
 
 # The first of each is required.
-_ARGUMENTS = {
+ARGUMENTS = {
     "MANAGER_AT_LEVEL": ("level",),
     "ROLE_IN_SCOPE": ("role", "scope"),
     "ROLE": ("role", "scope"),

@@ -61,6 +61,11 @@ class Backlog(BaseModel):
     from_7_days: int
     from_14_days: int
 
+    @property
+    def buckets(self) -> list[int]:
+        young = [self.under_1_day, self.from_1_day, self.from_3_days]
+        return [*young, self.from_7_days, self.from_14_days]
+
 
 class Ageing(BaseModel):
     """Each list has the oldest task first. The last three figures count requests."""

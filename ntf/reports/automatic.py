@@ -24,7 +24,7 @@ _CAUSE = """
         ELSE 'ON_BEHALF' END
 """
 _FROM = f"""
-    FROM ntf.timeline e JOIN ntf.instances i ON i.id = e.instance_id
+    FROM ntf.timeline e LEFT JOIN ntf.instances i ON i.id = e.instance_id
     WHERE e.auto AND {within("e.at")} AND {OF_TYPE}
         AND (CAST(:cause AS text) IS NULL OR {_CAUSE} = :cause)
 """

@@ -1,6 +1,6 @@
 """How notices and webhooks fared, by the day that each was queued."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import httpx
 import sqlalchemy as sa
@@ -14,31 +14,14 @@ from ntf.webhooks.history import DEAD_LETTER
 from ntf.webhooks.rules import TEST_EVENT
 from ntf.webhooks.tables import webhook_endpoints
 
-_DAY = day_of("created_at")
-_MESSAGES = f"FROM ntf.deliveries WHERE channel <> 'WEBHOOK' AND {within('created_at')}"
-
-# A provider can accept a message and report later that it failed.
-_FAILED = "(status = 'FAILED' OR progress IS NOT DISTINCT FROM 'FAILED')"
-
-_HEALTH = sa.text(f"""
-    SELECT CASE GROUPING(channel, day) WHEN 1 THEN 'channel' ELSE 'day' END AS grouped_by,
-        coalesce(channel, to_char(day, 'YYYY-MM-DD')) AS key,
-        count(*) AS total,
-        count(*) FILTER (WHERE status = 'SENT' AND NOT {_FAILED}) AS sent,
-        count(*) FILTER (WHERE {_FAILED}) AS failed,
-        count(*) FILTER (WHERE status IN ('PENDING', 'SENDING')) AS pending,
-        count(*) FILTER (WHERE status = 'SKIPPED') AS skipped,
-        count(*) FILTER (WHERE status = 'CANCELLED') AS cancelled,
-        count(*) FILTER (WHERE status = 'EXPIRED') AS expired,
-        count(*) FILTER (WHERE progress = 'BOUNCED') AS bounced,
-        count(*) FILTER (WHERE progress = 'COMPLAINED') AS complained
-    FROM (SELECT channel, status, progress, {_DAY} AS day {_MESSAGES}) messages
-    GROUP BY GROUPING SETS (channel, day) ORDER BY key
+# One pass leaves a few rows for each day, and the rest is adding up.
+_MESSAGES = sa.text(f"""
+    SELECT {day_of("created_at")} AS day, channel, status, progress,
+        CASE status WHEN 'FAILED' THEN reason END AS reason, count(*) AS number
+    FROM ntf.deliveries WHERE channel <> 'WEBHOOK' AND {within("created_at")}
+    GROUP BY 1, 2, 3, 4, 5
 """)
-_REASONS = sa.text(f"""
-    SELECT channel, reason, count(*) {_MESSAGES} AND status = 'FAILED'
-    GROUP BY channel, reason ORDER BY count DESC, channel, reason LIMIT 20
-""")
+_REASONS_LISTED = 20
 
 
 class Messages(BaseModel):
@@ -92,20 +75,34 @@ class WebhookHealth(BaseModel):
 
 async def delivery_health(tx: Tx, caller: Caller, period: Period) -> DeliveryHealth:
     caller.require(Permission.REPORT_READ)
-    parameters = period.parameters(tx)
-    groups: defaultdict[str, list[Messages]] = defaultdict(list)
-    for row in await tx.all(_HEALTH, parameters):
-        groups[row.grouped_by].append(
-            Messages(
-                **row._mapping,
-                failure_rate=_rate(row.failed, row.sent + row.failed),
-                bounce_rate=_rate(row.bounced, row.sent),
-            )
-        )
-    reasons = [FailureReason(**row._mapping) for row in await tx.all(_REASONS, parameters)]
+    channels: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    days: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    reasons: Counter[tuple[str, str | None]] = Counter()
+    for row in await tx.all(_MESSAGES, period.parameters(tx)):
+        # A provider can accept a message and report later that it failed.
+        status = "FAILED" if row.progress == "FAILED" else row.status.replace("SENDING", "PENDING")
+        counts = dict.fromkeys({"TOTAL", status, row.progress or status}, row.number)
+        channels[row.channel].update(counts)
+        days[str(row.day)].update(counts)
+        if row.status == "FAILED":
+            reasons[row.channel, row.reason] += row.number
     return DeliveryHealth(
-        by_channel=groups["channel"], by_day=groups["day"], failure_reasons=reasons
+        by_channel=[_messages(key, channels[key]) for key in sorted(channels)],
+        by_day=[_messages(key, days[key]) for key in sorted(days)],
+        failure_reasons=[
+            FailureReason(channel=channel, reason=reason, count=count)
+            for (channel, reason), count in reasons.most_common(_REASONS_LISTED)
+        ],
     )
+
+
+def _messages(key: str, counts: Counter[str]) -> Messages:
+    figures = {name: counts[name.upper()] for name in Messages.model_fields}
+    rates = {
+        "failure_rate": _rate(counts["FAILED"], counts["SENT"] + counts["FAILED"]),
+        "bounce_rate": _rate(counts["BOUNCED"], counts["SENT"]),
+    }
+    return Messages.model_validate(figures | rates | {"key": key})
 
 
 def _posts_query() -> sa.Executable:

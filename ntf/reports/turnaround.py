@@ -10,7 +10,11 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.reports.periods import OF_TYPE, RequestPeriod, day_of, within
 
-_FIGURES = "count(*), percentile_cont(ARRAY[0.5, 0.9]) WITHIN GROUP (ORDER BY seconds) AS seconds"
+# Gathering each group first lets PostgreSQL hash the rows, where it would otherwise sort them all.
+_FIGURES = """
+    coalesce(cardinality(waits), 0),
+    (SELECT percentile_cont(ARRAY[0.5, 0.9]) WITHIN GROUP (ORDER BY w) FROM unnest(waits) w)
+"""
 
 # A request that was approved in the moment it was filed never waited, and would only flatter the
 # median. One that was cancelled after its approval did wait, and keeps its closing time.
@@ -24,26 +28,32 @@ _REQUESTS = sa.text(f"""
                 SELECT count(*) > 1 FROM ntf.timeline
                 WHERE instance_id = i.id AND kind = 'COMPLETED'
             ))
+    ), gathered AS (
+        SELECT request_type, department, day, array_agg(seconds) AS waits,
+            GROUPING(request_type, department, day) AS rolled_up
+        FROM decided GROUP BY GROUPING SETS (request_type, department, day, ())
     )
     SELECT
-        CASE GROUPING(request_type, department, day)
-            WHEN 3 THEN 'type' WHEN 5 THEN 'team' WHEN 6 THEN 'day' ELSE 'all' END AS grouped_by,
+        CASE rolled_up WHEN 3 THEN 'type' WHEN 5 THEN 'team' WHEN 6 THEN 'day' ELSE 'all' END
+            AS grouped_by,
         coalesce(request_type, department, to_char(day, 'YYYY-MM-DD')) AS key,
         coalesce(
             (SELECT label FROM ntf.request_types WHERE key = request_type),
             (SELECT name FROM ntf.departments WHERE key = department)
         ) AS label,
         {_FIGURES}
-    FROM decided GROUP BY GROUPING SETS (request_type, department, day, ())
+    FROM gathered
 """)
 
+# The planner drops a left join that no filter needs.
 _DECISIONS = sa.text(f"""
     SELECT closed_by AS key, (SELECT name FROM ntf.people WHERE id = closed_by) AS label, {_FIGURES}
     FROM (
-        SELECT t.closed_by, date_part('epoch', t.closed_at - t.created_at) AS seconds
-        FROM ntf.tasks t JOIN ntf.instances i ON i.id = t.instance_id
+        SELECT t.closed_by, array_agg(date_part('epoch', t.closed_at - t.created_at)) AS waits
+        FROM ntf.tasks t LEFT JOIN ntf.instances i ON i.id = t.instance_id
         WHERE t.decision IS NOT NULL AND {within("t.closed_at")} AND {OF_TYPE}
-    ) decisions GROUP BY closed_by
+        GROUP BY t.closed_by
+    ) gathered
 """)
 
 

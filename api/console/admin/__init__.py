@@ -1,8 +1,62 @@
 """The screens of HR admins and org owners, under /console/admin."""
 
-from fastapi import APIRouter
+from api.console.admin import (
+    attention,
+    calendars,
+    chains,
+    channels,
+    designer,
+    history,
+    imports,
+    keys,
+    people,
+    reports,
+    settings,
+    subscriptions,
+    units,
+    webhooks,
+    wording,
+)
+from api.console.language import N_
+from api.console.navigation import Place, Section
+from ntf.access.permissions import Permission
 
-from api.console.navigation import Section
+ROUTERS = [
+    *(reports.router, attention.router, chains.router, designer.router),
+    *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
+    *(people.router, imports.router, units.router),
+    *(settings.router, calendars.router, keys.router),
+]
 
-ROUTERS: list[APIRouter] = []
-SECTIONS: list[Section] = []
+
+def _place(path: str, label: str, icon: str, needs: Permission = Permission.TENANT_MANAGE) -> Place:
+    return Place(f"/console/admin/{path}", label, icon, needs)
+
+
+SECTIONS = [
+    Section(
+        N_("Approvals"),
+        (
+            _place("reports", N_("Reports"), "chart", Permission.REPORT_READ),
+            _place("attention", N_("Needs attention"), "alert"),
+            _place("chains", N_("Approval chains"), "chain"),
+        ),
+    ),
+    Section(
+        N_("Messages"),
+        (
+            _place("notices", N_("Notices"), "pencil"),
+            _place("channels", N_("Channels"), "mail"),
+            _place("history", N_("Delivery history"), "send"),
+            _place("webhooks", N_("Webhooks"), "plug", Permission.WEBHOOK_MANAGE),
+        ),
+    ),
+    Section(
+        N_("Organisation"),
+        (
+            _place("people", N_("People"), "people"),
+            _place("settings", N_("Settings"), "shield"),
+            _place("audit", N_("Audit log"), "list"),
+        ),
+    ),
+]

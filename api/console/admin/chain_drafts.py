@@ -1,0 +1,46 @@
+"""The chain in the designer's form, which may be unfinished, and the buttons that reshape it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from api.console.admin.finders import arguments_of, finder_of
+from api.console.admin.nesting import listed, rows
+from ntf.approvals.chains import DEFAULT_CHAIN
+
+Draft = dict[str, Any]
+
+
+def read_draft(posted: Mapping[str, Any]) -> Draft:
+    fields = listed(posted)
+    own = {name: posted[name] for name in ("on_behalf_mode", "effective_from") if name in posted}
+    return own | {"steps": [_step(row) for row in rows(fields, "steps")]}
+
+
+def _step(row: dict[str, Any]) -> dict[str, Any]:
+    # An emptied time limit means none, where leaving it out would mean the default.
+    step = dict.fromkeys(("remind_after_hours", "escalate_after_hours")) | row | finder_of(row)
+    return step | {
+        "quorum": row.get("quorum") if row.get("mode") == "QUORUM" else None,
+        "alternates": [
+            finder_of(other) for other in rows(row, "alternates") if "resolver" in other
+        ],
+        "escalate_args": arguments_of(row, "escalate_to", "escalate_args"),
+    }
+
+
+def reshape(draft: Draft, button: str) -> int | None:
+    """Applies a button such as `up 2`, and returns the index of the step to leave open."""
+    steps = draft["steps"]
+    verb, _, number = button.partition(" ")
+    if number not in map(str, range(len(steps) + 1)):
+        return None
+    at = int(number)
+    if verb == "add":
+        steps.insert(at, DEFAULT_CHAIN.steps[0].model_dump(mode="json", exclude={"name"}))
+    elif verb == "remove":
+        del steps[at : at + 1]
+        return None
+    elif verb in ("up", "down") and at < len(steps):
+        step, at = steps.pop(at), max(at - 1, 0) if verb == "up" else at + 1
+        steps.insert(at, step)
+    return at

@@ -1,0 +1,116 @@
+"""A chain in sentences, for its diagram and for the differences between two versions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Any, Literal
+
+from api.console.admin import finders
+from api.console.admin.nesting import flat, part, rows
+from api.console.language import N_
+from api.console.visits import GuestVisit
+from ntf.approvals.chains import Chain
+
+# The choices of each field, which the designer offers in the same words.
+CHOICES = {
+    "on_behalf_mode": {
+        "UP_TO_ACTOR_LEVEL": N_("Approve what the filer could have approved"),
+        "FULL": N_("Approve every step"),
+        "NONE": N_("Approve nothing automatically"),
+    },
+    "mode": {"ANY": N_("Any one of them"), "ALL": N_("All of them"), "QUORUM": N_("Some of them")},
+    "same_approver": {
+        "ASK_AGAIN": N_("Is asked again"),
+        "CARRY_OVER": N_("Approves automatically"),
+        "DIFFERENT_PERSON": N_("Is left out"),
+    },
+    "clock": {"ELAPSED": N_("Every hour"), "WORKING": N_("Working hours only")},
+    "timeout_action": {
+        "NONE": N_("Mark it stuck and tell admins"),
+        "APPROVE": N_("Approve automatically"),
+        "REJECT": N_("Reject automatically"),
+    },
+    "resolver": finders.RESOLVERS,
+    "escalate_to": finders.ESCALATIONS,
+}
+LABELS = {
+    "on_behalf_mode": N_("When filed on someone's behalf"),
+    "effective_from": N_("In force from"),
+    "name": N_("Step name"),
+    "condition": N_("Only if"),
+    "resolver": N_("Who approves"),
+    "mode": N_("Who must agree"),
+    "quorum": N_("How many"),
+    "alternates": N_("If nobody is found"),
+    "use_fallback": N_("Last of all, ask the fallback role"),
+    "same_approver": N_("Someone who approved an earlier step"),
+    "never_auto": N_("Always needs a person's own decision"),
+    "clock": N_("Hours that count"),
+    "remind_after_hours": N_("Remind after (hours)"),
+    "escalate_after_hours": N_("Escalate after (hours)"),
+    "escalate_to": N_("Escalate to"),
+    "max_levels": N_("Times to escalate"),
+    "timeout_action": N_("After the last escalation"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    kind: Literal["added", "removed", "changed"]
+    step: int | None  # None for the chain's own settings.
+    name: str
+    fields: list[tuple[str, str, str]]  # Each a label, then the old and the new words.
+
+
+def describe(visit: GuestVisit, values: Mapping[str, Any]) -> dict[str, str]:
+    """Words for each field of a step or a chain; empty for one that is not set."""
+    typed = flat(values)
+    words = {name: typed.get(name, "") for name in LABELS}
+    for name, choices in CHOICES.items():
+        words[name] = visit.translate(choices.get(words[name], ""))
+    for name in {"use_fallback", "never_auto"} & typed.keys():
+        words[name] = visit.gettext("Yes") if typed[name] == "true" else visit.gettext("No")
+
+    def who(row: Mapping[str, Any], choice: str, arguments: str) -> str:
+        return finders.in_words(visit, row.get(choice), part(row, arguments))
+
+    alternates = (who(row, "resolver", "resolver_args") for row in rows(values, "alternates"))
+    return words | {
+        "resolver": who(values, "resolver", "resolver_args"),
+        "escalate_to": who(values, "escalate_to", "escalate_args"),
+        "alternates": "; ".join(alternates),
+    }
+
+
+def differences(visit: GuestVisit, before: Chain, after: Chain) -> Iterator[Difference]:
+    """Steps are matched by name, so one that is put in does not make all later ones differ."""
+    old, new = before.model_dump(mode="json"), after.model_dump(mode="json")
+    if fields := _changed(visit, old, new):
+        yield Difference("changed", None, "", fields)
+    names = [[step.label for step in chain.steps] for chain in (before, after)]
+    for _, *spans in SequenceMatcher(None, *names, autojunk=False).get_opcodes():
+        for was, now in zip_longest(range(*spans[:2]), range(*spans[2:])):
+            if now is None:
+                yield Difference("removed", was + 1, names[0][was], [])
+            elif was is None:
+                yield Difference("added", now + 1, names[1][now], [])
+            elif fields := _changed(visit, old["steps"][was], new["steps"][now]):
+                yield Difference("changed", now + 1, names[1][now], fields)
+
+
+def _changed(
+    visit: GuestVisit, old: Mapping[str, Any], new: Mapping[str, Any]
+) -> list[tuple[str, str, str]]:
+    was, now = describe(visit, old), describe(visit, new)
+    return [
+        (visit.translate(label), was[name], now[name])
+        for name, label in LABELS.items()
+        # Two people can share a name, so equal words are not enough.
+        if was[name] != now[name] or _named(old, name) != _named(new, name)
+    ]
+
+
+def _named(step: Mapping[str, Any], field: str) -> list[str]:
+    holder = {"resolver": "resolver_args", "escalate_to": "escalate_args"}.get(field, field)
+    return finders.people_in(flat({holder: step.get(holder)}))

@@ -1,0 +1,117 @@
+"""The chain designer. Its whole state is the form, so nothing is saved until someone says so."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic_core import from_json
+from starlette.datastructures import FormData
+
+from api.console import stories
+from api.console.admin import chain_words
+from api.console.admin.chain_drafts import read_draft, reshape
+from api.console.admin.finders import people_in
+from api.console.admin.nesting import flat
+from api.console.context_fields import Field, fields_of, read_context
+from api.console.forms import Form
+from api.console.visits import PersonVisit, Visit
+from ntf.access.permissions import Permission
+from ntf.approvals import trials, versions
+from ntf.approvals.chains import Chain
+from ntf.errors import Invalid
+
+router = APIRouter(prefix="/admin/chains/{key}/design")
+
+_FINDINGS_SHOWN = 25
+
+
+@router.api_route("", methods=["GET", "POST"])
+async def design(visit: Visit, key: str, version: int | None = None) -> Response:
+    """Edits `version` if it is a draft. Otherwise it is only where a new draft starts from."""
+    visit.caller.require(Permission.WORKFLOW_MANAGE)
+    workflow = await visit.call(versions.get_workflow, key)
+    async with visit.tx() as tx:
+        number, chain = await versions.chain_of(tx, key, version)
+        fields = fields_of(await stories.schema_of(tx, workflow))
+    editing = number if number in workflow.drafts else None
+    draft = chain.model_dump(mode="json", exclude=set() if editing else {"effective_from"})
+    form, shown = visit.form, _Results()
+    opened = None
+    if visit.request.method == "POST":
+        draft, button = read_draft(form.data()), form.get("_do")
+        opened = reshape(draft, button)
+        # Steps may have moved, so their fields are drawn again from the draft.
+        posted = (await visit.request.form()).multi_items()
+        others = [(name, value) for name, value in posted if not name.startswith("steps.")]
+        form = visit.form = Form(FormData([*others, *flat(draft).items()]))
+        with form.catching():
+            if button == "save":
+                return await _save(visit, key, editing, Chain.parse(draft))
+            if button == "dry-run":
+                await shown.dry_run(visit, key, Chain.parse(draft), fields)
+            if button == "test" or (form.get("requester") and button in ("", "dry-run")):
+                await shown.test(visit, key, Chain.parse(draft), fields)
+    return await visit.render(
+        "admin/chains/designer.html",
+        people=[*people_in(flat(draft)), *shown.people],
+        workflow=workflow,
+        number=number,
+        editing=editing,
+        draft=draft,
+        initial=flat(draft),
+        opened=opened,
+        fields=fields,
+        route=shown.route,
+        trial=shown.trial,
+        findings_shown=_FINDINGS_SHOWN,
+        describe=partial(chain_words.describe, visit),
+        vocabulary=chain_words,
+    )
+
+
+async def _save(visit: PersonVisit, key: str, editing: int | None, chain: Chain) -> Response:
+    if editing:
+        saved = await visit.call(versions.update_draft, key, editing, chain)
+    else:
+        saved = await visit.call(versions.create_draft, key, chain)
+    note = visit.gettext("Saved as a draft. Nothing changes until you publish it.")
+    return visit.redirect(f"/console/admin/chains/{key}/versions/{saved.version}", note)
+
+
+class _Results:
+    """What trying the unsaved chain found, and the people whom that names."""
+
+    def __init__(self) -> None:
+        self.route: trials.Preview | None = None
+        self.trial: trials.DryRun | None = None
+        self.people: list[str] = []
+
+    async def test(self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]) -> None:
+        if not visit.form.get("requester"):
+            raise Invalid.field("requester", visit.gettext("Choose an employee."))
+        parties = {name: visit.form.get(name) or None for name in ("requester", "initiator")}
+        given = parties | {"chain": chain, "context": _context(visit, fields)}
+        self.route = await visit.call(trials.preview_route, key, trials.PreviewInput.parse(given))
+        for step in self.route.steps:
+            self.people += [*step.approvers, *step.automatic, *step.left_out]
+
+    async def dry_run(
+        self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
+    ) -> None:
+        given = trials.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
+        self.trial = found = await visit.call(trials.dry_run, key, given)
+        for finding in found.blocked[:_FINDINGS_SHOWN] + found.fallback[:_FINDINGS_SHOWN]:
+            self.people += [finding.person, *finding.approvers]
+        for change in found.changed[:_FINDINGS_SHOWN]:
+            self.people += [change.person, *(p for s in change.before + change.after for p in s)]
+
+
+def _context(visit: PersonVisit, fields: list[Field]) -> dict[str, Any]:
+    """The schema's fields, and any more that a condition reads."""
+    try:
+        more = from_json(visit.form.get("more") or "{}", allow_inf_nan=False)
+    except ValueError:
+        more = None
+    if not isinstance(more, dict):
+        raise Invalid.field("more", visit.gettext("This is not a JSON object."))
+    return more | read_context(visit, fields, {})

@@ -1,0 +1,57 @@
+"""Resolvers and their arguments, in forms and in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from api.console.admin.nesting import part
+from api.console.language import N_
+from api.console.visits import GuestVisit
+from ntf.approvals.chains import ARGUMENTS
+
+RESOLVERS = {
+    "REPORTING_MANAGER": N_("The requester's manager"),
+    "SKIP_LEVEL_MANAGER": N_("Their manager's manager"),
+    "MANAGER_AT_LEVEL": N_("A manager further up"),
+    "DEPARTMENT_HEAD": N_("The head of their department"),
+    "ROLE_IN_SCOPE": N_("Holders of a role"),
+    "SPECIFIC_USER": N_("Named people"),
+    "PROJECT_MANAGER": N_("The project's manager"),
+    "COUNTERPART": N_("The colleague that the request names"),
+}
+ESCALATIONS = {
+    "NEXT_MANAGER": N_("The approver's manager"),
+    "ROLE": RESOLVERS["ROLE_IN_SCOPE"],
+    "SPECIFIC_USER": RESOLVERS["SPECIFIC_USER"],
+}
+_HOLDERS = {
+    "LOCATION": N_("%(role)s at the requester's location"),
+    "DEPARTMENT": N_("%(role)s in the requester's department"),
+    "ORG": N_("%(role)s for the whole organisation"),
+}
+
+
+def arguments_of(row: Mapping[str, Any], choice: str, name: str) -> dict[str, Any]:
+    """A form has the fields of every resolver; only those of the chosen one count."""
+    wanted = ARGUMENTS.get(str(row.get(choice)), ())
+    return {key: value for key, value in part(row, name).items() if key in wanted}
+
+
+def finder_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = arguments_of(row, "resolver", "resolver_args")
+    return {"resolver": row.get("resolver"), "resolver_args": arguments}
+
+
+def people_in(fields: Mapping[str, str]) -> list[str]:
+    return [value for name, value in fields.items() if "_args.people." in name]
+
+
+def in_words(visit: GuestVisit, target: object, arguments: Mapping[str, Any] | None) -> str:
+    """It also describes a form that is half filled in."""
+    given = arguments or {}
+    if role := given.get("role"):
+        return visit.gettext(_HOLDERS.get(str(given.get("scope")), _HOLDERS["LOCATION"]), role=role)
+    if level := given.get("level"):
+        return visit.gettext("Manager number %(level)s above the requester", level=level)
+    if people := given.get("people"):
+        return ", ".join(visit.name(str(person)) for person in people)
+    return visit.translate((RESOLVERS | ESCALATIONS).get(str(target), ""))

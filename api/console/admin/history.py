@@ -1,0 +1,63 @@
+"""What was asked for, what was sent, and what was parked. Never the wording or an address."""
+
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+
+from api.console.visits import Visit
+from ntf.deliveries import history
+from ntf.deliveries.models import HistoryFilter
+from ntf.notices import requests
+from ntf.paging import Paging
+from ntf.submissions import parked
+
+router = APIRouter(prefix="/admin/history")
+
+PAGE = "/console/admin/history"
+
+
+@router.get("")
+async def list_deliveries(visit: Visit) -> Response:
+    page = await visit.call(history.list_deliveries, visit.query(HistoryFilter))
+    people = [delivery.person_id for delivery in page.items]
+    return await visit.render("admin/history/deliveries.html", people=people, page=page)
+
+
+@router.get("/deliveries/{id}")
+async def show_delivery(visit: Visit, id: UUID) -> Response:
+    found = await visit.call(history.get_delivery, id)
+    return await visit.render("admin/history/delivery.html", [found.person_id], delivery=found)
+
+
+@router.get("/requests")
+async def list_requests(visit: Visit) -> Response:
+    page = await visit.call(requests.list_requests, visit.query(requests.RequestFilter))
+    return await visit.render("admin/history/requests.html", page=page)
+
+
+@router.get("/requests/{id}")
+async def show_request(visit: Visit, id: UUID) -> Response:
+    found = await visit.call(requests.get_request, id)
+    people = [notice.recipient for notice in found.notices] + [p.person for p in found.problems]
+    return await visit.render("admin/history/request.html", people=people, found=found)
+
+
+@router.post("/requests/{id}/replay")
+async def replay_request(visit: Visit, id: UUID) -> Response:
+    await visit.call(requests.replay, id)
+    return _queued(visit, f"{PAGE}/requests/{id}", 1)
+
+
+@router.get("/parked")
+async def list_parked(visit: Visit) -> Response:
+    page = await visit.call(parked.list_parked, visit.query(Paging))
+    return await visit.render("admin/history/parked.html", page=page)
+
+
+@router.post("/parked/replay")
+async def replay_parked(visit: Visit, id: UUID | None = None) -> Response:
+    return _queued(visit, f"{PAGE}/parked", (await visit.call(parked.replay, id)).replayed)
+
+
+def _queued(visit: Visit, page: str, count: int) -> Response:
+    return visit.redirect(page, visit.gettext("Queued again: %(count)s.", count=count))

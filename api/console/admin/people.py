@@ -1,0 +1,62 @@
+"""People and their roles. An id may hold any character, so it travels in the query string."""
+
+from dataclasses import asdict
+from urllib.parse import urlencode
+from zoneinfo import available_timezones
+
+from fastapi import APIRouter, Response
+
+from api.console.admin.nesting import flat, listed, rows
+from api.console.visits import Visit
+from ntf.access.permissions import Permission
+from ntf.directory import names, people
+from ntf.directory.models import PersonChange
+from ntf.errors import Invalid
+from ntf.values import Model, PersonId
+
+router = APIRouter(prefix="/admin/people")
+
+PAGE = "/console/admin/people"
+ZONES = sorted(available_timezones())
+
+
+class NewPerson(Model):
+    id: PersonId
+
+
+@router.get("")
+async def index(visit: Visit) -> Response:
+    page = await visit.call(people.list_people, visit.query(people.PeopleFilter))
+    managers = [person.manager_id for person in page.items]
+    return await visit.render("admin/people/list.html", people=managers, page=page)
+
+
+@router.get("/person")
+async def show(visit: Visit, id: PersonId | None = None) -> Response:
+    visit.caller.require(Permission.DIRECTORY_WRITE)
+    person = await visit.call(people.get_person, id) if id else None
+    held = [role.model_dump() for role in person.roles] if person else []
+    return await visit.render(
+        "admin/people/person.html",
+        person=person,
+        initial=flat(asdict(person) | {"roles": held}) if person else {},
+        role_rows=len(held) + 1,
+        zones=ZONES,
+    )
+
+
+@router.post("/person")
+async def save(visit: Visit, id: PersonId | None = None) -> Response:
+    with visit.form.catching():
+        typed = listed(visit.form.data())
+        saved = id or NewPerson.parse({"id": typed.pop("id", "")}).id
+        roles = [row for row in rows(typed, "roles") if "role" in row]
+        emptied = dict.fromkeys(PersonChange.model_fields)
+        change = PersonChange.parse(emptied | {"name": ""} | typed | {"roles": roles})
+        async with visit.tx() as tx:
+            # Otherwise adding a person would overwrite the one who has that id.
+            if not id and await names.names_of(tx, [saved]):
+                raise Invalid.field("id", visit.gettext("Someone already has this id."))
+            await people.put_person(tx, visit.caller, saved, change)
+        return visit.redirect(f"{PAGE}/person?{urlencode({'id': saved})}", visit.gettext("Saved."))
+    return await show(visit, id)

@@ -1,0 +1,53 @@
+"""The tenant's settings, and the log of who changed what."""
+
+from fastapi import APIRouter, Response
+from pydantic_core import to_json
+
+from api.console.admin.nesting import flat, part
+from api.console.admin.people import ZONES
+from api.console.visits import Visit
+from ntf.access import audit
+from ntf.directory.settings import get_settings, patch_settings
+from ntf.tenant_settings import QuietHours
+
+router = APIRouter(prefix="/admin")
+
+_RETRIES = "webhooks.retry_seconds"
+
+
+@router.get("/settings")
+async def show(visit: Visit) -> Response:
+    settings = await visit.call(get_settings)
+    quiet = settings.quiet_hours or QuietHours()
+    initial = flat(settings.model_dump(mode="json")) | {
+        "_quiet": settings.quiet_hours is not None,
+        "quiet_hours.start": f"{quiet.start:%H:%M}",
+        "quiet_hours.end": f"{quiet.end:%H:%M}",
+        _RETRIES: ", ".join(f"{seconds:g}" for seconds in settings.webhooks_retry_seconds),
+    }
+    return await visit.render("admin/settings/general.html", initial=initial, zones=ZONES)
+
+
+@router.post("/settings")
+async def save(visit: Visit) -> Response:
+    form = visit.form
+    with form.catching():
+        patch = form.data()
+        if form.get("_quiet") == "false":
+            patch["quiet_hours"] = None
+        if part(patch, "webhooks").pop("retry_seconds", None):
+            patch[_RETRIES] = form.get(_RETRIES).replace(",", " ").split()
+        await visit.call(patch_settings, patch)
+        return visit.redirect("/console/admin/settings", visit.gettext("Saved."))
+    return await show(visit)
+
+
+@router.get("/audit")
+async def show_audit(visit: Visit) -> Response:
+    page = await visit.call(audit.list_entries, visit.query(audit.AuditFilter))
+    return await visit.render(
+        "admin/settings/audit.html",
+        people=[id for entry in page.items for id in (entry.actor, entry.target)],
+        page=page,
+        plain=lambda value: value if isinstance(value, str) else to_json(value).decode(),
+    )

@@ -1,0 +1,105 @@
+"""Which events become which notices, and for whom."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from api.console.admin import finders
+from api.console.admin.nesting import flat, listed, rows
+from api.console.language import N_
+from api.console.visits import PersonVisit, Visit
+from ntf.notices import catalog, subscriptions
+from ntf.notices.subscriptions import NewSubscription, Recipient, Subscription, SubscriptionFilter
+from ntf.paging import Paging
+
+router = APIRouter(prefix="/admin/notices/subscriptions")
+
+PAGE = "/console/admin/notices/subscriptions"
+
+_KINDS = {
+    "field": N_("People that the event names"),
+    "person": N_("One person"),
+    "role": N_("Holders of a role"),
+    "admins": N_("The admins"),
+    "resolver": N_("Someone found from the requester"),
+}
+
+
+async def _labels(visit: PersonVisit) -> dict[str, str]:
+    types = (await visit.call(catalog.list_types, Paging(limit=200))).items
+    return {view.key: view.definition.label or view.key for view in types}
+
+
+def _in_words(visit: PersonVisit, recipient: Recipient) -> str:
+    if recipient.finder:
+        arguments = recipient.finder.resolver_args.model_dump()
+        return finders.in_words(visit, recipient.resolver, arguments)
+    if recipient.admins:
+        return visit.translate(_KINDS["admins"])
+    return recipient.field or recipient.role or visit.name(recipient.person)
+
+
+def _rows_of(subscription: Subscription) -> list[dict[str, Any]]:
+    given = [one.model_dump(mode="json", exclude_none=True) for one in subscription.recipients]
+    return [row | {"kind": next(kind for kind in _KINDS if kind in row)} for row in given]
+
+
+def _recipient(row: Mapping[str, Any]) -> dict[str, Any]:
+    kind = str(row["kind"])
+    if kind == "resolver":
+        return finders.finder_of(row)
+    return {kind: True if kind == "admins" else row.get(kind, "")}
+
+
+@router.get("")
+async def index(visit: Visit) -> Response:
+    page = await visit.call(subscriptions.list_subscriptions, visit.query(SubscriptionFilter))
+    ours = SubscriptionFilter(shipped=True, limit=200)
+    recipients = [row for rule in page.items for row in _rows_of(rule)]
+    return await visit.render(
+        "admin/notices/subscriptions.html",
+        people=[row.get("person") for row in recipients]
+        + finders.people_in(flat({"recipients": recipients})),
+        page=page,
+        shipped=(await visit.call(subscriptions.list_subscriptions, ours)).items,
+        labels=await _labels(visit),
+        in_words=partial(_in_words, visit),
+    )
+
+
+@router.api_route("/{id}", methods=["GET", "POST"])
+async def edit(visit: Visit, id: str) -> Response:
+    """The id `new` makes one."""
+    labels, form = await _labels(visit), visit.form
+    initial: dict[str, Any] = {"recipients": [{"kind": "field", "field": "requester"}]}
+    if id != "new":
+        stored = await visit.call(subscriptions.get_subscription, id)
+        initial = stored.model_dump(mode="json") | {"recipients": _rows_of(stored)}
+    recipients = initial["recipients"]
+    if visit.request.method == "POST":
+        with form.catching():
+            typed = listed(form.data())
+            recipients = rows(typed, "recipients")
+            if "_delete" in form:
+                await visit.call(subscriptions.delete_subscription, id)
+                return visit.redirect(PAGE, visit.gettext("The subscription is deleted."))
+            if "_more" not in form:
+                chosen = [_recipient(row) for row in recipients if "kind" in row]
+                new = form.parse(NewSubscription, recipients=chosen)
+                if id == "new":
+                    await visit.call(subscriptions.create_subscription, new)
+                else:
+                    await visit.call(subscriptions.update_subscription, id, new)
+                return visit.redirect(PAGE, visit.gettext("Saved."))
+    return await visit.render(
+        "admin/notices/subscription.html",
+        is_new=id == "new",
+        initial=flat(initial),
+        recipients=recipients + [{}] * ("_more" in form),
+        labels=labels,
+        events=sorted(subscriptions.shipped_subscriptions()),
+        kinds=_KINDS,
+        resolvers=finders.RESOLVERS,
+    )

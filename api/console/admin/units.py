@@ -1,0 +1,52 @@
+"""Departments and projects, each with the person who answers for it."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Response
+
+from api.console.visits import Visit
+from ntf.directory import units
+from ntf.directory.models import Patch
+from ntf.paging import Paging
+from ntf.values import Model, Name
+
+router = APIRouter(prefix="/admin/people/units/{kind}")
+
+Kind = Literal["departments", "projects"]
+
+_KINDS: dict[Kind, tuple[units.Units[Any], type[Patch]]] = {
+    "departments": (units.departments, units.DepartmentChange),
+    "projects": (units.projects, units.ProjectChange),
+}
+
+
+class Keyed(Model):
+    key: Name
+
+
+@router.get("")
+async def index(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
+    """With `key`, the form beside the list edits that one."""
+    store, _ = _KINDS[kind]
+    page = await visit.call(store.list, visit.query(Paging))
+    return await visit.render(
+        "admin/people/units.html",
+        people=[getattr(unit, store.leader) for unit in page.items],
+        kind=kind,
+        leader=store.leader,
+        page=page,
+        chosen=await visit.call(store.get, key) if key else None,
+    )
+
+
+@router.post("")
+async def save(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
+    (store, change), form = _KINDS[kind], visit.form
+    with form.catching():
+        if key and "_delete" in form:
+            await visit.call(store.delete, key)
+        else:
+            wanted = change.parse({name: form.get(name) or None for name in change.model_fields})
+            await visit.call(store.put, key or Keyed.parse({"key": form.get("key")}).key, wanted)
+        return visit.redirect(visit.here(key=None), visit.gettext("Saved."))
+    return await index(visit, kind, key)

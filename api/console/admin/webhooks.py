@@ -1,0 +1,128 @@
+"""Webhook endpoints, their secrets, and their deliveries."""
+
+from datetime import datetime, time
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+from pydantic_core import to_json
+
+from api.console.visits import PersonVisit, Visit
+from ntf.paging import Paging
+from ntf.reports.periods import FIRST_DAY, Day
+from ntf.values import Model
+from ntf.webhooks import endpoints, history
+from ntf.webhooks.models import DeliveryFilter, EndpointChange, NewEndpoint, Replay, Rotation
+
+router = APIRouter(prefix="/admin/webhooks")
+
+PAGE = "/console/admin/webhooks"
+
+
+class ReplayFrom(Model):
+    day: Day = FIRST_DAY
+    only_failed: bool = True
+
+
+def _typed(visit: PersonVisit) -> dict[str, Any]:
+    types = visit.form.get("event_types").replace(",", " ").split()
+    return {"event_types": types, "description": visit.form.get("description") or None}
+
+
+@router.get("")
+async def index(visit: Visit) -> Response:
+    page = await visit.call(endpoints.list_endpoints, Paging())
+    return await visit.render("admin/webhooks/list.html", endpoints=page.items)
+
+
+@router.post("")
+async def create(visit: Visit) -> Response:
+    with visit.form.catching():
+        new = visit.form.parse(NewEndpoint, **_typed(visit))
+        made = await visit.call(partial(endpoints.create_endpoint, visit.runtime), new)
+        return await _endpoint(visit, made.id, made.secret)
+    return await index(visit)
+
+
+@router.get("/dead-letters")
+async def dead_letters(visit: Visit) -> Response:
+    page = await visit.call(history.list_deliveries, None, visit.query(DeliveryFilter, dead=True))
+    known = (await visit.call(endpoints.list_endpoints, Paging())).items
+    by_id = {endpoint.id: endpoint for endpoint in known}
+    return await visit.render("admin/webhooks/dead.html", page=page, endpoints=by_id)
+
+
+async def _endpoint(visit: PersonVisit, id: UUID, secret: str | None = None) -> Response:
+    """A secret is drawn in the answer to its POST, so that no cookie or address ever holds it."""
+    return await visit.render(
+        "admin/webhooks/endpoint.html",
+        endpoint=await visit.call(endpoints.get_endpoint, id),
+        page=await visit.call(history.list_deliveries, id, visit.query(DeliveryFilter)),
+        secret=secret,
+    )
+
+
+@router.get("/{id}")
+async def show(visit: Visit, id: UUID) -> Response:
+    return await _endpoint(visit, id)
+
+
+@router.post("/{id}")
+async def change(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        wanted = visit.form.parse(EndpointChange, **_typed(visit))
+        await visit.call(partial(endpoints.change_endpoint, visit.runtime), id, wanted)
+        return visit.redirect(f"{PAGE}/{id}", visit.gettext("Saved."))
+    return await _endpoint(visit, id)
+
+
+@router.post("/{id}/delete")
+async def delete(visit: Visit, id: UUID) -> Response:
+    await visit.call(endpoints.delete_endpoint, id)
+    return visit.redirect(PAGE, visit.gettext("The endpoint is deleted."))
+
+
+@router.post("/{id}/test")
+async def test(visit: Visit, id: UUID) -> Response:
+    delivery = await visit.call(history.send_test, id)
+    return visit.redirect(f"{PAGE}/{id}/deliveries/{delivery.id}")
+
+
+@router.post("/{id}/rotate")
+async def rotate(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        rotation = visit.form.parse(Rotation)
+        made = await visit.call(partial(endpoints.rotate_secret, visit.runtime), id, rotation)
+        return await _endpoint(visit, id, made.secret)
+    return await _endpoint(visit, id)
+
+
+@router.post("/{id}/replay")
+async def replay_since(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        asked = visit.form.parse(ReplayFrom)
+        since = datetime.combine(asked.day, time(), visit.formats.zone)
+        return await _replay(visit, id, Replay(since=since, only_failed=asked.only_failed))
+    return await _endpoint(visit, id)
+
+
+@router.get("/{id}/deliveries/{delivery_id}")
+async def show_delivery(visit: Visit, id: UUID, delivery_id: UUID) -> Response:
+    delivery = await visit.call(history.get_delivery, id, delivery_id)
+    return await visit.render(
+        "admin/webhooks/delivery.html",
+        endpoint=await visit.call(endpoints.get_endpoint, id),
+        delivery=delivery,
+        payload=delivery.payload and to_json(delivery.payload, indent=2).decode(),
+    )
+
+
+@router.post("/{id}/deliveries/{delivery_id}/replay")
+async def replay_one(visit: Visit, id: UUID, delivery_id: UUID) -> Response:
+    return await _replay(visit, id, Replay(delivery_id=delivery_id))
+
+
+async def _replay(visit: PersonVisit, id: UUID, what: Replay) -> Response:
+    count = (await visit.call(history.replay, id, what)).replayed
+    return visit.redirect(f"{PAGE}/{id}", visit.gettext("Queued again: %(count)s.", count=count))

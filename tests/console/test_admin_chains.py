@@ -1,0 +1,186 @@
+"""The HR admin: designing chains and repairing requests."""
+
+from types import SimpleNamespace
+
+from playwright.async_api import expect
+from starlette.datastructures import FormData
+from temporalio.exceptions import ApplicationError
+
+from api.console.admin.chain_drafts import read_draft, reshape
+from api.console.admin.chain_words import differences
+from api.console.admin.nesting import flat
+from api.console.forms import Form
+from ntf.approvals.chains import Chain, Step
+from tests.console.support import check, text_of
+from tests.support.desk import HR, MANAGER, holders, named, ok
+
+DESIGN = "/console/admin/chains/leave/design"
+
+# Nothing here is a default.
+UNUSUAL = {
+    "name": "Board",
+    "resolver": "SPECIFIC_USER",
+    "resolver_args": {"people": [f"p{n}" for n in range(12)]},
+    "condition": "days > 2",
+    "mode": "QUORUM",
+    "quorum": 2,
+    "alternates": [HR, {"resolver": "MANAGER_AT_LEVEL", "resolver_args": {"level": 3}}],
+    "use_fallback": False,
+    "same_approver": "CARRY_OVER",
+    "never_auto": True,
+    "clock": "WORKING",
+    "remind_after_hours": None,
+    "escalate_after_hours": 0.25,
+    "escalate_to": "ROLE",
+    "escalate_args": {"role": "hr_admin", "scope": "ORG"},
+    "max_levels": 0,
+    "timeout_action": "REJECT",
+}
+SAME_NAMES = SimpleNamespace(gettext=lambda t, **v: t % v, translate=str, name=lambda id: "Sam")
+
+
+def fields_of(*steps):
+    return flat(Chain.parse({"steps": steps}).model_dump(mode="json"))
+
+
+def compare(before, after):
+    return list(differences(SAME_NAMES, *(Chain(steps=steps) for steps in (before, after))))
+
+
+async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
+    page = await browse("ada")
+    await page.goto("/console/admin/chains/leave")
+    await page.get_by_role("link", name="Edit and test").click()
+    await page.get_by_role("button", name="Add a last step").click()
+    step = page.locator("#step-2")
+    await step.get_by_label("Step name").fill("Finance")
+    await step.get_by_label("Who approves").select_option(label="Named people")
+    await step.get_by_role("combobox", name="Person 1").fill("Fa")
+    await page.get_by_role("option", name="Fay").click()
+    await step.get_by_label("Only if").fill("days > 10")
+    await expect(step.locator(".gate")).to_contain_text("days > 10")
+
+    await page.get_by_role("combobox", name="Employee").fill("Ev")
+    await page.get_by_role("listbox").get_by_role("option", name="Eve").click()
+    await page.get_by_label("Days").fill("12")
+    await expect(page.locator("#route")).to_contain_text("Finance · Fay")
+    await check(page, "designer")
+    await page.get_by_role("button", name="Dry run for everyone").click()
+    changes = page.get_by_role("region", name="Get other approvers")
+    await expect(changes).to_contain_text("Max → Hana, Hugo → Fay")
+    await check(page, "designer-dry-run")
+
+    await page.get_by_role("button", name="Save and review").click()
+    await expect(page.get_by_role("heading", name="3. Finance Added")).to_be_visible()
+    await check(page, "chain-version")
+    assert (await desk.start())["version"] == 1
+    await page.get_by_role("button", name="Publish").click()
+    await expect(page.get_by_text("Published.")).to_be_visible()
+    steps = ok(await desk.call("ada", "GET", "/workflows/leave"))["chain"]["steps"]
+    assert [step["condition"] for step in steps] == [None, "days > 5", "days > 10"]
+
+
+async def test_saving_an_untouched_draft_keeps_every_field(desk, browse):
+    unusual = UNUSUAL | named("fay", "finn")
+    body = {"steps": [unusual], "on_behalf_mode": "FULL", "effective_from": "2090-01-01"}
+    before = ok(await desk.call("ada", "POST", "/workflows/leave/versions", body))
+    page = await browse("ada")
+
+    await page.goto(f"{DESIGN}?version=2")
+    await page.get_by_role("button", name="Save and review").click()
+    await expect(page.get_by_text("Saved as a draft.")).to_be_visible()
+
+    after = ok(await desk.call("ada", "GET", "/workflows/leave/versions/2"))
+    before["steps"][0]["alternates"][0]["resolver_args"]["scope"] = "LOCATION"  # The default.
+    assert after == before
+
+
+def test_a_chain_survives_its_form_and_steps_move_whole():
+    draft = read_draft(Form(FormData(fields_of(MANAGER, UNUSUAL, HR))).data())
+
+    assert [reshape(draft, button) for button in ("up 1", "down 1", "remove 2")] == [0, 2, None]
+    assert [reshape(draft, button) for button in ("up 9", "add -1", "add ²")] == [None] * 3
+    assert Chain.parse(draft) == Chain(steps=[UNUSUAL, HR])
+
+
+def test_a_change_to_any_field_is_a_difference():
+    assert UNUSUAL.keys() == Step.model_fields.keys()
+    [changed] = compare([MANAGER], [UNUSUAL])
+    assert len(changed.fields) == len(UNUSUAL) - 2  # Arguments are shown with their resolver.
+    assert compare([named("sam1")], [named("sam2")])
+
+
+def test_a_step_that_is_put_in_leaves_the_others_unchanged():
+    assert [(d.kind, d.step) for d in compare([HR], [MANAGER, HR])] == [("added", 1)]
+    assert [(d.kind, d.step) for d in compare([MANAGER, HR], [HR])] == [("removed", 1)]
+
+
+async def test_a_refused_chain_keeps_what_was_typed_and_saves_nothing(desk, surf):
+    ada = await surf("ada")
+    for wrong, words in [
+        ({"steps.1.condition": "days >"}, 'value="days &gt;"'),
+        ({"steps.1.remind_after_hours": "90"}, "must be less than"),
+        ({"steps.1.resolver": "SPECIFIC_USER"}, "needs resolver_args.people"),
+        ({"steps.1.resolver_args.role": "", "steps.1.resolver_args.role.x": "1"}, "valid string"),
+    ]:
+        page = await ada.submit(DESIGN, fields_of(MANAGER, HR) | wrong | {"_do": "save"})
+        assert page.status_code == 422 and words in page.text, wrong
+    assert ok(await desk.call("ada", "GET", "/workflows/leave"))["drafts"] == []
+
+
+async def test_a_new_type_never_takes_an_existing_key_and_gets_a_form(desk, surf):
+    ada, schema = await surf("ada"), '{"properties": {"city": {"type": "string"}}}'
+    taken = await ada.submit("/console/admin/chains", {"key": "leave", "label": "Other"})
+    await ada.submit("/console/admin/chains", {"key": "travel", "label": "Travel"})
+    await ada.submit("/console/admin/chains/travel", {"label": "Trip", "context_schema": schema})
+
+    assert "Another type has this key" in text_of(taken)
+    assert "City" in text_of(await ada.get("/console/requests/new/travel"))
+
+
+async def test_an_admin_assigns_a_blocked_request_and_then_reassigns_it(desk, browse):
+    await desk.chain(named("eve", use_fallback=False))
+    blocked = await desk.start()
+    page = await browse("ada")
+    await page.goto("/console/admin/attention")
+    await check(page, "attention")
+    await page.get_by_role("link", name="Eve · Leave").click()
+
+    async def give_to(name):
+        dialog = page.get_by_role("dialog")
+        await dialog.get_by_role("combobox").fill(name)
+        await dialog.get_by_role("option", name=name).click()
+        await dialog.get_by_label("Reason").fill("Nobody else is here")
+        await dialog.get_by_role("button", name="Confirm").click()
+
+    await page.get_by_role("button", name="Assign an approver").click()
+    await give_to("Eve")
+    await expect(page.get_by_role("dialog")).to_contain_text("is the requester")
+    await check(page, "repair-refused")
+    await give_to("Pia")
+    await page.get_by_role("button", name="Reassign from Pia").click()
+    await give_to("Dana")
+    await expect(page.get_by_role("button", name="Reassign from Dana")).to_be_visible()
+    assert holders(await desk.get(blocked)) == ["dana"]
+
+
+async def test_a_failed_handler_is_listed_exported_and_retried(desk, surf):
+    faults = [ApplicationError("The ledger is closed", non_retryable=True)]
+
+    async def handler(_):
+        if faults:
+            raise faults.pop()
+
+    await desk.register()
+    async with desk.module_running(handler):
+        instance = await desk.decide("max", await desk.start())
+        await desk.until(instance, lambda found: found["handler"]["status"] == "FAILED")
+        ada, retry = await surf("ada"), f"/console/admin/attention/{instance['id']}/retry-handler"
+
+        assert "Module failed" in text_of(await ada.get("/console/admin/attention"))
+        assert instance["id"] in (await ada.get("/console/admin/attention?format=csv")).text
+        assert (await ada.submit(retry)).status_code == 422
+        await ada.submit(retry, {"comment": "It is open again"})
+        await desk.until(instance, lambda found: found["handler"]["status"] == "DONE")
+
+    assert "No handler is waiting" in text_of(await ada.submit(retry, {"comment": "Again"}))

@@ -136,8 +136,8 @@ def shown(visit: GuestVisit, field: Field, value: Any) -> str:
         lines = any(isinstance(item, dict | list) for item in value)
         return ("\n" if lines else ", ").join(shown(visit, field, item) for item in value)
     if isinstance(value, dict):
-        plain = Field((), "", {}, False)
-        return " · ".join(f"{_label(k)}: {shown(visit, plain, v)}" for k, v in value.items())
+        parts = ((Field((), _label(key), {}, False), part) for key, part in value.items())
+        return " · ".join(f"{own.label}: {shown(visit, own, part)}" for own, part in parts)
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -145,7 +145,8 @@ def shown(visit: GuestVisit, field: Field, value: Any) -> str:
     if label := next((label for option, label in field.options if option == value), None):
         return label
     if not isinstance(value, str):
-        return visit.formats.number(value)
+        is_year = field.label.lower().endswith("year")  # 2,026 would look wrong.
+        return str(value) if is_year else visit.formats.number(value)
     try:
         if field.kind == "date":
             return visit.formats.day(date.fromisoformat(value))

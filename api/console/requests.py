@@ -37,7 +37,10 @@ async def mine(visit: Visit) -> Response:
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
         story = await stories.load_story(visit, tx, visit.caller, id)
-    return await visit.render("requests/request.html", story=story, instance=story.instance)
+        to_decide = await stories.task_to_decide(tx, visit.caller, story.instance)
+    return await visit.render(
+        "requests/request.html", story=story, instance=story.instance, to_decide=to_decide
+    )
 
 
 @router.post("/{id}/{move}")

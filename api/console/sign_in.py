@@ -188,12 +188,14 @@ async def return_from_provider(visit: Guest, state: str = "", code: str = "") ->
 
 @personas.post("/sign-in/persona")
 async def become(visit: Guest) -> Response:
-    choice = visit.form.parse(PersonaChoice)
-    async with visit.runtime.db.tenant(choice.tenant) as tx:
-        if not await names.names_of(tx, [choice.person]):
-            raise NotFound(visit.gettext("Nobody has that id."))
-        session = await sessions.begin(visit.runtime, tx, choice.person)
-    return _enter(visit, choice.tenant, session, _next(visit))
+    with visit.form.catching():
+        choice = visit.form.parse(PersonaChoice)
+        async with visit.runtime.db.tenant(choice.tenant) as tx:
+            if not await names.names_of(tx, [choice.person]):
+                raise Invalid.field("person", visit.gettext("Nobody has that id."))
+            session = await sessions.begin(visit.runtime, tx, choice.person)
+        return _enter(visit, choice.tenant, session, _next(visit))
+    return await ways_in(visit)
 
 
 @router.post("/sign-out")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
@@ -10,6 +11,7 @@ from api.console.context_fields import Field, Schema, fields_of, shown
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
 from ntf.approvals import request_types
+from ntf.approvals.inbox import TaskFilter, list_tasks
 from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.request_types import RequestType
@@ -20,7 +22,7 @@ from ntf.directory import names
 from ntf.errors import Invalid
 from ntf.paging import Paging
 
-_SUMMARY_FIELDS = 4
+_SUMMARY_FIELDS = 3
 
 
 class Fact(NamedTuple):
@@ -72,6 +74,14 @@ async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUI
     )
 
 
+async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID | None:
+    """The viewer's own task on this request, or one delegated to them."""
+    waiting = await list_tasks(
+        tx, caller, TaskFilter(request_type=instance.request_type, limit=200)
+    )
+    return next((task.id for task in waiting.items if task.instance_id == instance.id), None)
+
+
 def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str, Any]) -> Fact:
     value, earlier = field.value_in(now), field.value_in(before)
     text = shown(visit, field, value)
@@ -80,11 +90,12 @@ def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str
 
 
 def summary(visit: GuestVisit, type: RequestType, context: dict[str, Any]) -> str:
-    """The first few details on one line, for a list."""
+    """A few details on one line, for a list. People decide from it, so required ones lead."""
     fields = fields_of(type.context_schema, context)
+    fields.sort(key=lambda field: (field.kind in ("textarea", "json"), not field.required))
     facts = (_fact(visit, field, context, context) for field in fields)
-    filled = [fact for fact in facts if fact.text][:_SUMMARY_FIELDS]
-    return " · ".join(f"{fact.label}: {fact.text[:200]}" for fact in filled)
+    first = islice((fact for fact in facts if fact.text), _SUMMARY_FIELDS)
+    return " · ".join(f"{fact.label}: {fact.text[:200]}" for fact in first)
 
 
 def counterpart_of(*contexts: dict[str, Any]) -> list[str]:

@@ -102,8 +102,9 @@ async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
         task = await get_task(tx, visit.caller, id)
         story = await stories.load_story(visit, tx, visit.caller, task.instance_id)
+        newer = not task.can_act and await stories.task_to_decide(tx, visit.caller, story.instance)
     return await visit.render(
-        "tasks/task.html", people=[task.closed_by, *task.via], task=task, story=story
+        "tasks/task.html", people=[task.closed_by, *task.via], task=task, story=story, newer=newer
     )
 
 

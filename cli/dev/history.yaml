@@ -19,7 +19,7 @@ types:
       required: [amount]
       properties:
         category: {type: string, enum: [travel, meals, equipment, training]}
-        amount: {title: Amount in ₹, type: number, minimum: 0}
+        amount: {title: Amount, description: In rupees., type: number, minimum: 0}
         spent_on: {type: string, format: date}
         purpose: {type: string, maxLength: 1000}
   lab_access: {label: Lab access}

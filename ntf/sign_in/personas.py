@@ -1,10 +1,19 @@
 """Whom `ntf dev` offers to sign in as, with no proof asked."""
 
+import sqlalchemy as sa
 from pydantic import BaseModel
-from sqlalchemy import exists, func, select
 
 from ntf.db import Tx
-from ntf.directory.tables import grants, people
+
+# The busiest come first, since their screens have the most to show.
+_PEOPLE = sa.text("""
+    SELECT id, name,
+        ARRAY(SELECT DISTINCT role FROM ntf.grants WHERE person_id = p.id ORDER BY role) AS roles,
+        (SELECT count(*) FROM ntf.people WHERE manager_id = p.id) AS reports
+    FROM (SELECT * FROM ntf.people WHERE status = 'ACTIVE' ORDER BY id LIMIT 200) p
+    ORDER BY (SELECT count(*) FROM ntf.instances WHERE requester = p.id AND closed_at IS NULL)
+        + (SELECT count(*) FROM ntf.tasks WHERE assignee = p.id AND closed_at IS NULL) DESC, id
+""")
 
 
 class Persona(BaseModel):
@@ -13,20 +22,13 @@ class Persona(BaseModel):
     roles: list[str]
     reports: int
 
+    @property
+    def kind(self) -> tuple[tuple[str, ...], bool]:
+        return tuple(self.roles), not self.roles and self.reports > 0
+
 
 async def list_personas(tx: Tx) -> list[Persona]:
-    """One person for each mix of roles and depth of team, so that the list stays short."""
-    below, further = people.alias(), people.alias()
-    reports = select(func.count()).where(below.c.manager_id == people.c.id).scalar_subquery()
-    senior = exists().where(below.c.manager_id == people.c.id, further.c.manager_id == below.c.id)
-    held = select(grants.c.role).where(grants.c.person_id == people.c.id).order_by(grants.c.role)
-    query = select(
-        people.c.id,
-        people.c.name,
-        func.array(held.scalar_subquery()).label("roles"),
-        reports.label("reports"),
-        senior.label("senior"),
-    )
-    rows = await tx.all(query.where(people.c.status == "ACTIVE").order_by(people.c.id).limit(200))
-    kinds = {(bool(r.roles), tuple(r.roles), r.senior, bool(r.reports)): r for r in reversed(rows)}
-    return [Persona.model_validate(kinds[kind], from_attributes=True) for kind in sorted(kinds)]
+    """An employee, a manager, and one holder of each mix of roles."""
+    found = [Persona.model_validate(row._mapping) for row in await tx.all(_PEOPLE)]
+    busiest = {persona.kind: persona for persona in reversed(found)}
+    return [busiest[kind] for kind in sorted(busiest)]

@@ -132,6 +132,18 @@ async def test_deciding_too_late_says_who_decided_and_keeps_the_comment(surf, de
     assert re.search("approved by Hana on .* not saved. A long explanation", text_of(answer))
 
 
+async def test_a_page_opened_before_an_edit_cannot_approve_the_new_revision(surf, desk):
+    leave = await desk.start()
+    edit = {"context": {"days": 5}}
+    edited = ok(await desk.call("eve", "POST", f"/instances/{leave['id']}/edit", edit))
+
+    answer = await (await surf("max")).submit(task_page(leave), {"decision": "approve"})
+
+    assert "replaced by a new revision" in text_of(answer)
+    assert f'href="{task_page(edited)}"' in answer.text
+    assert await statuses(desk, leave) == ["RUNNING"]
+
+
 async def test_a_form_posted_twice_decides_once_and_confirms_both_times(surf, desk):
     await desk.chain(MANAGER, MANAGER)
     leave, client = await desk.start(), await surf("max")

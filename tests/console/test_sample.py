@@ -1,4 +1,5 @@
 from cli.dev import sample
+from ntf.sign_in.personas import list_personas
 from tests.console.support import Surfer, session_of, text_of
 from tests.support.desk import ok
 from tests.support.org import Org
@@ -22,6 +23,10 @@ async def test_the_sample_history_fills_the_screens_and_its_open_requests_go_on(
         client = Surfer(app)
         client.cookies.set("ntf_session", await session_of(acme, person))
         assert words in text_of(await client.get(f"/console/{path}")), (person, path)
+
+    async with acme.tx() as tx:
+        # `ntf dev` tells a newcomer to be Eve, then Max.
+        assert [persona.id for persona in await list_personas(tx)][:2] == ["eve", "max"]
 
     omar, max_ = await acme.person("omar"), await acme.person("max")
     for report in ("turnaround", "ageing", "auto-approvals", "delivery-health", "webhooks"):

@@ -165,7 +165,7 @@ async def test_only_a_development_server_offers_personas(surf, org, config):
 
     async with open_runtime(config.model_copy(update={"dev": True}), org.runtime.temporal) as dev:
         client = Surfer(create_app(dev))
-        assert "Ada hr_admin" in text_of(await client.get(page))
+        assert "Ada HR admin" in text_of(await client.get(page))
         await client.submit("/console/sign-in/persona", choice, on=page)
         assert await signed_in(client)
 

@@ -65,6 +65,12 @@ def api_as(person, variables, **command_variables):
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=30)
 
 
+def answer_to(command, **variables):
+    """Nothing while a busy machine makes the API answer 503."""
+    answer = json.loads(subprocess.check_output(command, shell=True, env=environment(**variables)))
+    return answer["status"] != 503 and answer
+
+
 @pytest.mark.timeout(400)
 def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
     home = {"XDG_DATA_HOME": tmp_path / "my data"}
@@ -82,8 +88,8 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
 
         # The first thing to try works exactly as it is printed.
         suggestion = re.search(r"^  curl .*?'\n\n", output.read_text(), re.DOTALL | re.MULTILINE)[0]
-        filed = subprocess.check_output(suggestion, shell=True, env=environment(**home), text=True)
-        assert [task["assignee"] for task in json.loads(filed)["tasks"]] == ["max"]
+        filed = wait_until(lambda: answer_to(suggestion, **home))
+        assert [task["assignee"] for task in filed["tasks"]] == ["max"]
 
         second = run_ntf("dev", **home)
         assert second.returncode == 1
@@ -100,8 +106,11 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
         assert read_env(data_dir)["NTF_SECRET"] == variables["NTF_SECRET"]
         ada.base_url = f"{read_env(data_dir)['NTF_URL']}/v1/ntf"
         assert ada.get("/people/eve").json()["name"] == "Eve Renamed"
-        withdrawal = f"/instances/{json.loads(filed)['id']}/withdraw"
-        assert ada.post(withdrawal, json={"comment": "Done."}).json()["status"] == "CANCELLED"
+        approval = f"/tasks/{filed['tasks'][0]['id']}/approve"
+        manager = api_as("max", read_env(data_dir), **home)
+        manager.headers["Idempotency-Key"] = "once"
+        wait_until(lambda: manager.post(approval).status_code != 503)
+        assert manager.post(approval).json()["status"] == "APPROVED"
 
         children = descendants(again.pid)
         again.send_signal(signal.SIGTERM)

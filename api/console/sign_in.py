@@ -120,7 +120,7 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
                 body=f"{body}\n\n{url}",
                 html=layout.render(title=title, body=body, url=url),
             )
-            await links.send(visit.runtime, message)
+            await links.send(visit.runtime, link, message)
 
 
 @router.api_route("/sign-in/confirm", methods=["GET", "POST"])

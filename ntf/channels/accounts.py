@@ -61,6 +61,10 @@ class Accounts:
         """To be tried in order, once `tx` has ended. Empty if the channel is not set up."""
         return (await self.setups(tx))[channel].routes
 
+    def operators_routes(self, tenant: str, channel: Channel) -> Sequence[Route]:
+        """The defaults, whatever the tenant has set up."""
+        return self._setup(tenant, channel, [], None).routes
+
     async def setups(self, tx: Tx) -> dict[Channel, Setup]:
         await self._close_unused()
         stored = {row.channel: (row.accounts, row.monthly_cap) for row in await tx.all(_SETUPS)}

@@ -45,12 +45,18 @@ async def record(tx: Tx, attempts: Iterable[Attempt]) -> None:
         await tx.execute(insert(awaited_receipts).on_conflict_do_nothing(), awaited)
 
 
-async def send_now(runtime: Runtime, channel: Channel, message: Message) -> Answer:
+async def send_now(
+    runtime: Runtime, channel: Channel, message: Message, *, operators_only: bool = False
+) -> Answer:
     """Tries each account once, for what someone is waiting for, such as a code. Keeps nothing."""
     async with runtime.db.tenant(message.tenant) as tx:
         if await suppressions.among(tx, [(channel, message.address)]):
             return Permanent(Unreachable.SUPPRESSED)
-        routes = await runtime.resource(Accounts).routes(tx, channel)
+        accounts = runtime.resource(Accounts)
+        if operators_only:
+            routes = accounts.operators_routes(tx.tenant, channel)
+        else:
+            routes = await accounts.routes(tx, channel)
     attempts = await _until_settled(routes, message)
     async with runtime.db.tenant(message.tenant) as tx:
         await record(tx, attempts)

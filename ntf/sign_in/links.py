@@ -7,10 +7,12 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from ntf.access.permissions import OWNER
 from ntf.access.tokens import token_hash
 from ntf.channels.provider import Channel, Message, Sent
 from ntf.channels.sending import send_now
 from ntf.db import Tx
+from ntf.directory import queries
 from ntf.directory.tables import people
 from ntf.errors import Unauthenticated
 from ntf.runtime import Runtime
@@ -30,6 +32,7 @@ class Link:
     name: str
     email: str
     code: str
+    for_owner: bool
 
 
 async def issue(tx: Tx, email: str) -> list[Link]:
@@ -46,13 +49,15 @@ async def issue(tx: Tx, email: str) -> list[Link]:
             code = secrets.token_urlsafe(24)
             row = {"hash": token_hash(code), "person_id": person.id, "created_at": tx.now}
             await tx.execute(links.insert(), row)
-            issued.append(Link(person.id, person.name, person.email, code))
+            owner = (await queries.load(tx, [person.id]))[person.id].holds(OWNER)
+            issued.append(Link(person.id, person.name, person.email, code, owner))
     return issued
 
 
-async def send(runtime: Runtime, message: Message) -> None:
+async def send(runtime: Runtime, link: Link, message: Message) -> None:
     """Straight to the provider: as a notice, the link would be kept in the database."""
-    answer = await send_now(runtime, Channel.EMAIL, message)
+    # Any admin can point the tenant's e-mail at a server that they read, and so become the owner.
+    answer = await send_now(runtime, Channel.EMAIL, message, operators_only=link.for_owner)
     if not isinstance(answer, Sent):
         log.warning("A sign-in link in %s was not sent: %s", message.tenant, answer.reason)
 

@@ -75,6 +75,23 @@ async def test_fetching_a_link_uses_nothing_up_and_only_one_post_signs_in(surf, 
     assert "has been used" in text_of(await scanner.get(link))
 
 
+async def test_an_owners_link_never_passes_through_a_server_that_an_admin_chose(surf, org, stack):
+    own = {
+        "host": "127.0.0.1",
+        "port": stack.smtp_port,
+        "security": "none",
+        "sender": "hr@a.example",
+    }
+    setup = {"providers": [{"provider": "smtp", "settings": own}]}
+    assert (await (await org.person("ada")).put("/channels/EMAIL", json=setup)).is_success
+    client, senders = await surf(), {}
+    for person in ("max", "omar"):
+        await ask(client, org, org.email(person))
+        (mail,) = await mail_to(stack, org.email(person))
+        senders[person] = mail["From"]["Address"]
+    assert senders == {"max": "hr@a.example", "omar": "ntf@localhost"}
+
+
 async def test_a_dead_link_says_why(surf, org, mailed_links):
     client = await surf()
     for person in ("max", "eve"):

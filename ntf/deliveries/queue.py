@@ -1,4 +1,4 @@
-"""Adding deliveries, withdrawing them and reading how they stand. Each call is one statement."""
+"""Adding deliveries, withdrawing them and reading how they stand. All work on many at once."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +16,7 @@ from ntf.outbox.entries import enqueue
 
 OUTBOX_KIND = "delivery"
 BATCH_SIZE = 100
+_ROWS_PER_INSERT = 500  # Encoding more at once would stall the event loop that approvals share.
 
 PUBLIC_COLUMNS = [deliveries.c[name] for name in Delivery.model_fields]
 
@@ -79,12 +80,13 @@ async def schedule(tx: Tx, new: Sequence[NewDelivery]) -> None:
             batch = new_id()
             batch_of |= {delivery.id: batch for delivery in queued[first : first + BATCH_SIZE]}
             starts[batch] = {"batch": str(batch), "lane": lane}
-    rows = [
-        {name: getattr(delivery, name) for name in NewDelivery.__slots__}
-        | {"batch": batch_of.get(delivery.id)}
-        for delivery in new
-    ]
-    await tx.execute(_INSERT, {"rows": rows, "now": tx.now})
+    for first in range(0, len(new), _ROWS_PER_INSERT):
+        rows = [
+            {name: getattr(delivery, name) for name in NewDelivery.__slots__}
+            | {"batch": batch_of.get(delivery.id)}
+            for delivery in new[first : first + _ROWS_PER_INSERT]
+        ]
+        await tx.execute(_INSERT, {"rows": rows, "now": tx.now})
     await enqueue(tx, OUTBOX_KIND, *starts.values())
 
 

@@ -23,9 +23,10 @@ async def claim(org, batch, lease=None, now=None):
 
 async def test_a_hundred_share_a_workflow_and_in_app_needs_none(acme):
     await plan(acme, 5, channel="IN_APP", status=Status.SENT)
-    await plan(acme, 201)
+    await plan(acme, 501)
     async with acme.tx() as tx:
-        assert len(await tx.all(sa.select(outbox).filter_by(kind=queue.OUTBOX_KIND))) == 3
+        assert len(await tx.all(sa.select(outbox).filter_by(kind=queue.OUTBOX_KIND))) == 6
+    assert len(await stored(acme)) == 506
 
 
 async def test_one_of_many_racing_consumers_wins_the_claim(acme):

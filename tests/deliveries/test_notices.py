@@ -14,7 +14,7 @@ from ntf.directory.tables import people
 from ntf.ids import new_id
 from ntf.notices import catalog, preferences
 from ntf.notices.sending.failures import FailureRates
-from ntf.notices.tables import notices
+from ntf.notices.tables import NEVER, notices
 from ntf.outbox.entries import emit
 from tests.support.deliveries import emitted, one_round, stored, to_the_end
 from tests.support.org import Org
@@ -124,6 +124,27 @@ async def test_wrong_credentials_tell_admins_and_use_up_no_retry(acme, provider)
     assert max(waits[:-1]) == timedelta(minutes=5)
     assert (await stored(acme))[0].status == "SENT"
     assert len(await emitted(acme, "ntf.channel.misconfigured")) == 1
+
+
+async def test_wrong_credentials_end_in_the_inbox_after_a_week(acme, provider):
+    provider.answers = [Misconfigured("smtp_535")]
+    await plan(acme, expires_at=NEVER)
+    async with acme.tx() as tx:
+        await tx.execute(deliveries.update().values(created_at=tx.now - timedelta(days=7)))
+    assert await one_round(acme) == [None]
+    assert await shown_in_app(acme)
+
+
+@pytest.mark.parametrize(
+    "reference", ["a\0", "\ud800", "x" * 5000], ids=["NUL", "surrogate", "long"]
+)
+async def test_a_reference_that_cannot_be_stored_does_not_repeat_the_send(
+    acme, provider, reference
+):
+    provider.answers = [Sent(reference)]
+    await plan(acme)
+    await one_round(acme)
+    assert [(row.status, row.reference) for row in await stored(acme)] == [("SENT", None)]
 
 
 async def test_a_retry_that_would_come_too_late_is_a_failure_now(acme, provider):

@@ -89,6 +89,8 @@ async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> lis
         if f"{mark}/{route.name}" in memo.refused or not route.accepts(message.address):
             continue
         answer = await route.send(message)
+        if isinstance(answer, Sent) and not _is_storable(answer.reference or ""):
+            answer = Sent()  # An answer that cannot be recorded would be sent again for ever.
         attempts.append(Attempt(route, message, answer))
         match answer:
             case Sent():
@@ -100,3 +102,7 @@ async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> lis
             case Retry() if memo.failures < ATTEMPTS_BEFORE_FAILOVER:
                 break
     return attempts
+
+
+def _is_storable(reference: str) -> bool:
+    return len(reference) <= 500 and reference.isprintable()

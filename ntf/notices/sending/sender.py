@@ -1,7 +1,7 @@
 """One round of notices on one channel: the last checks, the attempt, and what follows from it."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
@@ -53,7 +53,7 @@ class NoticeSender:
         groups = [wanted] if wanted and wanted[0].digest else [[delivery] for delivery in wanted]
         for group in groups:
             addresses = reached[group[0].person_id or "", channel].addresses
-            left = max((d.expires_at or d.created_at + _PATIENCE) for d in group) - tx.now
+            left = max(_too_late(delivery) for delivery in group) - tx.now
             attempt = partial(self._attempt, composer, routes, group, addresses, left)
             steps.append(Send(group, attempt))
         return steps
@@ -93,6 +93,10 @@ class NoticeSender:
             )
             for delivery in group
         ]
+
+
+def _too_late(delivery: Claimed) -> datetime:
+    return min(filter(None, (delivery.expires_at, delivery.created_at + _PATIENCE)))
 
 
 def _unreachable(delivery: Claimed, reason: str) -> Outcome:

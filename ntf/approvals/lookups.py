@@ -17,37 +17,43 @@ from ntf.directory.working_time import Calendar
 
 # One statement, so that the facts are of one moment. It starts from the people and roles that
 # the requests could involve, and follows managers and delegates from there. OFFSET 0 keeps each
-# step an index look-up, whatever the planner believes about the size of the tenant.
+# step an index look-up, whatever the planner believes about the size of the tenant. `given`
+# hides the arrays' lengths from it, or it would plan the statement anew for every command.
 _FACTS = sa.text("""
     WITH RECURSIVE
+    given AS MATERIALIZED (
+        SELECT CAST(:requesters AS text[]) AS requesters, CAST(:actors AS text[]) AS actors,
+            CAST(:people AS text[]) AS people, CAST(:roles AS text[]) AS roles,
+            CAST(:projects AS text[]) AS projects, CAST(:working AS boolean) AS working
+    ),
     tenant AS (SELECT settings FROM ntf.tenants),
     requesters AS (
-        SELECT p.* FROM unnest(CAST(:requesters AS text[])) AS wanted (id),
+        SELECT p.* FROM given, unnest(given.requesters) AS wanted (id),
         LATERAL (SELECT location, department FROM ntf.people WHERE id = wanted.id OFFSET 0) p
     ),
     holdings AS (
         SELECT person_id, role, location, department FROM ntf.grants
-        WHERE role = ANY(CAST(:roles AS text[]) || (
+        WHERE role = ANY((SELECT roles FROM given) || (
                 SELECT coalesce(settings ->> 'fallback_approver_role', :fallback) FROM tenant))
           AND (location = '' OR location IN (SELECT location FROM requesters))
           AND (department = '' OR department IN (SELECT department FROM requesters))
         UNION
         SELECT person_id, role, location, department FROM ntf.grants
-        WHERE person_id = ANY(CAST(:actors AS text[]))
+        WHERE person_id = ANY((SELECT actors FROM given)::text[])
     ),
     heads AS (
         SELECT key, head_id FROM ntf.departments
         WHERE key = ANY(ARRAY(SELECT DISTINCT department FROM requesters))
     ),
     projects AS (
-        SELECT key, manager_id FROM ntf.projects WHERE key = ANY(CAST(:projects AS text[]))
+        SELECT key, manager_id FROM ntf.projects WHERE key = ANY((SELECT projects FROM given)::text[])
     ),
     in_force AS NOT MATERIALIZED (
         SELECT delegator, delegate, request_types FROM ntf.delegations
         WHERE revoked_at IS NULL AND starts_at <= :now AND :now < ends_at
     ),
     known (id) AS (
-        SELECT unnest(CAST(:people AS text[]))
+        SELECT unnest(people) FROM given
         UNION SELECT person_id FROM holdings
         UNION SELECT head_id FROM heads
         UNION SELECT manager_id FROM projects
@@ -66,7 +72,8 @@ _FACTS = sa.text("""
         (SELECT json_agg(json_build_array(d.delegator, d.delegate, d.request_types))
          FROM known, LATERAL (SELECT * FROM in_force WHERE delegator = known.id OFFSET 0) d
         ) AS delegations,
-        (SELECT json_object_agg(location, calendar) FROM ntf.calendars WHERE :working) AS calendars
+        (SELECT json_object_agg(location, calendar) FROM ntf.calendars
+         WHERE (SELECT working FROM given)) AS calendars
 """)
 
 _OPEN_TASKS = sa.text(

@@ -62,6 +62,7 @@ async def test_only_a_post_unsubscribes(acme, sent_mail):
     [mail] = await sent_mail()
     assert mail["List-Unsubscribe-Post"] == ["List-Unsubscribe=One-Click"]
     link, stranger = mail["List-Unsubscribe"][0].strip("<>"), acme.http("none")
+    del stranger.headers["Authorization"]  # A mail program sends no credentials.
 
     assert "Payslips" in (await stranger.get(link)).text
     assert (await stranger.post(link[:-3])).status_code == 404

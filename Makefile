@@ -19,7 +19,7 @@ demo: .venv/.installed ## Take one leave request to its end, on a throwaway stac
 	@exec $(BIN)/ntf demo
 
 test: .venv/.installed-dev ## Run the tests, or some: make test ARGS=tests/stack
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(or $(ARGS),--numprocesses=3 --dist=loadfile)
 
 lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

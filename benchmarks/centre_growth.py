@@ -9,8 +9,8 @@ import sys
 import time
 
 import psycopg
-from benchmarks.installation import installed
 
+from benchmarks.installation import installed
 from ntf.access.permissions import Caller
 from ntf.notices import centre
 from ntf.notices.centre import NoticeFilter

@@ -11,8 +11,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import sqlalchemy as sa
-from benchmarks.installation import installed
 
+from benchmarks.installation import installed
 from ntf.approvals.commands import Command, Start
 from ntf.approvals.engine import Engine
 from ntf.directory.tables import grants

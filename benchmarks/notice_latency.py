@@ -15,9 +15,9 @@ from contextlib import suppress
 
 import httpx
 import psycopg
-from benchmarks.installation import Installation, installed
 from psycopg.types.json import Jsonb
 
+from benchmarks.installation import Installation, installed
 from ntf.access import tokens
 from ntf.access.permissions import Caller
 from ntf.notices import catalog

@@ -9,9 +9,9 @@ from ntf.directory.settings import patch_settings
 from ntf.errors import NotFound
 from ntf.sign_in import oidc, providers
 
-router = APIRouter(prefix="/sign-in-settings")
+router = APIRouter(prefix="/admin/settings/sign-in")
 
-PAGE = "/console/sign-in-settings"
+PAGE = "/console/admin/settings/sign-in"
 
 
 @router.get("")

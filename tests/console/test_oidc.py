@@ -164,14 +164,14 @@ async def test_an_owner_sets_the_provider_up_and_the_sign_in_page_offers_it(
     browse, surf, org, provider
 ):
     page = await browse("omar")
-    await page.goto("/console/sign-in-settings")
+    await page.goto("/console/admin/settings/sign-in")
     await page.get_by_label("Issuer").fill(provider.issuer)
     await page.get_by_label("Client id").fill("ntf")
     await page.get_by_label("Client secret").fill(SECRET)
     await page.get_by_label("Name on the button").fill("Acme ID")
     async with page.expect_navigation():
         await page.get_by_role("button", name="Check and save").click()
-    await check(page, "sign-in-settings")
+    await check(page, "admin/settings/sign-in")
 
     assert "s3cret" not in await page.content()
     ways = await (await surf()).get(f"/console/sign-in?tenant={org.tenant}")

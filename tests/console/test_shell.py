@@ -99,8 +99,8 @@ async def test_the_language_is_the_persons_own_else_the_browsers_else_english(su
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
-def test_every_text_outside_the_admin_screens_is_translated_with_its_placeholders(language):
-    sources = [("*.py", "python"), ("templates/**.html", "jinja2")]
+def test_every_text_is_translated_with_its_placeholders(language):
+    sources = [("**.py", "python"), ("**.html", "jinja2")]
     found = extract_from_dir(CONSOLE, sources, keywords=DEFAULT_KEYWORDS | {"N_": None})
     messages = {message for _, _, message, *_ in found}
     catalog = translations(language)._catalog

@@ -15,7 +15,7 @@ from ntf.approvals.chains import Chain
 # The choices of each field, which the designer offers in the same words.
 CHOICES = {
     "on_behalf_mode": {
-        "UP_TO_ACTOR_LEVEL": N_("Approve what the filer could have approved"),
+        "UP_TO_ACTOR_LEVEL": N_("Approve the filer's own steps"),
         "FULL": N_("Approve every step"),
         "NONE": N_("Approve nothing automatically"),
     },
@@ -27,7 +27,7 @@ CHOICES = {
     },
     "clock": {"ELAPSED": N_("Every hour"), "WORKING": N_("Working hours only")},
     "timeout_action": {
-        "NONE": N_("Mark it stuck and tell admins"),
+        "NONE": N_("Mark it stuck"),
         "APPROVE": N_("Approve automatically"),
         "REJECT": N_("Reject automatically"),
     },
@@ -44,7 +44,7 @@ LABELS = {
     "quorum": N_("How many"),
     "alternates": N_("If nobody is found"),
     "use_fallback": N_("Last of all, ask the fallback role"),
-    "same_approver": N_("Someone who approved an earlier step"),
+    "same_approver": N_("An earlier step's approver"),
     "never_auto": N_("Always needs a person's own decision"),
     "clock": N_("Hours that count"),
     "remind_after_hours": N_("Remind after (hours)"),

@@ -4,7 +4,6 @@ import re
 
 from fastapi import APIRouter, Response
 
-from api.console.admin.nesting import part
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
 from ntf.directory.imports.departments import import_departments
@@ -26,10 +25,9 @@ async def run(visit: Visit) -> Response:
     if visit.request.method == "POST":
         with form.catching():
             data = await form.file("file").read()
-            typed = form.data()
-            options = {name: typed[name] for name in ("sheet", "encoding") if name in typed}
-            options |= {"columns": part(typed, "columns") if of_people else {}}
-            options |= {"deactivate_missing": of_people and typed.get("deactivate_missing", False)}
+            options = {name: value for name, value in form.data().items() if name != "kind"}
+            if not of_people:  # Their fields are hidden, but still posted.
+                options |= {"columns": {}, "deactivate_missing": False}
             asked = ImportOptions.parse(options | {"dry_run": "_import" not in form})
             try:
                 importer = import_people if of_people else import_departments

@@ -17,16 +17,14 @@ showWhatApplies();
 // data-live="input" or "change" posts the form at that event, and takes over from the answer
 // whatever is marked data-redrawn. The fields stay as they are, so typing is never disturbed.
 for (const form of all("form[data-live]")) {
+  const parts = all("[data-redrawn]");
   let waiting;
   let underWay;
 
   async function redraw() {
-    underWay?.abort();
     const { signal } = (underWay = new AbortController());
     const body = new FormData(form);
     body.set("_live", "");
-    const parts = all("[data-redrawn]");
-    parts.forEach((part) => (part.ariaBusy = "true"));
     try {
       const answer = await fetch(form.getAttribute("action"), { method: "POST", body, signal });
       const page = await pageOf(answer);
@@ -44,12 +42,21 @@ for (const form of all("form[data-live]")) {
     if (!signal.aborted) parts.forEach((part) => (part.ariaBusy = null));
   }
 
-  for (const name of new Set([form.dataset.live, "change"])) {
-    form.addEventListener(name, () => {
-      clearTimeout(waiting);
-      waiting = setTimeout(redraw, 250);
-    });
+  function redrawSoon() {
+    underWay?.abort();
+    parts.forEach((part) => (part.ariaBusy = "true"));
+    clearTimeout(waiting);
+    waiting = setTimeout(redraw, 250);
   }
+
+  form.addEventListener(form.dataset.live, redrawSoon);
+  form.addEventListener("change", redrawSoon);
+  // Enter presses the button that stands in for this script, and a new page would lose the file.
+  form.addEventListener("submit", (event) => {
+    if (!event.submitter?.closest("[data-without-script]")) return;
+    event.preventDefault();
+    redrawSoon();
+  });
 }
 
 for (const form of all("form[data-unsaved]")) {
@@ -74,7 +81,12 @@ for (const button of all("[data-copies]")) {
 // A browser ignores autofocus when the address has a fragment, and never opens a <details> for it.
 all("[aria-invalid]").forEach((field) => field.closest("details")?.setAttribute("open", ""));
 document.querySelector("[aria-invalid], [autofocus]")?.focus();
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// Reloading the page that shows a new secret must not post its form again and make another.
+for (const shown of all("[data-belongs-at]")) history.replaceState(null, "", shown.dataset.belongsAt);
+
+// Choosing the same file again, once it is mended, has to count as a change.
+for (const field of all("[data-live] [type=file]")) field.onclick = () => (field.value = "");
 
 // data-unfinished fetches that part of the page again, ever less often, until it has an outcome.
 async function follow(part, wait) {

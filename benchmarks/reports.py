@@ -58,7 +58,7 @@ HISTORY = """
     INSERT INTO ntf.timeline (instance_id, seq, at, kind, revision, step, actor, via, auto, reason)
     SELECT id, seq, at, CASE seq WHEN 6 THEN 'COMPLETED' ELSE 'APPROVED' END, 1, 1, 'p1', '{{}}',
         seq = 3 AND n % 5 = 1, 'Filed on behalf (FULL)'
-    FROM made, generate_series(1, 6) seq;
+    FROM made, generate_series(1, 6) seq ORDER BY n, seq;
 
     INSERT INTO ntf.deliveries (id, channel, type, endpoint_id, content, status, attempts,
         not_before, created_at, finished_at)
@@ -67,7 +67,6 @@ HISTORY = """
         to_jsonb(repeat(md5(n::text), 8)), CASE WHEN n % 50 = 0 THEN 'FAILED' ELSE 'SENT' END,
         1 + n % 3 / 2, at, at, at
     FROM made, unnest(ARRAY['IN_APP', 'IN_APP', 'EMAIL', 'EMAIL', 'WEBHOOK']) channel;
-    ANALYZE;
 """
 
 
@@ -87,6 +86,9 @@ async def measure(stack: Stack, count: int) -> float:
         await create_tenant(runtime.db, NewTenant(key="acme", timezone="Asia/Kolkata"))
         with psycopg.connect(stack.owner_url, autocommit=True) as connection:
             connection.execute(HISTORY.format(count=count).encode())
+            # Otherwise PostgreSQL does both while the reports are being timed.
+            connection.execute("VACUUM ANALYZE")
+            connection.execute("CHECKPOINT")
         async with runtime.db.tenant("acme") as tx:
             key = await tokens.mint(tx, service="benchmark", roles=("org_owner",))
         async with httpx.AsyncClient(

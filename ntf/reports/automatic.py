@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import date, datetime
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -32,9 +32,9 @@ _COUNTS = sa.text(f"""
     SELECT {day_of("e.at")} AS day, {_CAUSE} AS cause, count(*) {_FROM} GROUP BY 1, 2 ORDER BY 1
 """)
 _ENTRIES = sa.text(f"""
-    SELECT e.at, e.instance_id, e.seq, i.request_type, i.subject, i.requester, e.step,
+    SELECT e.at, e.instance_id, i.request_type, i.subject, i.requester, e.step,
         CASE e.kind WHEN 'REJECTED' THEN 'REJECTED' ELSE 'APPROVED' END AS decision,
-        {_CAUSE} AS cause, e.actor, e.person AS approver
+        {_CAUSE} AS cause, e.actor, e.person AS approver, e.seq
     {_FROM} AND e.at <= :at AND (e.at, e.instance_id, e.seq) < (:at, :id, CAST(:seq AS numeric))
     ORDER BY e.at DESC, e.instance_id DESC, e.seq DESC LIMIT :limit
 """)
@@ -48,7 +48,6 @@ class AutomaticFilter(RequestPeriod, Paging):
 class AutomaticDecision(BaseModel):
     at: datetime
     instance_id: UUID
-    seq: int = Field(exclude=True, default=0)
     request_type: str
     subject: str
     requester: str
@@ -67,16 +66,20 @@ class AutomaticDecisions(Page[AutomaticDecision]):
 
 
 async def auto_approvals(tx: Tx, caller: Caller, where: AutomaticFilter) -> AutomaticDecisions:
-    page = await list_decisions(tx, caller, where)
+    page = await decision_rows(tx, caller, where)
     by_cause: Counter[Cause] = Counter(dict.fromkeys(get_args(Cause), 0))
     by_day: dict[date, dict[Cause, int]] = {}
     for day, cause, count in await tx.all(_COUNTS, where.parameters(tx)):
         by_cause[cause] += count
         by_day.setdefault(day, {})[cause] = count
-    return AutomaticDecisions(**dict(page), by_cause=by_cause, by_day=by_day)
+    items = [AutomaticDecision(**row._mapping) for row in page.items]
+    return AutomaticDecisions(
+        items=items, next_cursor=page.next_cursor, by_cause=by_cause, by_day=by_day
+    )
 
 
-async def list_decisions(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[AutomaticDecision]:
+async def decision_rows(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[Any]:
+    """Plain rows, which are quick to export: the fields of `AutomaticDecision`, then `seq`."""
     caller.require(Permission.REPORT_READ)
     parameters = where.parameters(tx)
     at, id, seq = parameters["until"], UUID(int=0), 0
@@ -86,7 +89,5 @@ async def list_decisions(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page
         except ValidationError:
             raise Invalid.field("cursor", "is not the next_cursor of this list") from None
     after = {"at": at, "id": id, "seq": seq, "limit": where.limit + 1}
-    found = [
-        AutomaticDecision(**row._mapping) for row in await tx.all(_ENTRIES, parameters | after)
-    ]
+    found = await tx.all(_ENTRIES, parameters | after)
     return where.page(found, lambda d: f"{d.at:%Y-%m-%dT%H:%M:%S.%f}Z_{d.instance_id}_{d.seq}")

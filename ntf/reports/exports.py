@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Database
 from ntf.reports.ageing import Ageing, Backlog
-from ntf.reports.automatic import AutomaticDecision, AutomaticFilter, list_decisions
+from ntf.reports.automatic import AutomaticDecision, AutomaticFilter, decision_rows
 from ntf.reports.deliveries import DeliveryHealth, Messages, Posts, WebhookHealth
 from ntf.reports.turnaround import Turnaround, Wait
 from ntf.spreadsheets import to_csv
@@ -20,7 +20,6 @@ _ROW_OF: dict[type[Summary], type[BaseModel]] = {
     DeliveryHealth: Messages,
     WebhookHealth: Posts,
 }
-_DECISION_COLUMNS = [name for name in AutomaticDecision.model_fields if name != "seq"]
 _CHUNK = 5000
 
 
@@ -38,13 +37,13 @@ def decisions_csv(db: Database, caller: Caller, where: AutomaticFilter) -> Async
     caller.require(Permission.REPORT_READ)
 
     async def chunks() -> AsyncIterator[str]:
-        yield to_csv([_DECISION_COLUMNS])
+        yield to_csv([list(AutomaticDecision.model_fields)])
         cursor = None
         while True:
             chunk = where.model_copy(update={"limit": _CHUNK, "cursor": cursor})
             async with db.tenant(caller.tenant) as tx:
-                page = await list_decisions(tx, caller, chunk)
-            yield to_csv([getattr(d, name) for name in _DECISION_COLUMNS] for d in page.items)
+                page = await decision_rows(tx, caller, chunk)
+            yield to_csv(row[:-1] for row in page.items)
             if not (cursor := page.next_cursor):
                 return
 

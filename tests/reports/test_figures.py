@@ -170,7 +170,10 @@ async def test_automatic_decisions_of_one_instant_are_paged_and_exported_once_ea
     assert [item["step"] for item in first["items"] + second["items"]] == [5, 4, 3, 2, 1]
     assert second["next_cursor"] is None
     assert first["by_day"] == {"2026-03-02": {"TIMEOUT": 5}}
-    assert [row["step"] for row in await report("auto-approvals", format="csv")] == list("54321")
+    exported = await report("auto-approvals", format="csv")
+    assert [row["step"] for row in exported] == list("54321")
+    written = {name: str(value or "") for name, value in first["items"][0].items()}
+    assert exported[0] == written | {"at": "2026-03-02T00:00:00+00:00"}
 
 
 async def test_delivery_rates_count_only_what_was_tried(org, report):

@@ -18,6 +18,7 @@ from ntf.values import storable, suggest
 
 _STRING = re.compile(r"""\b[rR]("[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _LOOP = re.compile(r"\.\s*(all|exists|exists_?[oO]ne|map|filter)\s*\(\s*(\w+)")
+_LOOP_OVER = re.compile(rf"(?<![\w.)\]])([\w.]+)\s*{_LOOP.pattern}")
 _PATH = r"(?<![\w.])([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(?![\w.]|\s*\()"
 _LITERAL = r'(""|-?\d[\w.]*|true\b|false\b)'
 _COMPARE = r"\s*(?:[=!]=|[<>]=?)\s*"
@@ -38,6 +39,7 @@ class _Compiled:
     program: cel.Program
     fields: tuple[str, ...]  # that must be there
     types: tuple[tuple[str, str], ...]  # of fields that are compared with a literal
+    loops: tuple[tuple[str, str], ...]  # each list that is looped over, and its variable
 
 
 @lru_cache(maxsize=1024)
@@ -65,7 +67,8 @@ def _compile(source: str) -> _Compiled:
     ]
     compared = _FIELD_FIRST.findall(code) + [pair[::-1] for pair in _LITERAL_FIRST.findall(code)]
     types = [(path, _type_of(literal)) for path, literal in compared if path not in nullable]
-    return _Compiled(program, tuple(fields), tuple(types))
+    loops = [(path, variable) for path, _, variable in _LOOP_OVER.findall(code)]
+    return _Compiled(program, tuple(fields), tuple(types), tuple(loops))
 
 
 def _type_of(literal: str) -> str:
@@ -107,19 +110,36 @@ def evaluate(condition: str, values: Mapping[str, Any], field: str = "context") 
     for path in compiled.fields:
         if _look_up(scope, path) is _MISSING:
             raise refuse(path, "is required")
-    for path, expected in compiled.types:
-        value = _look_up(scope, path)
-        if value is not _MISSING and type(value) not in _TYPES[expected]:
-            raise refuse(path, f"must be {expected}")
+    for compared, expected in compiled.types:
+        for path, value in _values_of(compared, scope, compiled.loops):
+            if value is not _MISSING and type(value) not in _TYPES[expected]:
+                raise refuse(path, f"must be {expected}")
+    used = ", ".join(path for path in compiled.fields if path != field) or "value"
     try:
         result = compiled.program.execute(scope)
     except Exception as error:  # the library raises half a dozen built-in types
         hint = "; mixing whole and decimal numbers needs double(…)"
         cause = f"has the wrong type{hint}" if isinstance(error, TypeError) else "cannot be used"
-        raise refuse(", ".join(compiled.fields) or "value", cause) from None
+        raise refuse(used, cause) from None
     if not isinstance(result, bool):
-        raise refuse(", ".join(compiled.fields) or "value", "must give true or false")
+        raise refuse(used, "must give true or false")
     return result
+
+
+def _values_of(
+    path: str, scope: dict[str, Any], loops: tuple[tuple[str, str], ...]
+) -> list[tuple[str, Any]]:
+    """A field's value; for a loop's variable, its value in each item of the list."""
+    name = path.split(".")[0]
+    over, *others = {over for over, variable in loops if variable == name} or {""}
+    items = _look_up(scope, over)
+    # A name that serves two lists may rightly have two types, and is left to CEL.
+    if others or not over or not isinstance(items, list):
+        return [(path, _look_up(scope, path))]
+    return [
+        (f"{over}.{index}{path.removeprefix(name)}", _look_up({name: item}, path))
+        for index, item in enumerate(items)
+    ]
 
 
 def _look_up(value: Any, path: str) -> Any:

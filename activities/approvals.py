@@ -1,7 +1,9 @@
 """The Approval workflow's one activity: check the payload, run the engine, report the state."""
 
+import json
 import logging
 import re
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy.exc import IntegrityError
@@ -32,10 +34,13 @@ class ApprovalActivities:
 
     @activity.defn(name=APPLY)
     async def apply(
-        self, kind: str, payloads: list[Any], signal: str | None, command_id: str | None
+        self, kind: str, given: str, signal: str | None, command_id: str | None
     ) -> Progress:
         """Raises only what is worth retrying for ever. Anything else fails this one command."""
         own_id = activity.info().workflow_id or ""
+        payloads = []
+        with suppress(RecursionError):
+            payloads = json.loads(given)
         try:
             tenant, request_type, subject = _identity(own_id, kind, payloads)
         except Invalid as error:
@@ -63,6 +68,12 @@ class ApprovalActivities:
         async with self._db.tenant(tenant) as tx:
             await emit(tx, "ntf.command.failed", about | {"reason": cause})
         refusal = NtfError("The command failed, and the admins have been told.").as_json()
+        if kind in ("start", "act"):
+            # The instance's deadline and handler must not wait for someone's failed command.
+            with suppress(Exception):
+                async with self._db.tenant(tenant) as tx:
+                    found = await Engine(tx, request_type, subject).look()
+                return _progress(tenant, Outcome(found.turn, refusal))
         return Progress(done=False, wait=PAUSE_SECONDS, refusal=refusal)
 
 

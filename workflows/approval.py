@@ -4,6 +4,7 @@ Instances wait for weeks, so any change to the order of what this does needs `wo
 """
 
 import asyncio
+import json
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
 from ntf_client.payloads import REQUEST_TYPE, STATUS, TENANT, WORKFLOW
 
@@ -100,7 +101,7 @@ class Approval:
             command_id = f"{workflow.info().first_execution_run_id}-{self._signals}"
         progress: Progress = await workflow.execute_local_activity(
             APPLY,
-            args=[work.kind, work.payloads, work.signal, command_id],
+            args=[work.kind, _as_json(work.payloads), work.signal, command_id],
             result_type=Progress,
             summary=work.kind if work.signal is None else f"signal {work.signal[:50]!a}",
             start_to_close_timeout=timedelta(seconds=30),
@@ -158,9 +159,9 @@ class Approval:
                 retry_policy=RetryPolicy(maximum_interval=timedelta(minutes=1)),
             )
         except ActivityError as failure:
-            if not isinstance(failure.cause, ApplicationError):
-                return  # cancelled, in favour of a new attempt
-            error = failure.cause.message or "The handler failed"
+            if isinstance(failure.cause, CancelledError):
+                return  # in favour of a new attempt
+            error = getattr(failure.cause, "message", None) or "The handler failed"
         self._queue.append(Work("handled", [callback["attempt"][0], error]))
 
     async def _ask(self, work: Work) -> dict[str, Any]:
@@ -212,6 +213,14 @@ class Approval:
             "status": progress.status,
             "summary": progress.summary,
         }
+
+
+def _as_json(payloads: list[Any]) -> str:
+    """A payload that the SDK could not encode, such as a protobuf, would strand the workflow."""
+    try:
+        return json.dumps(payloads)
+    except (TypeError, RecursionError):
+        return "[]"
 
 
 def _failure(progress: Progress) -> ApplicationError:

@@ -1,5 +1,6 @@
 """Starting and steering approvals."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -13,6 +14,9 @@ from temporalio.service import RPCError
 
 from ntf_client.calls import Address, Refused, ask
 from ntf_client.payloads import RESUME, WORKFLOW, Result
+
+# Far over every limit. Temporal would not carry much more to NTF, which refuses the rest.
+_MAX_CALL_BYTES = 1024 * 1024
 
 
 class Approvals:
@@ -123,6 +127,9 @@ class Approvals:
 
     async def _ask(self, subject: str, update: str, /, **fields: Any) -> Result:
         payload = to_jsonable_python({k: value for k, value in fields.items() if value is not None})
+        if len(json.dumps(payload)) > _MAX_CALL_BYTES:
+            limits = "The limits are 32 KB for a context and 4,000 characters for a comment."
+            raise Refused({"status": 413, "code": "too_large", "detail": limits})
         answer = await ask(self._client, self._address(subject), update, payload, self._timeout)
         return Result.model_validate(answer)
 

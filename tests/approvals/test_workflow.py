@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+from google.protobuf.empty_pb2 import Empty
 from temporalio.api.common.v1 import Payload
 from temporalio.client import WorkflowFailureError, WorkflowUpdateFailedError
 from temporalio.common import RawValue
@@ -52,6 +53,7 @@ async def test_the_temporal_command_takes_a_request_to_its_end(desk, stack):
     [
         (lambda body: [], "one JSON object"),
         (lambda body: ["leave please"], "one JSON object"),
+        (lambda body: [Empty()], "one JSON object"),
         (lambda body: [body, body], "one JSON object"),
         (lambda body: [body | {"requester": None}], "requester"),
         (lambda body: [body | {"requester": "nobody"}], "no person 'nobody'"),
@@ -212,6 +214,7 @@ async def test_an_unexpected_error_fails_one_command_and_alerts_admins(desk, mon
         broken.setattr(engine, "apply", lambda *_: 1 / 0)
         failed = await desk.call("max", "POST", f"/tasks/{leave['tasks'][0]['id']}/approve")
     assert (failed.status_code, len(await desk.events("ntf.command.failed"))) == (500, 1)
+    assert (await desk.workflow(leave).query("status"))["status"] == "RUNNING"
     assert (await desk.decide("max", leave))["status"] == "APPROVED"
 
 
@@ -242,3 +245,20 @@ async def test_the_client_starts_steers_and_waits(desk):
     assert (ended.instance_id, ended.status) == (started.instance_id, "CANCELLED")
     with pytest.raises(Refused, match="no leave request"):
         await leave.wait("LV-2")
+
+
+async def test_a_signal_that_is_no_plain_json_blocks_no_later_one(desk):
+    workflow = desk.workflow(await desk.start())
+    await workflow.signal("approve", Empty())
+    # Somewhere in this range, what Python can still decode it can no longer encode.
+    for depth in range(960, 1000, 4):
+        nested = Payload(metadata={"encoding": b"json/plain"}, data=b"[" * depth + b"]" * depth)
+        await workflow.signal("approve", RawValue(nested))
+    await workflow.signal("approve", {"actor": "max"})
+    assert (await workflow.result())["status"] == "APPROVED"
+
+
+async def test_the_client_refuses_a_context_too_large_for_temporal_to_carry(desk):
+    leave = Approvals(desk.temporal, desk.org.tenant, "leave")
+    with pytest.raises(Refused, match="32 KB"):
+        await leave.start("big", requester="eve", context={"note": "x" * 3_000_000})

@@ -118,5 +118,7 @@ def _read(file: Path) -> list[tuple[str, Chain]]:
             raise Invalid(f"{file}: {error.message}") from None
         if chain.request_type is None:
             raise Invalid(f"{file}: request_type: is required")
+        if any(key == chain.request_type for key, _ in chains):
+            raise Invalid(f"{file}: request_type: {chain.request_type} appears twice")
         chains.append((chain.request_type, chain))
     return chains

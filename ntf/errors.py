@@ -50,12 +50,16 @@ class Invalid(NtfError):
     @classmethod
     def from_pydantic(cls, errors: Iterable[Mapping[str, Any]]) -> "Invalid":
         """Names each field, and never repeats the input: it may be private or huge."""
+        errors = list(errors)
+        # A tuple whose only item is at fault is also called too short, which would mislead.
+        inside = {e["loc"][:depth] for e in errors for depth in range(len(e["loc"]))}
+        errors = [e for e in errors if e["type"] != "too_short" or e["loc"] not in inside]
         found = [
             {
                 "field": ".".join(map(str, error["loc"])).encode(errors="replace").decode()[:200],
                 "message": error["msg"].removeprefix("Value error, "),
             }
-            for error in list(errors)[:20]
+            for error in errors[:20]
         ]
         summary = "; ".join(": ".join(filter(None, problem.values())) for problem in found)
         return cls(summary, errors=found)

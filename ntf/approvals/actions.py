@@ -34,6 +34,11 @@ _TASK = sa.text("""
     SELECT i.id, i.request_type, i.subject, t.assignee FROM ntf.tasks t,
     LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i WHERE t.id = :id
 """)
+# A delegate who comes too late can no longer read the request, but is told who closed the task.
+_WAS_DELEGATED = sa.text(f"""
+    {WITH_SIGHT} SELECT t.id FROM ntf.tasks t JOIN reach r ON r.holder = t.assignee
+    WHERE t.id = :id AND t.closed_at IS NOT NULL AND r.request_type = :request_type
+""")
 
 
 @dataclass(frozen=True)
@@ -216,6 +221,9 @@ async def _task_address(tx: Tx, caller: Caller, task_id: UUID) -> Address:
     if task is None or (
         task.assignee != caller.person
         and not await tx.first(_INSTANCE, viewer(tx, caller) | {"id": task.id})
+        and not await tx.first(
+            _WAS_DELEGATED, viewer(tx, caller) | {"id": task_id, "request_type": task.request_type}
+        )
     ):
         raise NotFound("There is no such task.")
     return Address(tx.tenant, task.request_type, task.subject)

@@ -49,7 +49,9 @@ _WAITING_ON = sa.text(
         UNION SELECT p.id FROM below JOIN ntf.people p ON p.manager_id = below.id
     )"""
     + _WAITING.format(
-        narrowed="(i.concerns && CAST(:people AS text[]) OR i.requester IN (SELECT id FROM below))"
+        # A step that is blocked by too many approvers lists none of them.
+        narrowed="""(i.status = 'BLOCKED' OR i.concerns && CAST(:people AS text[])
+            OR i.requester IN (SELECT id FROM below))"""
     )
 )
 _HELD_BY_DELEGATORS = sa.text("""

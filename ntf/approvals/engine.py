@@ -71,7 +71,10 @@ class Engine:
             turn = await self._turn(loaded, instance)
             requests.start(turn, start.context)
         except (Invalid, Forbidden) as error:
-            return await self.refuse_start(error, start.requester, initiator)
+            # Whoever the event names is told, so it must not let anyone write to anyone.
+            unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
+            stranger = unproven and initiator != start.requester
+            return await self.refuse_start(error, None if stranger else start.requester, initiator)
         await store.save(self.tx, turn, Receipt(command_id, "start") if command_id else None)
         return Outcome(turn, created=True)
 
@@ -172,14 +175,14 @@ class Engine:
 
     async def _differs(self, start: Start, instance: Instance) -> bool:
         first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)
-        context = await self.tx.scalar(sa.select(timeline.c.context).where(first))
-        parties = (start.requester, start.initiator or start.requester)
-        return (*parties, start.context, start.title, start.cancellable_until) != (
-            instance.requester,
-            instance.initiator,
-            context,
-            instance.title,
-            instance.cancellable_until,
+        # In SQL, because Python takes true for 1, and 1e23 for other than its stored digits.
+        other = await self.tx.scalar(sa.select(timeline.c.context != start.context).where(first))
+        asked = (start.requester, start.initiator or start.requester)
+        return (
+            bool(other)
+            or asked != (instance.requester, instance.initiator)
+            or (start.title, start.cancellable_until)
+            != (instance.title, instance.cancellable_until)
         )
 
     async def _unknown_type(self, loaded: Loaded | None) -> Invalid:

@@ -53,6 +53,9 @@ async def put_request_type(
         check_schema(given.context_schema, "context_schema")
     if (given.handler_task_queue or "").partition("-")[0] == TASK_QUEUE:
         raise Invalid.field("handler_task_queue", "`ntf` and `ntf-…` are NTF's own queues")
+    # Temporal refuses to call a handler on one of these, which would halt the workflow.
+    if (given.handler_task_queue or "").startswith(("/_sys/", "temporal-sys")):
+        raise Invalid.field("handler_task_queue", "is one of Temporal's own queues")
     await ensure_registered(tx, key)
     await check_ownership(tx, caller, key)
 

@@ -19,6 +19,7 @@ from ntf.approvals.rules.requests import check_parties
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.db import Tx
 from ntf.directory.tables import people
+from ntf.errors import NotFound
 from ntf.schemas import check_data
 from ntf.values import Data, Model, PersonId
 
@@ -133,7 +134,12 @@ def _steps(
 
 
 async def _chain(tx: Tx, key: str, given: DryRunInput) -> Chain:
-    request_type = await request_types.find(tx, key)
+    try:
+        request_type = await request_types.find(tx, key)
+    except NotFound:
+        if given.chain is None:
+            raise
+        return given.chain  # of a type that publishing it would register
     if request_type.context_schema:
         check_data(request_type.context_schema, given.context, "context")
     return given.chain or (await versions.chain_of(tx, key, given.version))[1]

@@ -197,3 +197,31 @@ async def test_the_export_keeps_a_formula_as_text(desk):
     export = await desk.call("ada", "GET", "/instances", params={"format": "csv"})
     [row] = csv.DictReader(io.StringIO(export.text))
     assert (row["title"], row["status"]) == ("'=HYPERLINK(1)", "RUNNING")
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "status"), [(1e23, 1e23, 200), (3.0, 3, 200), (True, 1, 409)]
+)
+async def test_a_repeated_start_is_compared_as_json(desk, first, again, status):
+    body = desk.body(context={"days": 1, "x": first})
+    ok(await desk.module.post("/instances", json=body))
+    body["context"]["x"] = again
+    assert (await desk.module.post("/instances", json=body)).status_code == status
+
+
+@pytest.mark.parametrize("request_type", ["leave", "unknown"])
+async def test_a_refusal_is_not_announced_to_someone_the_initiator_cannot_file_for(
+    desk, request_type
+):
+    await desk.call("eve", "POST", "/instances", desk.body("max", request_type))
+    [refused] = await desk.events("ntf.instance.refused")
+    assert (refused["requester"], refused["initiator"]) == (None, "eve")
+
+
+@pytest.mark.parametrize("queue", ["ntf", "/_sys/leave", "temporal-sys-per-ns-tq"])
+async def test_a_queue_that_no_handler_can_be_called_on_is_refused(desk, queue):
+    refused = await desk.module.put("/request-types/leave", json={"handler_task_queue": queue})
+    assert (refused.status_code, refused.json()["errors"][0]["field"]) == (
+        422,
+        "handler_task_queue",
+    )

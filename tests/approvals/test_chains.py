@@ -105,3 +105,17 @@ async def test_a_dry_run_finds_who_would_block_fall_back_or_move(desk):
     assert found("fallback") == ["ada", "cleo", "dana", "fay", "finn", "hana", "hugo"]
     assert {"person": "eve", "before": [["max"]], "after": [["dana"]]} in result["changed"]
     assert not {"max", "pia"} & set(found("changed"))
+
+
+async def test_a_chain_is_tried_before_its_request_type_exists(desk):
+    trial = {"chain": {"steps": [{"resolver": "REPORTING_MANAGER"}]}}
+    path = "/workflows/trip"
+    shown = ok(await desk.call("ada", "POST", f"{path}/preview", trial | {"requester": "eve"}))
+    assert shown["steps"][0]["approvers"] == ["max"]
+    assert ok(await desk.call("ada", "POST", f"{path}/dry-run", trial))["changed"] == []
+    assert (await desk.call("ada", "POST", f"{path}/dry-run", {})).status_code == 404
+
+
+async def test_a_chains_only_faulty_step_is_its_only_error(desk):
+    refused = await desk.call("ada", "PUT", "/workflows/trip", {"steps": [{"resolver": "BOSS"}]})
+    assert [error["field"] for error in refused.json()["errors"]] == ["steps.0.resolver"]

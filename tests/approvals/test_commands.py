@@ -56,6 +56,7 @@ async def test_a_file_saved_on_windows_is_the_same_chain(desk, tmp_path, encodin
             "request_type: x\nsteps: [{resolver: SPECIFIC_USER, resolver_args: {people: [007]}}]",
             "'007'",
         ),
+        ("---\nrequest_type: x\nsteps: [{resolver: DEPARTMENT_HEAD}]\n" * 2, "x appears twice"),
         ("", "is empty"),
     ],
 )

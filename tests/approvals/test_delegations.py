@@ -117,3 +117,12 @@ async def test_a_leavers_delegation_does_not_return_with_them(desk):
         return found["status"] == "REVOKED"
 
     assert await eventually(revoked)
+
+
+async def test_a_delegate_who_comes_too_late_is_told_who_decided(desk):
+    ok(await desk.call("max", "POST", "/delegations", grant("pia")))
+    leave = await desk.decide("max", await desk.start())
+    path = f"/tasks/{leave['tasks'][0]['id']}/approve"
+    late = await desk.call("pia", "POST", path)
+    assert (late.status_code, late.json()["closed_by"]) == (409, "max")
+    assert (await desk.call("fay", "POST", path)).status_code == 404

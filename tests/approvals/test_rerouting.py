@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from ntf.approvals.commands import Start
 from ntf.approvals.engine import Engine
+from ntf.approvals.rules import routing
 from ntf.outbox.tables import outbox
 from tests.support.desk import Desk, holders, named, ok
 
@@ -89,3 +90,17 @@ async def test_a_step_that_opens_on_old_facts_is_still_moved(idle_org):
             pass
     await fan_out
     assert await woken(idle_org) == ["eve"]
+
+
+async def test_a_step_with_too_many_approvers_resumes_when_one_loses_the_role(
+    idle_org, monkeypatch
+):
+    monkeypatch.setattr(routing, "MAX_SEATS", 1)
+    desk = await Desk.open(idle_org)
+    async with idle_org.tx() as tx:
+        await file(tx, "cleo")
+    await idle_org.drain("directory")
+    assert await woken(idle_org) == []
+    await change(desk, "hugo", roles=[])
+    await idle_org.drain("directory")
+    assert await woken(idle_org) == ["cleo"]

@@ -61,7 +61,8 @@ def finish(turn: Turn, status: Status, verdict: Verdict) -> None:
     instance = turn.instance
     # An approval by timeout has closed the last tasks already, earlier in this turn.
     held = [*instance.tasks, *turn.changed_tasks.values()]
-    concerned = sorted({*instance.approved_by, *(task.assignee for task in held)})
+    in_this_step = filter(None, (seat.filled_by for seat in instance.seats))
+    concerned = sorted({*instance.approved_by, *in_this_step, *(task.assignee for task in held)})
     instance.status = status
     leave_step(turn, _closing_words(status, verdict), verdict.actor)
     instance.step = None

@@ -156,3 +156,9 @@ def test_a_tenant_can_bar_delegates_from_deciding_for_their_own_manager(world):
     assert world.file(MANAGER, by="max").able == ["dana", "eve"]
     world.settings = world.settings.model_copy(update={"delegation_bar_reports": True})
     assert world.file(MANAGER, by="max").able == ["dana"]
+
+
+def test_a_withdrawal_concerns_those_who_had_approved_the_open_step(world):
+    request = world.file(named("fay", "finn", mode="ALL")).do("fay").do("eve", "withdraw")
+    [completed] = request.emitted("ntf.instance.completed")
+    assert completed["approvers"] == ["fay", "finn"]

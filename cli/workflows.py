@@ -110,7 +110,7 @@ def _trial(target: str, context: str, version: int | None) -> tuple[str, dict[st
 
 
 def _read(file: Path) -> list[tuple[str, Chain]]:
-    chains = []
+    chains: list[tuple[str, Chain]] = []
     for document in read_yaml(file):
         try:
             chain = Chain.parse(document)

@@ -63,7 +63,9 @@ def _multiple_of(validator: Any, unit: float, value: Any, _: Any) -> Iterator[Va
         yield ValidationError("is not a multiple")
 
 
-_Validator = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator, {"multipleOf": _multiple_of}
+)
 
 
 @lru_cache(maxsize=512)

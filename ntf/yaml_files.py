@@ -12,6 +12,15 @@ from ntf.errors import Invalid, TooLarge
 MAX_BYTES = 1024 * 1024
 
 
+class _Decimal(float):
+    """A number that is still as it was typed where text is wanted: release 1.10 is not 1.1."""
+
+    typed: str
+
+    def __str__(self) -> str:
+        return self.typed
+
+
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """A repeated key would silently replace the first, such as a step's condition."""
@@ -27,8 +36,19 @@ class _Loader(yaml.SafeLoader):
         """YAML 1.1 reads the id 007 as octal and the time 10:30 as 630. Both are text here."""
         return int(node.value) if re.fullmatch(r"-?(0|[1-9]\d*)", node.value) else node.value
 
+    def construct_yaml_float(self, node: yaml.ScalarNode) -> float:
+        number = _Decimal(super().construct_yaml_float(node))
+        number.typed = node.value
+        return number
+
+    def construct_yaml_bool(self, node: yaml.ScalarNode) -> Any:
+        """YAML 1.1 reads the locale `no` and the label Yes as booleans. A switch takes the word."""
+        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_yaml_float)
+_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
 # A date stays text, as in JSON: an example or a context holds no other kind.
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 

@@ -10,6 +10,7 @@ from ntf.notices.catalog import Entry
 from ntf.notices.definitions import SHIPPED_PREFIX, NoticeType
 from ntf.notices.models import EventRequest, NoticeRequest, Outcome, Preferences
 from ntf.notices.tables import NEVER
+from ntf.outbox.entries import Event
 from ntf.schemas import check_data
 from ntf.tenant_settings import SYSTEM_TENANT
 
@@ -43,7 +44,7 @@ class Job:
     created_at: datetime
     type: str | None = None
     request: NoticeRequest | None = None  # None when it could not be read.
-    event: tuple[str | None, str] | None = None  # Its event's service and id.
+    event: Event | None = None  # That a subscription made it from.
     replaced: Replaced | None = None
     outcome: Outcome = "PENDING"
     problems: list[dict[str, str]] = field(default_factory=list)

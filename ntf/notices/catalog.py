@@ -1,5 +1,6 @@
 """Notice types: the shipped ones, the registered ones, and what a tenant has made of them."""
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -139,7 +140,8 @@ async def list_types(tx: Tx, caller: Caller, paging: Paging) -> Page[TypeView]:
 async def register(tx: Tx, caller: Caller, type: NoticeType) -> TypeView:
     """Creates or replaces a type, for all tenants."""
     await _begin_change(tx, caller, type.key)
-    check_type(type)
+    # Fifty locales by ten examples take a while, and other requests share this event loop.
+    await asyncio.to_thread(check_type, type)
     if before := (await load(tx, [type.key])).get(type.key):
         for name in ("application", "category", "preference_mode"):
             if (fixed := getattr(before.type, name)) != getattr(type, name):

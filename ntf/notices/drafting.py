@@ -37,6 +37,35 @@ def collapse_key(type: NoticeType, request: NoticeRequest, person: str | None) -
     return _digest(type.key, person, request.subject, request.scope)
 
 
+def content_of(
+    shown: Mapping[str, Any],
+    request: NoticeRequest,
+    type: NoticeType,
+    rendered: Rendered,
+    channel: Channel,
+) -> dict[str, Any]:
+    """What a delivery carries, for a notice with these `shown` columns."""
+    text = rendered.texts[channel]
+    # Only those who can act on a task get the link that decides it.
+    task_id = request.task_id if isinstance(request, EventRequest) and request.shipped else None
+    return Content(
+        title=text.title,
+        body=text.body,
+        locale=rendered.locale,
+        link=shown["link"],
+        actions=[
+            Link(label=action["label"], url=action["url"])
+            for action in shown["actions"]
+            if action["url"] and not action["roles"]
+        ],
+        task_id=task_id,
+        mandatory=type.mandatory,
+        required=type.delivery_requirement == "REQUIRED",
+        dlt_template_id=text.dlt_template_id,
+        whatsapp=text.whatsapp,
+    ).stored()
+
+
 def _digest(*parts: str | None) -> UUID:
     # NUL parts them because no part can hold one.
     joined = "\0".join(part or "" for part in parts)
@@ -83,7 +112,7 @@ class Draft:
             if key := occurrence_key(request, id):
                 self.occurrences[key] = self.claimed[key] = job.id
             if job.event:
-                self._told.add((job.event, request.type, id))
+                self._told.add((job.event.service, job.event.id, request.type, id))
             shown = self.voice.shown(entry.type, values, rendered) | {"actor": request.actor}
             key = collapse_key(entry.type, request, id)
             notice = self._fold(job, request, entry.type, key, shown)
@@ -100,7 +129,7 @@ class Draft:
             yield
 
     def _has_heard(self, job: Job, request: NoticeRequest, person: str | None) -> bool:
-        if (job.event, request.type, person) in self._told:
+        if job.event and (job.event.service, job.event.id, request.type, person) in self._told:
             return True  # Two subscriptions to one event name the same person.
         key = occurrence_key(request, person)
         holder = self.occurrences.get(key) if key else None
@@ -200,29 +229,11 @@ class Draft:
             hold, until = self._hold(type, self.voice.person(notice["recipient"]), channel, notice)
             if hold:
                 explanation.append({"channel": channel, "reason": hold})
-            # Only those who can act on a task get the link that decides it.
-            decides = isinstance(request, EventRequest) and request.shipped
-            content = Content(
-                title=text.title,
-                body=text.body,
-                locale=rendered.locale,
-                link=notice["link"],
-                actions=[
-                    Link(label=action["label"], url=action["url"])
-                    for action in notice["actions"]
-                    if action["url"] and not action["roles"]
-                ],
-                task_id=notice["task_id"] if decides else None,
-                mandatory=type.mandatory,
-                required=type.delivery_requirement == "REQUIRED",
-                dlt_template_id=text.dlt_template_id,
-                whatsapp=text.whatsapp,
-            )
             self.deliveries.append(
                 NewDelivery(
                     **whose,
                     channel=channel,
-                    content=content.stored(),
+                    content=content_of(notice, request, type, rendered, channel),
                     not_before=until,
                     expires_at=None if notice["task_id"] else notice["expires_at"],
                     digest=hold == "digest",

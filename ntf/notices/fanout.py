@@ -1,6 +1,6 @@
 """The outbox consumer that turns events into requests, and plans them in the same transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -31,19 +31,21 @@ _SUBSCRIPTIONS = sa.text("""
     SELECT id, event_type, notice_type, recipients, condition FROM ntf.subscriptions
     WHERE event_type = ANY(:types) ORDER BY id
 """)
+_TOLD = sa.text("""
+    SELECT n.recipient FROM ntf.notice_requests r JOIN ntf.notices n ON n.id = ANY(r.notice_ids)
+    WHERE r.service = ANY(:services) AND r.kind = 'event' AND r.repeat_key = :event
+      AND r.type = :type AND n.recipient IS NOT NULL
+""")
 
 
 async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     events = [Event.of(entry) for entry in entries]
-    own = await tx.all(_SUBSCRIPTIONS, {"types": list({event.type for event in events})})
-    rules = dict(shipped_subscriptions())
-    for rule in map(from_row, own):
-        rules[rule.event_type] = [*rules.get(rule.event_type, ()), rule]
+    rules = await _rules(tx, {event.type for event in events})
     matched = [
         (event, rule, job)
         for event in events
         for rule in rules.get(event.type, ())
-        if (job := _match(event, rule))
+        if _matches(job := _job(event, rule), event, rule)
     ]
     closed = [UUID(event.data["task_id"]) for event in events if event.type == _TASK_CLOSED]
     if not matched and not closed:
@@ -54,38 +56,72 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
     types = await catalog.load(tx, {rule.notice_type for _, rule, _ in matched})
     jobs = []
     for event, rule, job in matched:
-        if job.outcome == "PENDING":
-            try:
-                job.request = await _request(tx, event, rule, types[rule.notice_type].type)
-            except Invalid as error:
-                job.refuse(error)
+        await _fill(tx, job, event, rule, types[rule.notice_type].type)
         if job.request or job.problems:
             jobs.append(job)
     if jobs:
         await planning.plan(runtime, tx, jobs, types)
 
 
-def _match(event: Event, rule: Subscription) -> Job | None:
-    """A condition that cannot be evaluated is not false: it leaves an INVALID request."""
-    problem = None
-    try:
-        if rule.condition and not evaluate(rule.condition, event.data, "data"):
-            return None
-    except Invalid as error:
-        problem = error
+async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:
+    """Makes a replayed request again from its event, by the subscription as it stands now."""
+    source = job.service.rpartition(OWN_EVENTS)[0].removesuffix("/") or None
+    event = Event(job.repeat_key, stored["event_type"], stored["data"], source, job.created_at)
+    rules = (await _rules(tx, [event.type])).get(event.type, ())
+    by_service = {_service(event, rule): rule for rule in rules}
+    if (rule := by_service.get(job.service)) is None:
+        job.end("INVALID", "no_subscription", "its subscription no longer takes this event")
+        return
+    job.event, job.type = event, rule.notice_type
+    if _matches(job, event, rule):
+        await _fill(tx, job, event, rule, (await catalog.find(tx, rule.notice_type)).type)
+    if job.request:
+        siblings = {"services": list(by_service), "event": event.id, "type": job.type}
+        told = await tx.scalars(_TOLD, siblings)
+        job.request = job.request.model_copy(update={"exclude": list(told)})
+    elif job.outcome == "PENDING":
+        job.end("EMPTY_AUDIENCE", "not_subscribed", "its subscription tells nobody of this event")
+
+
+async def _rules(tx: Tx, event_types: Collection[str]) -> Mapping[str, Sequence[Subscription]]:
+    rules = dict(shipped_subscriptions())
+    for rule in map(from_row, await tx.all(_SUBSCRIPTIONS, {"types": list(event_types)})):
+        rules[rule.event_type] = [*rules.get(rule.event_type, ()), rule]
+    return rules
+
+
+def _service(event: Event, rule: Subscription) -> str:
     source = f"{event.service}/" if event.service else ""
-    job = Job(
+    return f"{source}{OWN_EVENTS}{rule.id}"
+
+
+def _job(event: Event, rule: Subscription) -> Job:
+    return Job(
         id=new_id(),
-        service=f"{source}{OWN_EVENTS}{rule.id}",
+        service=_service(event, rule),
         kind="event",
         repeat_key=event.id,
         type=rule.notice_type,
         created_at=event.at,
-        event=(event.service, event.id),
+        event=event,
     )
-    if problem:
-        job.refuse(problem)
-    return job
+
+
+def _matches(job: Job, event: Event, rule: Subscription) -> bool:
+    """A condition that cannot be evaluated is not false: it leaves an INVALID request."""
+    try:
+        return not rule.condition or evaluate(rule.condition, event.data, "data")
+    except Invalid as error:
+        job.refuse(error)
+        return True
+
+
+async def _fill(tx: Tx, job: Job, event: Event, rule: Subscription, type: NoticeType) -> None:
+    if job.outcome == "PENDING":
+        try:
+            job.request = await _request(tx, event, rule, type)
+        except Invalid as error:
+            job.refuse(error)
 
 
 async def _request(

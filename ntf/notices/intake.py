@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid
-from ntf.notices import catalog, planning, withdrawal
+from ntf.notices import catalog, fanout, planning, withdrawal
 from ntf.notices.admission import MAX_AUDIENCE, Job, Replaced
-from ntf.notices.models import CancelRequest, EventRequest, NoticeRequest
+from ntf.notices.models import CancelRequest, NoticeRequest
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
@@ -47,7 +48,7 @@ _DEFER = sa.text("""
 async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     await planning.lock(tx)
     rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries]})
-    jobs, later = _split([_read(row) for row in rows])
+    jobs, later = _split([await _read(tx, row) for row in rows])
     if later:
         await tx.execute(_PUT_BACK, {"ids": [job.id for job in later]})
     for job in jobs:
@@ -83,7 +84,7 @@ def _split(jobs: list[Job]) -> tuple[list[Job], list[Job]]:
     return jobs, []
 
 
-def _read(row: Row) -> Job:
+async def _read(tx: Tx, row: Row) -> Job:
     job = Job(
         id=row.id,
         service=row.service,
@@ -92,12 +93,14 @@ def _read(row: Row) -> Job:
         type=row.type,
         created_at=row.created_at,
     )
+    if row.kind == "event":  # Only a replay brings one here.
+        await fanout.reopen(tx, job, from_json(row.body))
+        return job
     try:
         if row.kind == "cancel":
             CancelRequest.model_validate_json(row.body or "null")
             return job
-        model = EventRequest if row.kind == "event" else NoticeRequest
-        job.request = model.model_validate_json(row.body or "null")
+        job.request = NoticeRequest.model_validate_json(row.body or "null")
     except ValidationError as error:
         job.refuse(Invalid.from_pydantic(error.errors()))
         return job

@@ -22,6 +22,7 @@ Outcome = Literal[
     "DISABLED",
     "FAILED",
 ]
+REPLAYABLE = ("INVALID", "DISABLED", "EMPTY_AUDIENCE", "FAILED")
 Switches = dict[Channel, bool]
 
 

@@ -16,14 +16,12 @@ from ntf.errors import Conflict, NotFound
 from ntf.notices import centre, explanations, planning
 from ntf.notices.explanations import ChannelExplanation
 from ntf.notices.intake import OUTBOX_KIND
-from ntf.notices.models import CancelRequest, NoticeRequest, Outcome
+from ntf.notices.models import REPLAYABLE, CancelRequest, NoticeRequest, Outcome
 from ntf.notices.tables import notice_requests as requests
 from ntf.notices.tables import notices
 from ntf.outbox.tables import outbox
 from ntf.paging import Page, Paging
 from ntf.values import Text
-
-_REPLAYABLE = ("INVALID", "DISABLED", "EMPTY_AUDIENCE", "FAILED")
 
 _SUBMIT = sa.text(
     "SELECT id, duplicate FROM ntf.submit_notification(:service, :kind, :body)"
@@ -133,8 +131,8 @@ async def replay(tx: Tx, caller: Caller, id: UUID) -> RequestView:
     queued = await tx.scalar(sa.select(outbox.c.id).where(outbox.c.id == id))
     if row.body is None:
         raise Conflict("This request's content was not kept.", code="not_replayable")
-    if queued or row.outcome not in (*_REPLAYABLE, "PENDING"):
-        message = f"The request is {row.outcome}; only {', '.join(_REPLAYABLE)} can be replayed."
+    if queued or row.outcome not in (*REPLAYABLE, "PENDING"):
+        message = f"The request is {row.outcome}; only {', '.join(REPLAYABLE)} can be replayed."
         raise Conflict(message, code="not_replayable")
     reset = {"outcome": "PENDING", "problems": []}
     await tx.execute(requests.update().where(requests.c.id == id), reset)
@@ -172,7 +170,7 @@ async def _views(tx: Tx, rows: Sequence[Row]) -> list[RequestView]:
         derived = {
             "problems": row.problems + failure,
             "notices": summaries,
-            "replayable": row.kept and row.outcome in _REPLAYABLE,
+            "replayable": row.kept and row.outcome in REPLAYABLE,
         }
         views.append(RequestView.model_validate(row._asdict() | derived))
     return views

@@ -11,7 +11,7 @@ from ntf.db import Tx
 from ntf.db.base import Json
 from ntf.notices.admission import Job, Person
 from ntf.notices.drafting import Draft
-from ntf.notices.models import stored_preferences
+from ntf.notices.models import REPLAYABLE, stored_preferences
 from ntf.notices.tables import NEVER
 
 # Enough to tell that a role is over the limit on an audience, after the most exclusions allowed.
@@ -53,6 +53,7 @@ _SAVE = sa.text(f"""
         INSERT INTO ntf.notice_requests ({_REQUEST})
         SELECT {_REQUEST} FROM jsonb_populate_recordset(NULL::ntf.notice_requests, :requests)
         ON CONFLICT (tenant, id) DO UPDATE SET
+            type = excluded.type, body = coalesce(excluded.body, notice_requests.body),
             outcome = excluded.outcome, problems = excluded.problems,
             notice_ids = excluded.notice_ids, mentions = excluded.mentions,
             replaces = excluded.replaces, settles_at = excluded.settles_at
@@ -109,6 +110,15 @@ async def save(tx: Tx, jobs: Sequence[Job], draft: Draft) -> None:
         await tx.execute(_CLAIM, claims)
 
 
+def _body(job: Job) -> dict[str, Any] | None:
+    if job.event is None:
+        return None  # A submitted request has its row already, and keeps its body as it was sent.
+    if job.request and job.outcome not in REPLAYABLE:
+        return job.request.model_dump(exclude_none=True)
+    # A replay starts from the event, since the subscription or the directory may be what is mended.
+    return {"event_type": job.event.type, "data": job.event.data}
+
+
 def _request_row(job: Job) -> dict[str, Any]:
     request, accepted = job.request, job.outcome == "ACCEPTED"
     return {
@@ -117,8 +127,7 @@ def _request_row(job: Job) -> dict[str, Any]:
         "kind": job.kind,
         "repeat_key": job.repeat_key,
         "type": job.type,
-        # A submitted request has its row already, and keeps its body as it was sent.
-        "body": request.model_dump(exclude_none=True) if request and job.event else None,
+        "body": _body(job),
         "outcome": job.outcome,
         "problems": job.problems,
         "notice_ids": job.notice_ids,

@@ -4,7 +4,6 @@ Callers hold `planning.lock`.
 """
 
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any, Literal
 from uuid import UUID
 
@@ -14,7 +13,9 @@ from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries import queue
+from ntf.deliveries.tables import deliveries
 from ntf.notices import catalog, planning, store
+from ntf.notices.drafting import content_of
 from ntf.notices.models import EventRequest
 from ntf.notices.sandbox import TemplateError
 from ntf.notices.tables import notice_requests, notices
@@ -35,6 +36,10 @@ _END_REQUEST = sa.text("""
 _LIVE = sa.text("""
     SELECT id, request_id, recipient, collapsed_count, collapsed FROM ntf.notices
     WHERE id = ANY(:ids) AND withdrawn_at IS NULL
+""")
+_UNSENT = sa.text("""
+    SELECT id, channel FROM ntf.deliveries WHERE notice_id = :id AND finished_at IS NULL
+    ORDER BY id FOR UPDATE
 """)
 
 
@@ -71,25 +76,36 @@ async def _unfold(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID, reaso
     """The notice stands for other requests too, so it stays, and says what the newest one said."""
     others = [id for id in (notice.request_id, *notice.collapsed) if id != request_id]
     changes: dict[str, Any] = {"collapsed_count": notice.collapsed_count - 1}
+    shown = None
     if others:
         changes |= {"request_id": others[0], "collapsed": others[1:]}
-        changes |= await _wording_of(runtime, tx, others[-1], notice.recipient)
-    await tx.execute(notices.update().where(notices.c.id == notice.id), changes)
-    if request_id == notice.request_id:
-        await queue.cancel(tx, [notice.id], reason)  # They carry the first request's words.
+        shown = await _reword(runtime, tx, notice, others[-1])
+    await tx.execute(notices.update().where(notices.c.id == notice.id), changes | (shown or {}))
+    if shown is None:
+        await queue.cancel(tx, [notice.id], reason)  # They may carry the withdrawn words.
 
 
-async def _wording_of(
-    runtime: Runtime, tx: Tx, request_id: UUID, recipient: str | None
-) -> dict[str, Any]:
+async def _reword(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID) -> dict[str, Any] | None:
+    """Gives what is unsent that request's words, and returns them as the notice's columns.
+
+    A folded request has no deliveries of its own, so stopping these would leave it unsent.
+    """
     row = await tx.first(sa.select(notice_requests).where(notice_requests.c.id == request_id))
     if row is None or row.body is None:
-        return {}
+        return None
     request = EventRequest.parse(row.body)
     entry = await catalog.find(tx, request.type)
-    voice = planning.voice(runtime, tx, await store.people(tx, [recipient or "", *row.mentions]))
+    people = await store.people(tx, [notice.recipient or "", *row.mentions])
+    voice = planning.voice(runtime, tx, people)
     values = voice.values(request, entry.type, row.mentions)
-    with suppress(TemplateError):  # The type has changed since; the old words are the best left.
-        rendered = voice.render(entry, values, voice.person(recipient), [Channel.IN_APP])
-        return voice.shown(entry.type, values, rendered) | {"actor": request.actor}
-    return {}
+    unsent = {id: Channel(channel) for id, channel in await tx.all(_UNSENT, {"id": notice.id})}
+    channels = [Channel.IN_APP, *unsent.values()]
+    try:
+        rendered = voice.render(entry, values, voice.person(notice.recipient), channels)
+    except TemplateError:
+        return None  # The type has changed since; the old words are the best left.
+    shown = voice.shown(entry.type, values, rendered) | {"actor": request.actor}
+    for id, channel in unsent.items():
+        content = content_of(shown, request, entry.type, rendered, channel)
+        await tx.execute(deliveries.update().where(deliveries.c.id == id), {"content": content})
+    return shown

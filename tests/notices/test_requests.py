@@ -183,6 +183,8 @@ async def test_cancelling_one_of_several_folded_requests_takes_back_only_its_wor
     ):
         await desk.cancel(month)
         assert await desk.titles() == left
+        unsent = [row for row in await desk.deliveries() if row.status == "PENDING"]
+        assert [row.content["title"] for row in unsent] == left
 
 
 async def test_a_refused_request_can_be_replayed_once_its_cause_is_mended(desk):

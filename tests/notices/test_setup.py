@@ -5,6 +5,7 @@ import sqlalchemy as sa
 import yaml
 
 from ntf.errors import NtfError
+from ntf.notices.catalog import read_types
 from ntf.notices.tables import notice_requests
 from tests.support.cli import ntf
 from tests.support.notices import codes, definition, english, schema
@@ -52,6 +53,26 @@ async def test_a_file_as_people_save_it_registers_its_types(desk, tmp_path, enco
     assert said.count("Registered") == 2
     await desk.send(type=second["key"])
     assert await desk.titles() == ["पर्ची May"]
+
+
+def test_words_and_versions_in_a_file_stay_as_they_were_typed(tmp_path):
+    (file := tmp_path / "notices.yaml").write_text("""
+        key: survey.asked
+        application: survey
+        release: 1.10
+        category: TASK
+        expiry_hours: 1.50
+        actions: [{key: agree, label: Yes, operation: agree}]
+        data_schema: {properties: {answer: {enum: [yes, no]}}, additionalProperties: false}
+        examples: [{answer: no, fee: 12.50}]
+        templates: {en: {title: Hello, body: Hello}, no: {title: Hei, body: Hei}}
+    """)
+    stored = read_types(file)[0].model_dump(mode="json")
+    assert (stored["release"], stored["expiry_hours"]) == ("1.10", 1.5)
+    assert (stored["actions"][0]["label"], list(stored["templates"])) == ("Yes", ["en", "no"])
+    assert stored["examples"] == [{"answer": "no", "fee": 12.5}]
+    assert stored["data_schema"]["properties"]["answer"]["enum"] == ["yes", "no"]
+    assert stored["data_schema"]["additionalProperties"] is False
 
 
 async def test_a_file_with_one_faulty_type_registers_none(desk, tmp_path):
@@ -106,6 +127,47 @@ async def test_an_event_that_does_not_fit_is_in_the_history_and_can_be_replayed(
     await admin.post(f"/notification-requests/{misfit['id']}/replay")
     await desk.relay()
     assert await desk.titles() == ["Payslip for 5"]
+
+
+async def replay(desk, admin, request):
+    assert (await admin.post(f"/notification-requests/{request['id']}/replay")).status_code == 202
+    await desk.relay()
+    return await desk.history(request["id"])
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"condition": "amout > 100"},
+        {"recipients": [{"field": "payee"}]},
+        {"recipients": [{"person": "nobody"}]},
+    ],
+)
+async def test_a_replay_follows_the_mended_subscription_and_tells_nobody_twice(desk, admin, fault):
+    await subscribe(desk, admin, [{"person": "max"}])
+    mended = {"event_type": "payroll.paid", "notice_type": desk.type}
+    mended |= {"recipients": [{"field": "payees"}], "condition": "amount > 100"}
+    rule = (await admin.post("/subscriptions", json=mended | fault)).json()
+    [refused] = [request for request in await publish(desk) if request["replayable"]]
+    assert codes(await replay(desk, admin, refused)) == codes(refused)
+
+    await admin.put(f"/subscriptions/{rule['id']}", json=mended)
+
+    assert (await replay(desk, admin, refused))["outcome"] == "ACCEPTED"
+    assert await desk.titles("pia") == await desk.titles("max") == ["Payslip for May"]
+
+
+async def test_a_replay_tells_nobody_once_the_condition_is_false_or_the_rule_is_gone(desk, admin):
+    rule = (await subscribe(desk, admin, ["requester"], condition="amout > 1000")).json()
+    url = f"/subscriptions/{rule.pop('id')}"
+    del rule["shipped"]
+    [refused] = await publish(desk)
+
+    await admin.put(url, json=rule | {"condition": "amount > 1000"})
+    assert codes(await replay(desk, admin, refused)) == ["not_subscribed"]
+    await admin.delete(url)
+    assert codes(await replay(desk, admin, refused)) == ["no_subscription"]
+    assert await desk.titles() == []
 
 
 async def test_subscriptions_are_changed_and_deleted_by_admins_but_shipped_ones_stay(desk, admin):

@@ -17,17 +17,14 @@ _FIGURES = """
 """
 
 # A request that was approved in the moment it was filed never waited, and would only flatter the
-# median. One that was cancelled after its approval did wait, and keeps its closing time.
+# median.
 _REQUESTS = sa.text(f"""
     WITH decided AS (
         SELECT i.request_type, p.department, {day_of("i.closed_at")} AS day,
             date_part('epoch', i.closed_at - i.created_at) AS seconds
         FROM ntf.instances i LEFT JOIN ntf.people p ON p.id = i.requester
         WHERE {within("i.closed_at")} AND {OF_TYPE} AND i.closed_at > i.created_at
-            AND (i.status <> 'CANCELLED' OR (
-                SELECT count(*) > 1 FROM ntf.timeline
-                WHERE instance_id = i.id AND kind = 'COMPLETED'
-            ))
+            AND i.status IN ('APPROVED', 'REJECTED')
     ), gathered AS (
         SELECT request_type, department, day, array_agg(seconds) AS waits,
             GROUPING(request_type, department, day) AS rolled_up

@@ -1,7 +1,5 @@
 """The reports read what the real engine writes."""
 
-from datetime import UTC, datetime, timedelta
-
 from tests.support.desk import MANAGER, Desk, ok
 
 
@@ -27,11 +25,9 @@ async def test_each_kind_of_automatic_decision_is_reported_with_its_cause(org):
     assert list(found["by_cause"].values()) == [1, 1, 1, 1]
 
 
-async def test_turnaround_keeps_a_cancelled_approval_but_not_a_withdrawal_or_an_instant_one(org):
+async def test_turnaround_counts_an_approval_but_not_a_withdrawal_or_an_instant_one(org):
     desk = await Desk.open(org)
-    tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
-    approved = await desk.decide("max", await desk.start(cancellable_until=tomorrow))
-    ok(await desk.module.post(f"/instances/{approved['id']}/cancel"))
+    await desk.decide("max", await desk.start())
     ok(await desk.module.post(f"/instances/{(await desk.start())['id']}/withdraw"))
     await desk.start(initiator="max")
 

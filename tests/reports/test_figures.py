@@ -101,10 +101,8 @@ async def test_turnaround_interpolates_the_median_and_p90_by_type_and_team(org, 
 async def test_turnaround_counts_only_requests_that_waited_for_a_decision(org, report):
     await request(org, None, "RUNNING")
     await request(org, 0)
-    await entry(org, await request(org, 50, "CANCELLED"), 1, "COMPLETED")
-    cancelled_after_approval = await request(org, 6, "CANCELLED")
-    await entry(org, cancelled_after_approval, 1, "COMPLETED")
-    await entry(org, cancelled_after_approval, 2, "COMPLETED")
+    await request(org, 50, "CANCELLED")
+    await request(org, 6)
 
     assert waits([(await report("turnaround"))["overall"]]) == [(None, 1, 6, 6)]
 

@@ -88,15 +88,15 @@ def differences(visit: GuestVisit, before: Chain, after: Chain) -> Iterator[Diff
     old, new = before.model_dump(mode="json"), after.model_dump(mode="json")
     if fields := _changed(visit, old, new):
         yield Difference("changed", None, "", fields)
-    names = [[step.label for step in chain.steps] for chain in (before, after)]
-    for _, *spans in SequenceMatcher(None, *names, autojunk=False).get_opcodes():
+    old_names, new_names = ([step.label for step in chain.steps] for chain in (before, after))
+    for _, *spans in SequenceMatcher(a=old_names, b=new_names).get_opcodes():
         for was, now in zip_longest(range(*spans[:2]), range(*spans[2:])):
             if now is None:
-                yield Difference("removed", was + 1, names[0][was], [])
+                yield Difference("removed", was + 1, old_names[was], [])
             elif was is None:
-                yield Difference("added", now + 1, names[1][now], [])
+                yield Difference("added", now + 1, new_names[now], [])
             elif fields := _changed(visit, old["steps"][was], new["steps"][now]):
-                yield Difference("changed", now + 1, names[1][now], fields)
+                yield Difference("changed", now + 1, new_names[now], fields)
 
 
 def _changed(

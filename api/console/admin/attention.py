@@ -57,8 +57,8 @@ async def retry_handler(visit: Visit, id: UUID) -> Response:
 @router.post("/{id}/withdraw")
 async def withdraw(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        said = {"comment": visit.form.get("comment") or None, "key": visit.form.key}
-        prepared = await visit.call(actions.prepare_move, id, "withdraw", **said)
+        comment, key = visit.form.get("comment") or None, visit.form.key
+        prepared = await visit.call(actions.prepare_move, id, "withdraw", comment=comment, key=key)
         await prepared.send(visit.runtime)
         return visit.redirect(f"/console/requests/{id}", visit.gettext("Done."))
     return await requests.show(visit, id)

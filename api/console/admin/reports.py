@@ -52,8 +52,8 @@ async def _page(visit: PersonVisit, name: str, period: Period, **values: Any) ->
 
     async with visit.tx() as tx:
         types = {key: type.label for key, type in (await stories.all_types(tx)).items()}
-    shown = {"period": period, "types": types, "length": length, "percent": percent}
-    return await visit.render(f"admin/reports/{name}.html", current=name, **shown, **values)
+    values |= {"period": period, "types": types, "length": length, "percent": percent}
+    return await visit.render(f"admin/reports/{name}.html", current=name, **values)
 
 
 def _chart(period: Period, days: dict[Any, tuple[float, ...]]) -> charts.DayChart | None:

@@ -58,6 +58,11 @@ def new_request() -> dict[str, Any]:
     }
 
 
+def ok(answer: httpx.Response) -> Any:
+    assert answer.is_success, answer.text
+    return answer.json()
+
+
 class Journeys:
     def __init__(self, ntf: Installation, api: httpx.AsyncClient, keys: dict[str, str]) -> None:
         self._temporal = ntf.runtime.temporal
@@ -92,7 +97,7 @@ class Journeys:
         request, took = new_request(), []
         answer = await self._api.post("/v1/ntf/instances", json=request, headers=self._as["module"])
         for actor in APPROVERS:
-            path = f"/v1/ntf/tasks/{answer.raise_for_status().json()['tasks'][-1]['id']}/approve"
+            path = f"/v1/ntf/tasks/{ok(answer)['tasks'][-1]['id']}/approve"
             await asyncio.sleep(pause)
             began = time.perf_counter()
             answer = await self._api.post(path, headers=self._as[actor])
@@ -162,7 +167,7 @@ async def running() -> AsyncIterator[tuple[Installation, Journeys]]:
                 yield ntf, Journeys(ntf, api, keys)
 
 
-async def main(count: int = 300, rounds: int = 3) -> None:
+async def main(count: int = 100, rounds: int = 3) -> None:
     async with running() as (ntf, journeys):
         ways: dict[str, Journey] = {
             "Bare workflow": journeys.bare,

@@ -96,7 +96,7 @@ def on_spiff(engine: AsyncEngine) -> Journey:
     return journey
 
 
-async def main(count: int = 200, rounds: int = 3) -> None:
+async def main(count: int = 100, rounds: int = 3) -> None:
     async with running() as (ntf, journeys):
         url = ntf.stack.owner_url.replace("postgresql://", "postgresql+psycopg://")
         engine = create_async_engine(url, pool_size=10, max_overflow=10)

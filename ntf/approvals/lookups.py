@@ -46,7 +46,8 @@ _FACTS = sa.text("""
         WHERE key = ANY(ARRAY(SELECT DISTINCT department FROM requesters))
     ),
     projects AS (
-        SELECT key, manager_id FROM ntf.projects WHERE key = ANY((SELECT projects FROM given)::text[])
+        SELECT key, manager_id FROM ntf.projects
+        WHERE key = ANY((SELECT projects FROM given)::text[])
     ),
     in_force AS NOT MATERIALIZED (
         SELECT delegator, delegate, request_types FROM ntf.delegations

@@ -21,7 +21,7 @@ STATE = TypeAdapter(Instance)
 IN_FORCE = """
     SELECT version FROM ntf.chains
     WHERE request_type = :request_type AND effective_on <= :today
-    ORDER BY effective_on DESC, published_at DESC LIMIT 1
+    ORDER BY effective_on DESC, published_at DESC, version DESC LIMIT 1
 """
 
 # The shared lock is the other half of `wait_for_commands`.

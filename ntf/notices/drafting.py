@@ -151,6 +151,10 @@ class Draft:
             if wanted:
                 chosen.append(channel)
             explanation.append({"channel": channel, "reason": reason})
+        if not chosen and any(step["reason"] in tuple(Unreachable) for step in explanation):
+            # They wanted it somewhere, so it must not end up nowhere.
+            chosen.append(Channel.IN_APP)
+            explanation.append({"channel": Channel.IN_APP, "reason": "fallback"})
         return chosen, explanation
 
     def _fold(

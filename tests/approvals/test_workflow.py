@@ -226,6 +226,7 @@ async def test_a_long_history_continues_as_new_and_loses_nothing(desk):
     async def continued():
         # History also counts by size, which is far quicker to reach than 4,096 events.
         await workflow.signal("refresh", "x" * 450_000)
+        await workflow.query("status")
         return (await workflow.describe()).run_id != first_run
 
     await eventually(continued)

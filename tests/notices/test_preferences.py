@@ -29,6 +29,13 @@ async def test_turning_off_email_and_push_leaves_in_app_and_names_the_preference
     assert await desk.deliveries() == []
 
 
+async def test_a_notice_that_no_wanted_channel_can_carry_is_shown_in_app(desk):
+    await desk.prefer(channels={"IN_APP": False})
+    await desk.change_person("eve", email=None)
+    await desk.send()
+    assert (await (await desk.org.person("eve")).get("/notifications")).json()["unread_count"] == 1
+
+
 async def test_the_narrowest_preference_wins(desk):
     chosen = {"channels": {"EMAIL": False}}
     await desk.prefer(**chosen)

@@ -107,9 +107,14 @@ class Router:
         both = holders(role, location, department) if location and department else []
         near: list[Candidates] = []
         if arguments.scope in (None, "LOCATION") and location:
-            near = [(sorted({*holders(role, location), *both}), f"{role} at {location}")]
+            near = [(sorted({*holders(role, location), *both}), f"holder of {role} at {location}")]
         elif arguments.scope == "DEPARTMENT" and department:
-            near = [(sorted({*holders(role, "", department), *both}), f"{role} for {department}")]
+            near = [
+                (
+                    sorted({*holders(role, "", department), *both}),
+                    f"holder of {role} for {department}",
+                )
+            ]
         return [*near, (holders(role), f"org-wide {role}")]
 
     def _manager(self, level: int, left_out: dict[str, str]) -> list[str]:

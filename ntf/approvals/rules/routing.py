@@ -105,17 +105,14 @@ class Router:
         role, holders = arguments.role or "", self.facts.holders
         location, department = requester.location or "", requester.department or ""
         both = holders(role, location, department) if location and department else []
-        near: list[Candidates] = []
+        org_wide = (holders(role), f"org-wide {role}")
         if arguments.scope in (None, "LOCATION") and location:
-            near = [(sorted({*holders(role, location), *both}), f"holder of {role} at {location}")]
+            near, where = holders(role, location), f"at {location}"
         elif arguments.scope == "DEPARTMENT" and department:
-            near = [
-                (
-                    sorted({*holders(role, "", department), *both}),
-                    f"holder of {role} for {department}",
-                )
-            ]
-        return [*near, (holders(role), f"org-wide {role}")]
+            near, where = holders(role, "", department), f"for {department}"
+        else:
+            return [org_wide]
+        return [(sorted({*near, *both}), f"holder of {role} {where}"), org_wide]
 
     def _manager(self, level: int, left_out: dict[str, str]) -> list[str]:
         def active_managers() -> Iterator[str]:

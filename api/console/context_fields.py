@@ -194,8 +194,10 @@ def read_context(
         if field.required and field.value_in(context) is None:
             problems.setdefault(field.path, visit.gettext("Fill this in."))
     if problems:
-        found = ({"loc": ("context", *path), "msg": text} for path, text in problems.items())
-        refusal = Invalid.from_pydantic(found)
+        refusal = Invalid.from_pydantic(
+            {"type": "value_error", "loc": ("context", *path), "msg": text}
+            for path, text in problems.items()
+        )
         refusal.code = "incomplete"
         raise refusal
     return context

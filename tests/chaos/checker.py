@@ -92,7 +92,10 @@ class Checker:
 
     def _inbox(self):
         optional = self._is_optional()
-        rows = self.query("SELECT title || body, recipient FROM ntf.notices WHERE in_app")
+        # Operators may rightly be told, in the system tenant, that e-mail was failing.
+        rows = self.query(
+            "SELECT title || body, recipient FROM ntf.notices WHERE in_app AND tenant <> 'system'"
+        )
         items = [(subject_in(text), person) for text, person in rows]
         found = Counter(item for item in items if not optional(*item))
         return Verdict(f"{found.total()} items", _differences(Counter(self._told()), found))

@@ -17,10 +17,23 @@ from ntf.values import Instant
 
 Cause = Literal["ON_BEHALF", "CARRY_OVER", "TIMEOUT", "NO_STEP"]
 
-_CAUSE = """
+# Someone who files on behalf can cover two steps in a row, so an earlier approval alone is not
+# enough: the step must also be one that carries over.
+_CARRIED_OVER = """(
+    SELECT c.chain -> 'steps' -> (e.step - 1) ->> 'same_approver' = 'CARRY_OVER' AND EXISTS (
+        SELECT FROM ntf.timeline earlier
+        WHERE earlier.instance_id = e.instance_id AND earlier.revision = e.revision
+            AND earlier.step < e.step AND earlier.kind = 'APPROVED' AND earlier.actor = e.actor
+    )
+    FROM ntf.instances own JOIN ntf.chains c USING (request_type, version)
+    WHERE own.id = e.instance_id
+)"""
+# `person` owns the seat. Cover of a whole step has none, and a delegate's cover names another.
+_CAUSE = f"""
     CASE WHEN e.kind = 'COMPLETED' THEN 'NO_STEP'
         WHEN e.actor IS NULL THEN 'TIMEOUT'
-        WHEN starts_with(e.reason, 'Carried over') THEN 'CARRY_OVER'
+        WHEN e.actor IS DISTINCT FROM e.person THEN 'ON_BEHALF'
+        WHEN {_CARRIED_OVER} THEN 'CARRY_OVER'
         ELSE 'ON_BEHALF' END
 """
 _FROM = f"""

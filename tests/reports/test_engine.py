@@ -1,5 +1,6 @@
 """The reports read what the real engine writes."""
 
+from ntf.approvals.tables import timeline
 from tests.support.desk import MANAGER, Desk, ok
 
 
@@ -23,6 +24,25 @@ async def test_each_kind_of_automatic_decision_is_reported_with_its_cause(org):
         ("claim", "CARRY_OVER", "APPROVED", "dana"),
     }
     assert list(found["by_cause"].values()) == [1, 1, 1, 1]
+
+
+async def test_carry_over_is_told_from_cover_whatever_the_timeline_calls_them(org):
+    desk = await Desk.open(org)
+    carries = MANAGER | {"same_approver": "CARRY_OVER"}
+    await desk.chain(carries, MANAGER, carries)
+    await desk.start(initiator="max")
+    async with org.tx() as tx:
+        written = await tx.all(timeline.select().where(timeline.c.auto).order_by(timeline.c.seq))
+        await tx.execute(timeline.update().values(reason="Reworded"))
+
+    found = ok(await desk.call("ada", "GET", "/reports/auto-approvals"))
+
+    assert [entry.reason.split()[0] for entry in written] == ["Filed", "Filed", "Carried"]
+    assert {d["step"]: d["cause"] for d in found["items"]} == {
+        1: "ON_BEHALF",
+        2: "ON_BEHALF",
+        3: "CARRY_OVER",
+    }
 
 
 async def test_turnaround_counts_an_approval_but_not_a_withdrawal_or_an_instant_one(org):

@@ -36,6 +36,10 @@ async def test_an_owner_reads_the_reports_exports_one_and_finds_the_stuck_reques
         await page.get_by_role("link", name="Export CSV").click()
     assert "approver,max,Max,1," in (await (await download.value).path()).read_text()
 
+    await page.get_by_label("From", exact=True).press_sequentially("11252020", delay=60)
+    await page.keyboard.press("Enter")
+    await expect(page).to_have_url(re.compile("starts_on=2020-11-25"))
+
     await page.get_by_role("link", name="Automatic decisions").click()
     await expect(page.get_by_role("img", name="By day")).to_contain_text("Filed on behalf: 1")
     await page.get_by_role("link", name="Ageing").click()

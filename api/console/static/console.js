@@ -17,12 +17,24 @@ document.addEventListener("click", ({ target }) => {
   target.closest("[data-closes]")?.closest("dialog").close();
 });
 
+function applyFilters(form, focused) {
+  // The page loads anew, so the keyboard's place has to be carried over.
+  sessionStorage.setItem("focus", focused?.id);
+  form.requestSubmit();
+}
+
+// A date changes at each digit that is typed, so a typed one waits for Enter or for leaving it.
+for (const date of all("[data-applies-itself] [type=date]")) {
+  date.addEventListener("keydown", () => (date.dataset.typing = ""));
+  date.addEventListener("pointerdown", () => delete date.dataset.typing);
+  date.addEventListener("blur", ({ relatedTarget }) => {
+    if (date.value !== date.defaultValue) applyFilters(date.form, relatedTarget);
+  });
+}
+
 document.addEventListener("change", ({ target }) => {
-  if (target.name && target.form?.matches("[data-applies-itself]")) {
-    // The page loads anew, so the keyboard's place has to be carried over.
-    sessionStorage.setItem("focus", target.id);
-    target.form.requestSubmit();
-  }
+  const applies = target.name && target.form?.matches("[data-applies-itself]");
+  if (applies && !("typing" in target.dataset)) applyFilters(target.form, target);
 });
 document.getElementById(sessionStorage.getItem("focus"))?.focus();
 sessionStorage.removeItem("focus");
@@ -32,7 +44,8 @@ document.addEventListener("submit", (event) => {
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
-  // A second click is ignored, but not for good: a download or a stopped load leaves the page up.
+  if (event.submitter?.hasAttribute("data-downloads")) return;
+  // A second click is ignored, but not for good: a stopped load leaves the page up.
   form.ariaBusy = "true";
   setTimeout(() => (form.ariaBusy = null), 6000);
 });

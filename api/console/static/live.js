@@ -1,4 +1,4 @@
-// Keeps the unread badge, and any part of the page marked data-live, up to date.
+// Keeps the unread badge, and any part of the page marked data-notices, up to date.
 
 const badge = document.querySelector("[data-unread]");
 let stream;
@@ -13,15 +13,15 @@ function showCount({ data }) {
 async function refresh() {
   const answer = await fetch(location.href);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  const fresh = page.querySelector("[data-live]");
+  const fresh = page.querySelector("[data-notices]");
   if (!fresh) return;
   const focused = document.activeElement.id;
-  document.querySelector("[data-live]").replaceWith(fresh);
+  document.querySelector("[data-notices]").replaceWith(fresh);
   document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 function refreshSoon() {
-  if (!document.querySelector("[data-live]")) return;
+  if (!document.querySelector("[data-notices]")) return;
   clearTimeout(refreshing);
   refreshing = setTimeout(refresh, 150);
 }

@@ -7,8 +7,10 @@ from fastapi import APIRouter, Response
 
 from api.console import stories
 from api.console.visits import Visit
+from ntf.access.permissions import Permission
 from ntf.approvals.actions import prepare_move
 from ntf.approvals.instances import InstanceFilter, list_instances
+from ntf.directory.people import get_person
 
 router = APIRouter(prefix="/requests")
 
@@ -38,8 +40,16 @@ async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
         story = await stories.load_story(visit, tx, visit.caller, id)
         to_decide = await stories.task_to_decide(tx, visit.caller, story.instance)
+        of_a_leaver = (
+            visit.caller.can(Permission.TENANT_MANAGE)
+            and not (await get_person(tx, visit.caller, story.instance.requester)).active
+        )
     return await visit.render(
-        "requests/request.html", story=story, instance=story.instance, to_decide=to_decide
+        "requests/request.html",
+        story=story,
+        instance=story.instance,
+        to_decide=to_decide,
+        of_a_leaver=of_a_leaver,
     )
 
 

@@ -11,7 +11,7 @@ from ntf.channels import suppressions
 from ntf.channels.provider import Channel, Dead
 from ntf.outbox.tables import outbox
 from tests.console.support import check, mail_to, text_of
-from tests.support.desk import ok
+from tests.support.desk import named, ok
 from tests.support.waiting import eventually
 
 ADMIN = "/console/admin"
@@ -106,6 +106,25 @@ async def test_a_person_is_added_given_a_role_and_audited(ada, read):
     assert "Roles changed · Zoe" in text_of(await ada.get(f"{ADMIN}/audit?action=roles"))
 
 
+async def test_a_leaver_is_erased_once_their_id_is_typed_and_their_requests_are_over(desk, ada):
+    page, erase = f"{ADMIN}/people/person?id=eve", f"{ADMIN}/people/person/erase?id=eve"
+    leave = await desk.start()
+    assert "Erase" not in text_of(await ada.get(page))
+    assert "Only a leaver" in text_of(await ada.submit(erase, {"confirmation": "eve"}))
+    ok(await desk.call("ada", "PUT", "/people/eve", {"status": "INACTIVE"}))
+    assert f'action="{erase}"' in (await ada.get(page)).text
+
+    unfinished = await ada.submit(erase, {"confirmation": "eve"})
+    assert "requests that are open" in text_of(unfinished) and f'action="{page}"' in unfinished.text
+    await desk.decide("max", leave)
+    assert "This is not their id" in text_of(await ada.submit(erase, {"confirmation": "max"}))
+    assert (await desk.get(leave))["requester"] == "eve"
+
+    done = text_of(await ada.submit(erase, {"confirmation": "eve"}))
+    assert f"under {(await desk.get(leave))['requester']}." in done
+    assert (await ada.get(page)).status_code == 404
+
+
 async def test_a_department_gets_a_head_and_is_deleted(ada, read):
     path = f"{ADMIN}/people/units/departments"
     await ada.submit(path, {"key": "office", "head_id": "cleo"})
@@ -116,6 +135,19 @@ async def test_a_department_gets_a_head_and_is_deleted(ada, read):
     ]
 
 
+async def test_adding_never_overwrites_what_has_that_key(ada, read):
+    calendar = {"location": "Pune", "timezone": "Asia/Kolkata", "working_week[]": ["MON"]}
+    await ada.submit(f"{ADMIN}/settings/calendars", calendar)
+    before = [await read(path) for path in ("/calendars/Pune", "/departments/eng")]
+
+    for path, typed in [
+        ("settings/calendars", calendar | {"timezone": "UTC"}),
+        ("people/units/departments", {"key": "eng", "name": "Other"}),
+    ]:
+        assert "already in the list" in text_of(await ada.submit(f"{ADMIN}/{path}", typed))
+    assert [await read(path) for path in ("/calendars/Pune", "/departments/eng")] == before
+
+
 async def test_wording_is_previewed_as_it_is_typed_and_then_reaches_people(desk, browse):
     page = await browse("ada")
     await page.goto(WORDING)
@@ -124,6 +156,10 @@ async def test_wording_is_previewed_as_it_is_typed_and_then_reaches_people(desk,
     await expect(preview).to_contain_text("lable")
     await title.fill("<i>Look</i>: {{ data.label }}")
     await expect(preview).to_contain_text("<i>Look</i>: Leave")
+    # A notice that arrives now must move the badge, and leave the form alone.
+    await desk.chain(named("ada"), key="device")
+    await desk.start("eve", "device")
+    await expect(page.locator("[data-unread]")).to_have_text("1 unread")
     await check(page, "wording")
     await page.get_by_role("button", name="Save").click()
     await expect(page.get_by_text("Saved.")).to_be_visible()

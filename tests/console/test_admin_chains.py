@@ -1,5 +1,6 @@
 """The HR admin: designing chains and repairing requests."""
 
+import csv
 from types import SimpleNamespace
 
 from playwright.async_api import expect
@@ -11,6 +12,7 @@ from api.console.admin.chain_words import differences
 from api.console.admin.nesting import flat
 from api.console.forms import Form
 from ntf.approvals.chains import Chain, Step
+from ntf.directory.tables import people
 from tests.console.support import check, text_of
 from tests.support.desk import HR, MANAGER, holders, named, ok
 
@@ -69,6 +71,9 @@ async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
     changes = page.get_by_role("region", name="Get other approvers")
     await expect(changes).to_contain_text("Max → Hana, Hugo → Fay")
     await check(page, "designer-dry-run")
+    async with page.expect_download() as download:
+        await page.get_by_role("button", name="Export CSV").click()
+    assert "Hana, Hugo > Fay" in (await (await download.value).path()).read_text()
 
     await page.get_by_role("button", name="Save and review").click()
     await expect(page.get_by_role("heading", name="3. Finance Added")).to_be_visible()
@@ -128,6 +133,20 @@ async def test_a_refused_chain_keeps_what_was_typed_and_saves_nothing(desk, surf
     assert ok(await desk.call("ada", "GET", "/workflows/leave"))["drafts"] == []
 
 
+async def test_a_dry_run_is_exported_whole_and_names_stay_text(desk, surf):
+    staff = [{"id": f"n{n}", "name": f"=N{n}", "manager_id": "max"} for n in range(30)]
+    async with desk.org.tx() as tx:
+        await tx.execute(people.insert(), staff)
+    ada, chain = await surf("ada"), fields_of(named("fay", use_fallback=False))
+
+    answer = await ada.submit(DESIGN, chain | {"context.days": "1", "_do": "export"})
+
+    rows = {(r["finding"], r["person"]): r for r in csv.DictReader(answer.text.splitlines())}
+    assert {("changed", person["id"]) for person in staff} < rows.keys()
+    assert list(rows["changed", "n29"].values())[2:6] == ["'=N29", "", "Fay", "Max"]
+    assert rows["blocked", "fay"]["step"] == "1"
+
+
 async def test_a_new_type_never_takes_an_existing_key_and_gets_a_form(desk, surf):
     ada, schema = await surf("ada"), '{"properties": {"city": {"type": "string"}}}'
     taken = await ada.submit("/console/admin/chains", {"key": "leave", "label": "Other"})
@@ -162,6 +181,21 @@ async def test_an_admin_assigns_a_blocked_request_and_then_reassigns_it(desk, br
     await give_to("Dana")
     await expect(page.get_by_role("button", name="Reassign from Dana")).to_be_visible()
     assert holders(await desk.get(blocked)) == ["dana"]
+
+
+async def test_only_repairs_that_would_be_taken_are_offered(desk, surf):
+    eves, adas = await desk.start(), await desk.start("ada")
+    ada, omar, page = await surf("ada"), await surf("omar"), f"/console/requests/{eves['id']}"
+    assert "Reassign from Max" in (offered := text_of(await ada.get(page)))
+    assert "leaver" not in offered
+    assert "Repairs" not in text_of(await omar.get(page))
+    assert "Repairs" not in text_of(await ada.get(f"/console/requests/{adas['id']}"))
+
+    ok(await desk.call("ada", "PUT", "/people/eve", {"status": "INACTIVE"}))
+
+    assert "Withdraw for a leaver" in text_of(await omar.get(page))
+    await omar.submit(f"/console/admin/attention/{eves['id']}/withdraw", {"comment": "She left"})
+    assert (await desk.get(eves))["status"] == "CANCELLED"
 
 
 async def test_a_failed_handler_is_listed_exported_and_retried(desk, surf):

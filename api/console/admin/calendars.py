@@ -5,6 +5,7 @@ from typing import get_args
 from babel.dates import get_day_names
 from fastapi import APIRouter, Response
 
+from api.console.admin.adding import require_new
 from api.console.admin.people import ZONES
 from api.console.visits import Visit
 from ntf.directory import calendars
@@ -51,6 +52,8 @@ async def save(visit: Visit, location: Name | None = None) -> Response:
         else:
             typed = form.data()
             place = Located.parse({"location": location or typed.pop("location", "")}).location
+            if not location:
+                await require_new(visit, "location", visit.call(calendars.get_calendar, place))
             saturdays = form.all("working_saturdays[]")
             typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
             typed["holidays"] = form.get("holidays").replace(",", " ").split()

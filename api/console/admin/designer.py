@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from starlette.datastructures import FormData
 
 from api.console import stories
-from api.console.admin import chain_words
+from api.console.admin import chain_words, dry_runs
 from api.console.admin.chain_drafts import read_draft, reshape
 from api.console.admin.finders import people_in
 from api.console.admin.nesting import flat
@@ -47,6 +47,9 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         with form.catching():
             if button == "save":
                 return await _save(visit, key, editing, Chain.parse(draft))
+            if button == "export":
+                trial = await _dry_run(visit, key, Chain.parse(draft), fields)
+                return await dry_runs.download(visit, key, trial)
             if button == "dry-run":
                 await shown.dry_run(visit, key, Chain.parse(draft), fields)
             if button == "test" or (form.get("requester") and button in ("", "dry-run")):
@@ -98,12 +101,15 @@ class _Results:
     async def dry_run(
         self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
     ) -> None:
-        given = trials.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
-        self.trial = found = await visit.call(trials.dry_run, key, given)
-        for finding in found.blocked[:_FINDINGS_SHOWN] + found.fallback[:_FINDINGS_SHOWN]:
-            self.people += [finding.person, *finding.approvers]
-        for change in found.changed[:_FINDINGS_SHOWN]:
-            self.people += [change.person, *(p for s in change.before + change.after for p in s)]
+        self.trial = await _dry_run(visit, key, chain, fields)
+        self.people += dry_runs.people_named(self.trial, _FINDINGS_SHOWN)
+
+
+async def _dry_run(
+    visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
+) -> trials.DryRun:
+    given = trials.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
+    return await visit.call(trials.dry_run, key, given)
 
 
 def _context(visit: PersonVisit, fields: list[Field]) -> dict[str, Any]:

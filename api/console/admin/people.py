@@ -11,6 +11,7 @@ from api.console.visits import Visit
 from ntf.access.permissions import Permission
 from ntf.directory import names, people
 from ntf.directory.models import PersonChange
+from ntf.erasure.operation import erase
 from ntf.errors import Invalid
 from ntf.values import Model, PersonId
 
@@ -59,4 +60,16 @@ async def save(visit: Visit, id: PersonId | None = None) -> Response:
                 raise Invalid.field("id", visit.gettext("Someone already has this id."))
             await people.put_person(tx, visit.caller, saved, change)
         return visit.redirect(f"{PAGE}/person?{urlencode({'id': saved})}", visit.gettext("Saved."))
+    return await show(visit, id)
+
+
+@router.post("/person/erase")
+async def erase_leaver(visit: Visit, id: PersonId | None = None) -> Response:
+    visit.caller.require(Permission.TENANT_MANAGE)
+    with visit.form.catching():
+        if not id or visit.form.get("confirmation") != id.strip():
+            raise Invalid.field("confirmation", visit.gettext("This is not their id."))
+        erased = await visit.call(erase, id)
+        done = visit.gettext("Erased. Their decisions stay, under %(id)s.", id=erased.pseudonym)
+        return visit.redirect(PAGE, done)
     return await show(visit, id)

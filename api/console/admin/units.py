@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
+from api.console.admin.adding import require_new
 from api.console.visits import Visit
 from ntf.directory import units
 from ntf.directory.models import Patch
@@ -47,6 +48,9 @@ async def save(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
             await visit.call(store.delete, key)
         else:
             wanted = change.parse({name: form.get(name) or None for name in change.model_fields})
-            await visit.call(store.put, key or Keyed.parse({"key": form.get("key")}).key, wanted)
+            saved = key or Keyed.parse({"key": form.get("key")}).key
+            if not key:
+                await require_new(visit, "key", visit.call(store.get, saved))
+            await visit.call(store.put, saved, wanted)
         return visit.redirect(visit.here(key=None), visit.gettext("Saved."))
     return await index(visit, kind, key)

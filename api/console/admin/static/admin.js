@@ -61,9 +61,12 @@ for (const form of all("form[data-live]")) {
 
 for (const form of all("form[data-unsaved]")) {
   form.addEventListener("input", () => (form.dataset.unsaved = "true"));
-  form.addEventListener("submit", () => (form.dataset.unsaved = "false"));
+  // Posting the form loses nothing. After a download the page is still here, and still unsaved.
+  let posting = false;
+  form.addEventListener("submit", () => (posting = true));
   addEventListener("beforeunload", (event) => {
-    if (form.dataset.unsaved === "true") event.preventDefault();
+    if (form.dataset.unsaved === "true" && !posting) event.preventDefault();
+    posting = false;
   });
 }
 

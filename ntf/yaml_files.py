@@ -10,6 +10,7 @@ import yaml
 from ntf.errors import Invalid, TooLarge
 
 MAX_BYTES = 1024 * 1024
+_MAX_VALUES = 200_000
 
 
 class _Decimal(float):
@@ -22,6 +23,24 @@ class _Decimal(float):
 
 
 class _Loader(yaml.SafeLoader):
+    _values = 0
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Counts first: a few lines of aliases to aliases stand for billions of values."""
+        waiting = [node]
+        while waiting:
+            inside = waiting.pop().value
+            if isinstance(inside, list):
+                self._values += len(inside)
+                for item in inside:
+                    waiting += item if isinstance(item, tuple) else [item]
+            if self._values > _MAX_VALUES:
+                raise TooLarge(
+                    f"{self.name} is over the limit of {_MAX_VALUES:,} values, counting all that "
+                    "its aliases stand for."
+                )
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """A repeated key would silently replace the first, such as a step's condition."""
         seen = set()

@@ -2,10 +2,7 @@
 
 import asyncio
 import re
-import resource
-import sys
 from functools import reduce
-from pathlib import Path
 
 import httpx
 import pytest
@@ -16,6 +13,7 @@ from ntf.access.permissions import SERVICE_ROLES
 from ntf.ids import new_id
 from tests.support import notices
 from tests.support.desk import MANAGER, named, ok
+from tests.support.memory import cap_memory, needs_memory_cap
 
 SPARE_BYTES = 128 * 2**20
 LONG = "x" * 900_000
@@ -45,6 +43,7 @@ def past_each_limit(type):
     yield "PUT /templates", wording | {"title": "x" * 141}, "140"
     yield "PUT /templates", wording | {"body": "x" * 2001}, "2,?000"
     yield "PUT /templates", wording | {"sms": {"body": "x" * 307}}, "306"
+    yield "PUT /templates", wording | {"email": {"body": "x" * 8193}}, "8 KB"
     yield "PUT /templates", wording | {"body": LOOP}, "limit"
     yield "PUT /templates", wording | {"body": DOUBLING}, "limit"
     yield "GET /people?limit=1000000000", None, "200"
@@ -62,20 +61,15 @@ async def capped_api(stack, idle_runtime, tmp_path):
     api = Service(tmp_path, "api", stack.ports.reserve(), variables)
     try:
         await asyncio.to_thread(api.start)
-        cap(api._process.pid)
+        cap_memory(api._process.pid, SPARE_BYTES)
         yield api
     finally:
         api.kill()
 
 
-def cap(pid):
-    used = int(re.search(r"VmData:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-    resource.prlimit(pid, resource.RLIMIT_DATA, (used + SPARE_BYTES, used + SPARE_BYTES))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can cap another process's memory")
+@needs_memory_cap
 async def test_each_limit_is_refused_by_name_within_a_memory_cap(idle_org, capped_api):
-    channels = {"supported": ["IN_APP", "SMS"], "default": ["IN_APP"]}
+    channels = {"supported": ["IN_APP", "EMAIL", "SMS"], "default": ["IN_APP"]}
     type = await notices.Desk(idle_org, None).declare(channels=channels)
     async with idle_org.tx() as tx:
         token = await tokens.mint(tx, service="suite", roles=list(SERVICE_ROLES))

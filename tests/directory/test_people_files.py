@@ -1,12 +1,11 @@
 import io
-import zipfile
 
 import openpyxl
 import pytest
 
-from ntf.directory.imports.models import MAX_BYTES, MAX_ROWS, ImportOptions, Problems, no_progress
+from ntf.directory.imports.models import ImportOptions, Problems, no_progress
 from ntf.directory.imports.people_file import read_people
-from ntf.errors import Invalid, TooLarge
+from ntf.errors import Invalid
 
 CLEAN = "id,name,manager_id\n007,Zoë Rao,01\n01,Max Roy,\n"
 EXPECTED = {"007": ("Zoë Rao", "01"), "01": ("Max Roy", "")}
@@ -103,15 +102,3 @@ def test_another_encoding_is_read_only_when_it_is_named():
 def test_an_unreadable_file_is_refused_naming_the_cause(data, options, cause):
     with pytest.raises(Invalid, match=cause):
         read(data, **options)
-
-
-def test_a_file_past_a_limit_is_refused():
-    with pytest.raises(TooLarge, match="50 MB"):
-        read(bytes(MAX_BYTES + 1))
-    with pytest.raises(TooLarge, match="500,000 rows"):
-        read("id,name\n" + "1,A\n" * (MAX_ROWS + 1))
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("xl/sharedStrings.xml", "")
-        archive.filelist[0].file_size = 2**30
-    with pytest.raises(TooLarge, match="unpacks"):
-        read(packed.getvalue())

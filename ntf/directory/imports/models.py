@@ -12,6 +12,7 @@ from ntf.values import Model, Text
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_ROWS = 500_000
+TOO_MANY_ROWS = f"The file is over the limit of {MAX_ROWS:,} rows."
 _PREVIEWED = 50
 _NAMED = 5
 

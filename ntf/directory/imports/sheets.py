@@ -14,14 +14,16 @@ from typing import Any
 
 import openpyxl
 
-from ntf.directory.imports.models import MAX_BYTES, ImportOptions
+from ntf.directory.imports.models import MAX_BYTES, MAX_ROWS, TOO_MANY_ROWS, ImportOptions
+from ntf.directory.imports.workbook_limits import LAST_EXCEL_ROW, check_size
 from ntf.errors import Invalid, NtfError, TooLarge
 
 Row = tuple[int, list[str]]
 
 _MAX_COLUMNS = 1000
-_MAX_UNPACKED_BYTES = 400 * 1024 * 1024
-_LAST_EXCEL_ROW = 1_048_576
+_MAX_ROW_LENGTH = 1024 * 1024
+# Leaves room for empty rows, and for addresses that run over several lines.
+_MAX_LINES = 5 * MAX_ROWS
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"))
 _PADDED = re.compile(r"0+")
 # How a CSV writer tells Excel that 007 is text.
@@ -45,7 +47,9 @@ def open_sheets(data: bytes, options: ImportOptions) -> list[Sheet]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Invalid("This is an .xls or password-protected workbook. Save it as .xlsx or CSV.")
     text = _decode(data, options.encoding)
-    length = text.count("\n")
+    length = max(text.count("\n"), text.count("\r"))
+    if length > _MAX_LINES:
+        raise TooLarge(TOO_MANY_ROWS)
     return [Sheet(None, partial(_csv_rows, text, separator), length) for separator in ",;\t|"]
 
 
@@ -73,25 +77,34 @@ def _decode(data: bytes, encoding: str) -> str:
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[Row]:
-    lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+    line, row_length = 1, 0
+
+    def lines() -> Iterator[str]:
+        """The reader holds all of a row's cells before their number can be checked."""
+        nonlocal row_length
+        for found in re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text):
+            row_length += found.end() - found.start()
+            if row_length > _MAX_ROW_LENGTH:
+                raise TooLarge(f"Row {line} is over the limit of 1 MB.")
+            yield found[0]
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield line, _not_too_wide(cells, line)
-            line = reader.line_num + 1
+            line, row_length = reader.line_num + 1, 0
     except csv.Error as error:
         raise Invalid(f"Row {line} is not valid CSV; look for a stray quote ({error}).") from None
 
 
 def _workbook(data: bytes, wanted: str | None) -> list[Sheet]:
     with _reading_workbook():
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > _MAX_UNPACKED_BYTES:
-            raise TooLarge("The workbook unpacks to over the limit of 400 MB. Save it as CSV.")
+        check_size(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            book = openpyxl.load_workbook(
+                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
+            )
     if wanted is None:
         chosen = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     elif not (chosen := [s for s in book.worksheets if s.title.casefold() == wanted.casefold()]):
@@ -104,7 +117,7 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()
     with _reading_workbook():
         for line, row in enumerate(sheet.iter_rows(), 1):
-            if line > _LAST_EXCEL_ROW:
+            if line > LAST_EXCEL_ROW:
                 raise TooLarge("The sheet has more rows than Excel allows.")
             cells = [_as_displayed(cell) for cell in _not_too_wide(row, line)]
             if any(map(str.strip, cells)):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from ntf.directory.imports.models import MAX_ROWS, ImportOptions, Problems, Progress
+from ntf.directory.imports.models import MAX_ROWS, TOO_MANY_ROWS, ImportOptions, Problems, Progress
 from ntf.directory.imports.sheets import Sheet, open_sheets, tidy
 from ntf.errors import Invalid, TooLarge
 from ntf.values import suggest
@@ -80,7 +80,7 @@ class Table:
         rows = (row for row in self.sheet.rows() if row[0] > self.header_row)
         yield from islice(rows, MAX_ROWS)
         if next(rows, None):
-            raise TooLarge(f"The file is over the limit of {MAX_ROWS:,} rows.")
+            raise TooLarge(TOO_MANY_ROWS)
 
 
 def open_table(data: bytes, options: ImportOptions, vocabulary: Vocabulary) -> Table:

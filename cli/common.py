@@ -2,22 +2,28 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 import typer
+from psycopg.errors import InvalidSchemaName, UndefinedColumn, UndefinedFunction, UndefinedTable
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import SettingsError
+from sqlalchemy.exc import ProgrammingError
 
 from cli.dev.folder import default_data_dir, read_env
 from ntf.access.permissions import Caller
 from ntf.config import Config
 from ntf.db import Tx
-from ntf.errors import Invalid
+from ntf.errors import Invalid, Unavailable
 from ntf.runtime import Runtime, open_runtime
 
 T = TypeVar("T")
+
+NEEDS_UPGRADE = "The database is not ready for this release. Run `ntf db upgrade`."
+_NOT_MIGRATED = (InvalidSchemaName, UndefinedColumn, UndefinedFunction, UndefinedTable)
 
 TenantOption = Annotated[str, typer.Option("--tenant", help="The tenant's key.")]
 
@@ -45,7 +51,7 @@ def _about_variable(error: ErrorDetails) -> dict[str, object]:
     message = "it is not set" if error["type"] == "missing" else error["msg"]
     if variable == "NTF_SECRET":
         message = "set it to 32 or more random characters, as from `openssl rand -hex 32`"
-    return {"loc": [variable, *error["loc"][1:]], "msg": message}
+    return {**error, "loc": (variable, *error["loc"][1:]), "msg": message}
 
 
 def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
@@ -54,7 +60,21 @@ def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
             return await work(runtime)
 
     config = load_config()
-    return asyncio.run(main())
+    with naming_the_cause():
+        return asyncio.run(main())
+
+
+@contextmanager
+def naming_the_cause() -> Iterator[None]:
+    """A command usually fails for a wrong setting or a step left out, which no retry mends."""
+    try:
+        yield
+    except Unavailable as error:
+        raise Unavailable(error.with_cause) from None
+    except ProgrammingError as error:
+        if isinstance(error.orig, _NOT_MIGRATED):
+            raise Invalid(NEEDS_UPGRADE) from None
+        raise
 
 
 def in_tenant(tenant: str, work: Callable[[Tx, Caller], Awaitable[T]]) -> T:

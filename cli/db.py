@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.common import load_config
+from cli.common import load_config, naming_the_cause
 from ntf.db import migrate
 from ntf.submissions import producers
 
@@ -26,7 +26,7 @@ def grant(
 ) -> None:
     """Let a database role call ntf.submit and ntf.outcome, and nothing else."""
     producer = producers.Producer.parse({"role": role, "service": service, "tenants": tenant})
-    with migrate.as_owner(_owner_url()) as owner:
+    with naming_the_cause(), migrate.as_owner(_owner_url()) as owner:
         producers.grant(owner, producer)
     typer.echo(f"The role {role} can submit as {service} for: {', '.join(tenant)}.")
 
@@ -37,7 +37,7 @@ def revoke(
     tenant: Annotated[list[str] | None, typer.Option(help="By default, every tenant.")] = None,
 ) -> None:
     """Take back what `ntf db grant` gave."""
-    with migrate.as_owner(_owner_url()) as owner:
+    with naming_the_cause(), migrate.as_owner(_owner_url()) as owner:
         revoked = producers.revoke(owner, role, tenant or [])
     typer.echo(f"The role {role} can no longer submit for: {', '.join(revoked)}.")
 

@@ -15,6 +15,7 @@ from temporalio.client import Client
 
 from api import health
 from api.problems import answer_errors_as_problems
+from cli.common import NEEDS_UPGRADE
 from ntf import temporal
 from ntf.channels.accounts import default_accounts
 from ntf.config import Config
@@ -104,7 +105,7 @@ async def _refuse_old_schema(runtime: Runtime) -> None:
         log.warning("Starting without PostgreSQL: %s", error)
         return
     if not current:
-        raise Invalid("The database is not ready for this release. Run `ntf db upgrade`.")
+        raise Invalid(NEEDS_UPGRADE)
 
 
 def _probes(runtime: Runtime) -> FastAPI:

@@ -8,12 +8,13 @@ import typer
 
 from cli.common import TenantOption, in_tenant
 from ntf.access.permissions import Caller
-from ntf.approvals import trials, versions
+from ntf.approvals import request_types, trials, versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.trials import DryRun, DryRunInput, PreviewInput
 from ntf.approvals.versions import Published
 from ntf.db import Tx
 from ntf.errors import Invalid
+from ntf.values import suggest
 from ntf.yaml_files import read_yaml
 
 app = typer.Typer(help="Publish and try approval chains.", no_args_is_help=True)
@@ -31,7 +32,12 @@ def apply(file: Path, tenant: TenantOption) -> None:
     chains = _read(file)
 
     async def publish(tx: Tx, caller: Caller) -> list[Published]:
-        return [await versions.apply_chain(tx, caller, key, chain) for key, chain in chains]
+        known = await request_types.keys(tx)
+        published = [await versions.apply_chain(tx, caller, key, chain) for key, chain in chains]
+        for key, _ in chains:
+            if key not in known:
+                typer.echo(f"{key!r} is a new request type{suggest(key, known) or '.'}", err=True)
+        return published
 
     for result in in_tenant(tenant, publish):
         state = "Published" if result.changed else "Unchanged:"

@@ -76,6 +76,12 @@ class Unavailable(NtfError):
 
     status, code = 503, "unavailable"
 
+    @property
+    def with_cause(self) -> str:
+        """For operators only, since a driver's words name hosts and roles."""
+        said = str(getattr(self.__cause__, "orig", self.__cause__) or "").partition("\n")[0]
+        return f"{self.message} The cause: {said}" if said else self.message
+
 
 def from_json(problem: Mapping[str, Any]) -> NtfError:
     """A refusal that was stored or crossed a process, ready to be raised again."""

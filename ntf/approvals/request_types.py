@@ -1,5 +1,6 @@
 """What modules register: a kind of request, the shape of its context, and whom to call back."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, get_args
 
@@ -90,10 +91,14 @@ async def check_ownership(tx: Tx, caller: Caller, key: str) -> None:
         raise Forbidden(message, code="owned_by_service")
 
 
+async def keys(tx: Tx) -> Sequence[str]:
+    return await tx.scalars(sa.select(request_types.c.key))
+
+
 async def find(tx: Tx, key: str) -> RequestType:
     row = await tx.first(sa.select(request_types).where(request_types.c.key == key))
     if row is None:
-        known = await tx.scalars(sa.select(request_types.c.key))
+        known = await keys(tx)
         raise NotFound(f"There is no request type {key!r}{suggest(key, known) or '.'}")
     return RequestType.model_validate(row._mapping)
 

@@ -19,7 +19,7 @@ from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpProvider
 from ntf.config import Config
 from ntf.db import migrate
-from ntf.errors import NtfError
+from ntf.errors import NtfError, Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
 from ntf.runtime import Runtime
 
@@ -54,6 +54,8 @@ async def examine(runtime: Runtime) -> list[Finding]:
         try:
             async for finding in checks:
                 findings.append(finding)
+        except Unavailable as error:
+            findings.append(Finding("FAIL", subject, error.with_cause))
         except (NtfError, RPCError) as error:
             findings.append(Finding("FAIL", subject, error.message))
         return findings

@@ -6,12 +6,15 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access.tables import audit
 from ntf.db.base import tenants
-from ntf.errors import Invalid, NotFound
+from ntf.errors import Forbidden, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.submissions.tables import producers
 from ntf.values import Key, Model, Name
 
 _ROLE_EXISTS = sa.text("SELECT true FROM pg_roles WHERE rolname = :role")
+_OWNS_SCHEMA = sa.text(
+    "SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = 'ntf'"
+)
 _RIGHTS = ("USAGE ON SCHEMA ntf", "EXECUTE ON FUNCTION ntf.submit, ntf.outcome")
 
 
@@ -22,6 +25,7 @@ class Producer(Model):
 
 
 def grant(owner: sa.Connection, producer: Producer) -> None:
+    _require_ownership(owner)
     role = producer.role
     if not owner.scalar(_ROLE_EXISTS, {"role": role}):
         raise Invalid(f"PostgreSQL has no role {role!r}. Create it first, with CREATE ROLE.")
@@ -40,6 +44,7 @@ def grant(owner: sa.Connection, producer: Producer) -> None:
 
 def revoke(owner: sa.Connection, role: str, only: list[str]) -> list[str]:
     """From the tenants in `only`, or from all. Returns those that it had been granted."""
+    _require_ownership(owner)
     held = producers.delete().where(producers.c.role == role)
     if only:
         held = held.where(producers.c.tenant.in_(only))
@@ -49,6 +54,12 @@ def revoke(owner: sa.Connection, role: str, only: list[str]) -> list[str]:
     for row in revoked:
         _record(owner, row.tenant, "producer.revoked", role, row.service)
     return sorted(row.tenant for row in revoked)
+
+
+def _require_ownership(owner: sa.Connection) -> None:
+    """Row-level security shows any other role no tenant and no grant, as if there were none."""
+    if owner.scalar(_OWNS_SCHEMA) is False:
+        raise Forbidden("Set NTF_DATABASE_OWNER_URL to the role that ran `ntf db upgrade`.")
 
 
 def _record(owner: sa.Connection, tenant: str, action: str, role: str, service: str) -> None:

@@ -55,6 +55,27 @@ def test_a_wrong_setting_is_named_and_not_repeated(refusal, name, value):
     assert "hunter2" not in message
 
 
+@pytest.mark.parametrize(
+    "command", ["tenant create acme", "token list --tenant acme", "db revoke leave_app"]
+)
+def test_a_command_before_the_first_upgrade_asks_for_it(refusal, empty_installation, command):
+    assert refusal(command, empty_installation).endswith("Run `ntf db upgrade`.")
+
+
+def test_a_server_that_refuses_a_command_is_quoted(refusal, stack):
+    wrong = f"postgresql://ntf:hunter2@127.0.0.1:{stack.postgres.port}/ntf"
+    message = refusal("tenant list", {"NTF_DATABASE_URL": wrong})
+
+    assert "password authentication failed" in message
+    assert "hunter2" not in message
+    assert "misspelt is not found" in refusal("repair", {"TEMPORAL_NAMESPACE": "misspelt"})
+
+
+@pytest.mark.parametrize("command", ["db grant ntf --service a --tenant system", "db revoke ntf"])
+def test_a_grant_by_the_services_role_asks_for_the_owner(refusal, command):
+    assert "NTF_DATABASE_OWNER_URL" in refusal(command, {})
+
+
 def test_sign_in_without_a_password_is_served_only_on_loopback(refusal):
     assert "NTF_DEV" in refusal("api --host 0.0.0.0", {"NTF_DEV": "true"})
 

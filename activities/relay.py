@@ -15,7 +15,6 @@ from ntf.webhooks.messages import fan_out
 CONSUMERS: dict[str, list[Consumer]] = {
     EVENT: [
         fanout.consume_events,
-        # webhooks
         fan_out,
         note_reports,
     ],
@@ -25,6 +24,5 @@ CONSUMERS: dict[str, list[Consumer]] = {
     DELEGATION_BEGINS: [approvals.announce_delegations],
     intake.OUTBOX_KIND: [intake.consume_requests],
     histories.OUTBOX_KIND: [histories.delete_histories],
-    # deliveries
     queue.OUTBOX_KIND: [start_batches],
 }

@@ -24,7 +24,6 @@ Chore = Callable[[Runtime, str], Awaitable[int]]
 # Each starts the workflows that PostgreSQL says should be running and are not.
 REPAIRS: dict[str, Chore] = {
     "approvals": approvals.repair,
-    # deliveries
     "deliveries": delivery_workflows.repair,
 }
 
@@ -32,9 +31,7 @@ REPAIRS: dict[str, Chore] = {
 PRUNES: dict[str, Chore] = {
     "notices": notices_retention.prune,
     "channels": prune_channels,
-    # webhooks
     "webhook_deliveries": webhook_history.prune,
-    # access
     "access": prune_access,
     "sign_in_links": links.prune,
 }

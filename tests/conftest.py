@@ -22,6 +22,7 @@ from ntf.config import Config
 from ntf.db import migrate
 from ntf.runtime import open_runtime
 from tests.support.org import Org
+from tests.support.receiver import Receiver
 
 
 @pytest.fixture(scope="session")
@@ -105,3 +106,9 @@ async def org(runtime, app):
 @pytest.fixture
 async def idle_org(idle_runtime, idle_app):
     return await Org.create(idle_runtime, idle_app)
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver.running() as running:
+        yield running

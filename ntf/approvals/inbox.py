@@ -26,7 +26,6 @@ _BY_ID = sa.text(f"""
     {WITH_SIGHT} SELECT t.*, (SELECT path FROM actionable WHERE id = t.id), {_ABOUT}
     FROM ntf.tasks t, {_INSTANCE} WHERE t.id = :id AND {MAY_READ}
 """)
-_COUNT = sa.text(f"WITH RECURSIVE {ACTIONABLE} SELECT count(*) FROM actionable")
 
 _FILTERS = {
     "request_type": "i.request_type = :request_type",
@@ -67,11 +66,6 @@ async def list_tasks(tx: Tx, caller: Caller, filters: TaskFilter) -> Page[InboxT
     """)
     rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
     return filters.page([_view(row) for row in rows], lambda task: task.id)
-
-
-async def count_tasks(tx: Tx, caller: Caller) -> int:
-    caller.require_person()
-    return int(await tx.scalar(_COUNT, viewer(tx, caller)))
 
 
 async def get_task(tx: Tx, caller: Caller, task_id: UUID) -> InboxTask:

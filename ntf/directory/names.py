@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ntf.access.permissions import Caller
 from ntf.db import Tx
+from ntf.directory.queries import among
 from ntf.directory.tables import people, projects
 
 
@@ -28,9 +29,11 @@ async def profile_of(tx: Tx, person: str) -> Profile:
 
 
 async def names_of(tx: Tx, ids: Iterable[str | None]) -> dict[str, str]:
+    """Unknown ids, such as `service:payroll` in a timeline, are left out."""
     if not (wanted := set(filter(None, ids))):
         return {}
-    return {row.id: row.name for row in await tx.all(people.select().where(_among(wanted)))}
+    rows = await tx.all(sa.select(people.c.id, people.c.name).where(among(people.c.id, wanted)))
+    return {row.id: row.name for row in rows}
 
 
 async def search(tx: Tx, caller: Caller, text: str) -> list[Colleague]:
@@ -49,14 +52,10 @@ async def search(tx: Tx, caller: Caller, text: str) -> list[Colleague]:
 
 async def departments_of(tx: Tx, ids: Iterable[str]) -> list[str]:
     department = people.c.department
-    query = sa.select(department).distinct().where(_among(ids), department.is_not(None))
+    query = sa.select(department).distinct().where(among(people.c.id, ids), department.is_not(None))
     return list(await tx.scalars(query.order_by(department)))
 
 
 async def project_names(tx: Tx) -> dict[str, str]:
     name = sa.func.coalesce(projects.c.name, projects.c.key)
     return {row[0]: row[1] for row in await tx.all(sa.select(projects.c.key, name).order_by(name))}
-
-
-def _among(ids: Iterable[str]) -> sa.ColumnElement[bool]:
-    return people.c.id == sa.any_(sa.literal(list(ids), sa.ARRAY(sa.Text)))

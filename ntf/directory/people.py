@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.directory import queries, writes
 from ntf.directory.models import Person, PersonChange, Status
+from ntf.directory.names import Colleague
 from ntf.directory.rules import Change, describe_loop, find_loops
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
@@ -24,15 +25,6 @@ class PeopleFilter(Paging):
     department: Text | None = None
     location: Text | None = None
     role: Text | None = None
-
-
-class Colleague(BaseModel):
-    """What anyone may know of anyone: enough to pick the right delegate."""
-
-    id: str
-    name: str
-    department: str | None
-    location: str | None
 
 
 async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChange) -> Person:

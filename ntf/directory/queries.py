@@ -44,15 +44,6 @@ async def load(tx: Tx, ids: Collection[str] | None = None) -> dict[str, Person]:
     }
 
 
-async def names(tx: Tx, ids: Iterable[str | None]) -> dict[str, str]:
-    """Display names by id. Unknown ids, such as `service:payroll` in a timeline, are left out."""
-    wanted = {person for person in ids if person}
-    if not wanted:
-        return {}
-    rows = await tx.all(sa.select(people.c.id, people.c.name).where(among(people.c.id, wanted)))
-    return {row.id: row.name for row in rows}
-
-
 async def reporting_line(tx: Tx, person: str) -> dict[str, str | None]:
     """The manager of this person and of everyone above them; empty for an unknown id."""
     return {row.id: row.manager_id for row in await tx.all(_REPORTING_LINE, {"id": person})}

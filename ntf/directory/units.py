@@ -10,9 +10,10 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
-from ntf.directory import queries, tables, writes
+from ntf.directory import tables, writes
 from ntf.directory.changes import announce_change
 from ntf.directory.models import Patch
+from ntf.directory.names import names_of
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
 from ntf.values import Name, PersonId
@@ -58,7 +59,7 @@ class Units(Generic[U]):
         if after == before:
             return after
         leader = getattr(after, self.leader)
-        if leader and not await queries.names(tx, [leader]):
+        if leader and not await names_of(tx, [leader]):
             raise Invalid.field(self.leader, f"nobody has the id {leader!r}", code="unknown_person")
         await upsert_all(tx, self.table, [after])
         await audit.record(tx, caller, f"{self.noun}.saved", key, **{self.leader: leader})

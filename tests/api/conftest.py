@@ -18,7 +18,6 @@ from ntf.outbox.tables import outbox
 from tests.support import notices
 from tests.support.desk import MANAGER, Desk, ok
 from tests.support.org import Org
-from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
 
 
@@ -105,12 +104,6 @@ def routes(idle_app):
         for method, operation in operations.items()
         if "security" in operation
     ]
-
-
-@pytest.fixture
-async def receiver():
-    async with Receiver.running() as running:
-        yield running
 
 
 @pytest.fixture

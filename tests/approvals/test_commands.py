@@ -12,11 +12,10 @@ from ntf.errors import Invalid
 from ntf_client import Approvals
 from tests.support.cli import ntf
 from tests.support.desk import Desk, holders, ok
+from tests.support.oracle_hr import ORACLE, needs_oracle_hr
 from tests.support.org import Org
 
-ROOT = Path(__file__).parents[2]
-CHAIN = ROOT / "examples" / "leave_chain.yaml"
-ORACLE = ROOT.parent / "shared" / "data" / "oracle-hr" / "employees.csv"
+CHAIN = Path(__file__).parents[2] / "examples" / "leave_chain.yaml"
 
 
 async def workflows(desk, *arguments):
@@ -35,6 +34,12 @@ async def test_a_file_is_tried_then_published_and_applying_it_again_changes_noth
     assert await workflows(desk, "apply", CHAIN) == "Published leave version 2.\n"
     assert await workflows(desk, "apply", CHAIN) == "Unchanged: leave version 2.\n"
     assert "Other approvers than today: 0" in await workflows(desk, "dry-run", "leave", *context)
+
+
+async def test_a_misspelt_request_type_does_not_pass_for_the_one_that_was_meant(desk, tmp_path):
+    (file := tmp_path / "chain.yaml").write_text(CHAIN.read_text().replace(": leave", ": leave."))
+    done = await ntf(desk.org.runtime, "workflows", "apply", file, "--tenant", desk.org.tenant)
+    assert done.stderr == "'leave.' is a new request type; did you mean 'leave'?\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -66,12 +71,13 @@ async def test_a_file_that_is_no_chain_is_refused_with_the_cause(desk, tmp_path,
         await workflows(desk, "apply", tmp_path / "chain.yaml")
 
 
-@pytest.mark.skipif(not ORACLE.exists(), reason="Oracle's HR sample is not beside the checkout")
+@needs_oracle_hr
 async def test_everyone_in_oracles_sample_reaches_the_manager_that_the_file_names(runtime, app):
     tenant = f"oracle-{uuid.uuid4().hex[:8]}"
+    employees = ORACLE / "employees.csv"
     await ntf(runtime, "tenant", "create", tenant)
-    await ntf(runtime, "people", "import", ORACLE, "--tenant", tenant)
-    rows = csv.DictReader(ORACLE.read_text().splitlines())
+    await ntf(runtime, "people", "import", employees, "--tenant", tenant)
+    rows = csv.DictReader(employees.read_text().splitlines())
     managers = {row["employee_id"]: row["manager_id"] for row in rows}
 
     leave, turns = Approvals(runtime.temporal, tenant, "leave"), asyncio.Semaphore(8)

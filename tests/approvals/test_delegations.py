@@ -99,8 +99,8 @@ async def test_one_day_runs_from_midnight_to_midnight_in_the_delegators_zone(idl
             await announce_delegations(
                 None, tx, [Entry(saved.id, {"id": str(saved.id)}, None, now)]
             )
-            tasks = await inbox.count_tasks(tx, idle_org.caller("pia"))
-        seen.append((tasks, len(await desk.events("ntf.delegation.started"))))
+            tasks = await inbox.list_tasks(tx, idle_org.caller("pia"), inbox.TaskFilter())
+        seen.append((len(tasks.items), len(await desk.events("ntf.delegation.started"))))
     assert seen == [(0, 0), (1, 1), (1, 1), (0, 1)]
 
     async with idle_org.tx(begins + one_day) as tx:

@@ -1,5 +1,4 @@
 import csv
-from pathlib import Path
 
 import pytest
 
@@ -9,8 +8,7 @@ from ntf.directory.imports.people import import_people
 from ntf.directory.models import Role
 from ntf.errors import Conflict, Forbidden, Invalid
 from tests.support.cli import ntf
-
-ORACLE = Path(__file__).parents[3] / "shared" / "data" / "oracle-hr"
+from tests.support.oracle_hr import ORACLE, needs_oracle_hr
 
 
 @pytest.fixture
@@ -141,7 +139,7 @@ async def test_departments_are_all_or_nothing_and_need_known_heads(idle_org, ada
     assert "no head: office." in result.stderr
 
 
-@pytest.mark.skipif(not ORACLE.exists(), reason="Oracle's HR sample is not beside the checkout")
+@needs_oracle_hr
 async def test_oracles_hr_sample_imports_as_it_is(idle_org, ada, everyone):
     tenant = ("--tenant", idle_org.tenant)
     result = await ntf(idle_org.runtime, "people", "import", ORACLE / "employees.csv", *tenant)

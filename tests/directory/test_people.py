@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from ntf.directory.names import names_of
 from ntf.directory.people import search_people
-from ntf.directory.queries import names
 
 
 def refusal(response):
@@ -142,4 +142,4 @@ async def test_search_finds_active_people_by_any_words_and_treats_them_as_text(i
         for text, ids in {"rao": "87", "rao émile": "7", "AR@example.org": "7", "%": ""}.items():
             found = await search_people(tx, idle_org.caller("eve"), text)
             assert [person.id for person in found] == list(ids)
-        assert await names(tx, ["8", None, "service:x"]) == {"8": "Raoul Roy"}
+        assert await names_of(tx, ["8", None, "service:x"]) == {"8": "Raoul Roy"}

@@ -10,7 +10,6 @@ from ntf.erasure.rules import Leaver
 from ntf.outbox.tables import outbox
 from tests.support import notices
 from tests.support.desk import HR, MANAGER, Desk, holders, named, ok
-from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
 
 # Everything personal is marked, so that a search for the marks finds whatever is left.
@@ -58,12 +57,6 @@ async def desk(org):
     desk = await Desk.open(org)
     ok(await desk.call("omar", "PUT", "/people/zed-7", ZED))
     return desk
-
-
-@pytest.fixture
-async def receiver():
-    async with Receiver.running() as running:
-        yield running
 
 
 async def leave(desk):

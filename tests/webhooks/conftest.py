@@ -1,13 +1,6 @@
 import pytest
 
-from tests.support.receiver import Receiver
 from tests.support.webhooks import subscribe
-
-
-@pytest.fixture
-async def receiver():
-    async with Receiver.running() as running:
-        yield running
 
 
 @pytest.fixture

@@ -22,8 +22,7 @@ import uvloop
 from temporalio.worker import Worker
 
 from benchmarks import bare
-from benchmarks.flood import until_ready
-from benchmarks.installation import Installation, installed
+from benchmarks.installation import Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain

@@ -9,14 +9,13 @@ import asyncio
 import statistics
 import sys
 import time
-from contextlib import suppress
 from uuid import uuid4
 
 import httpx
 import uvloop
 
 from benchmarks import emails, sinks
-from benchmarks.installation import installed
+from benchmarks.installation import installed, until_ready
 from ntf.access import tokens
 
 IDLE_CLICKS = 60
@@ -46,15 +45,6 @@ class Approver:
         took = time.perf_counter() - began
         await asyncio.sleep(PAUSE_SECONDS)
         return took
-
-
-async def until_ready(api: httpx.AsyncClient) -> None:
-    async with asyncio.timeout(120):
-        while True:
-            with suppress(httpx.TransportError):
-                if (await api.get("/readyz")).is_success:
-                    return
-            await asyncio.sleep(0.2)
 
 
 def report(label: str, seconds: list[float]) -> float:

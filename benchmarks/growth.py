@@ -1,25 +1,31 @@
-"""Whether the inbox slows as tasks pile up, and how a dry run grows with the tenant.
+"""Whether a person's inbox, notices and unread count slow down as history grows a hundredfold.
 
-python -m benchmarks.growth [TASKS]
+Each size has a database of its own, so the small one gains nothing and loses nothing by the large.
+
+python -m benchmarks.growth [TASKS_AND_NOTICES]
 """
 
 import asyncio
 import statistics
 import sys
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 import psycopg
 
 from benchmarks.installation import Installation, installed
 from ntf.access.permissions import Caller
-from ntf.approvals import inbox, trials
-from ntf.approvals.chains import Chain
-from ntf.directory.tables import grants, people
+from ntf.approvals import inbox
+from ntf.db import Tx
+from ntf.notices import centre
 
-APPROVERS = 100
+TENANT = "acme"
+SMALL = 10_000
+PEOPLE = 100
 OPEN = 2_000
 # History grows, while what is waiting stays the same: twenty tasks for each approver.
-_FILL = """
+_TASKS = """
     WITH made AS (
         INSERT INTO ntf.instances
         SELECT %(tenant)s, lpad(to_hex(n), 32, '0')::uuid, 'leave', n, '{"context": {"days": 2}}',
@@ -29,76 +35,76 @@ _FILL = """
     )
     INSERT INTO ntf.tasks (tenant, id, instance_id, assignee, step, step_name, revision, status,
         escalation_level, created_at, closed_at)
-    SELECT %(tenant)s, id, id, 'p' || n %% %(approvers)s, 1, 'Manager', 1,
+    SELECT %(tenant)s, id, id, 'p' || n %% %(people)s, 1, 'Manager', 1,
         CASE WHEN closed_at IS NULL THEN 'OPEN' ELSE 'DONE' END, 0, now(), closed_at
     FROM made
 """
-DRAFT = {
-    "steps": [
-        {"resolver": "SKIP_LEVEL_MANAGER"},
-        {"resolver": "DEPARTMENT_HEAD"},
-        {"resolver": "ROLE_IN_SCOPE", "resolver_args": {"role": "hr_manager"}},
-    ]
-}
+# One notice a second up to now, among a hundred people. Most are read; the oldest have expired.
+_NOTICES = """
+    WITH made AS (
+        INSERT INTO ntf.notices (tenant, id, request_id, type, category, severity, recipient,
+            title, body, created_at, expires_at, read_at)
+        SELECT %(tenant)s, lpad(to_hex(n), 32, '0')::uuid, gen_random_uuid(), 'payroll.paid',
+            'STATUS', 'INFO', 'p' || n %% %(people)s, 'Payslip ' || n, repeat('Ready. ', 20),
+            at, at + interval '2 hours', CASE WHEN n / %(people)s %% 4 > 0 THEN at END
+        FROM generate_series(1, %(count)s) n,
+            LATERAL (SELECT now() - (%(count)s - n) * interval '1 second') made (at)
+        RETURNING tenant, id, type, recipient, created_at
+    )
+    INSERT INTO ntf.deliveries (tenant, id, channel, type, notice_id, person_id, status,
+        not_before, created_at, finished_at)
+    SELECT tenant, id, 'IN_APP', type, id, recipient, 'SENT', created_at, created_at, created_at
+    FROM made
+"""
+
+Read = Callable[[Tx, Caller], Awaitable[None]]
 
 
-async def time_inbox(ntf: Installation, tenant: str, reader: int) -> float:
-    async with ntf.runtime.db.tenant(tenant) as tx:
+async def fill(ntf: Installation, count: int) -> None:
+    await ntf.add_tenant(TENANT)
+    values = {"tenant": TENANT, "count": count, "closed": count - OPEN, "people": PEOPLE}
+    with psycopg.connect(ntf.stack.owner_url, autocommit=True) as owner:
+        owner.execute(_TASKS, values)
+        owner.execute(_NOTICES, values)
+        # Or autovacuum and the checkpoint would be at work while the reads are timed.
+        owner.execute("VACUUM ANALYZE")
+        owner.execute("CHECKPOINT")
+
+
+async def read_inbox(tx: Tx, caller: Caller) -> None:
+    page = await inbox.list_tasks(tx, caller, inbox.TaskFilter())
+    assert len(page.items) == OPEN // PEOPLE
+
+
+async def read_notices(tx: Tx, caller: Caller, *, unread: bool) -> None:
+    page = await centre.list_notices(tx, caller, centre.NoticeFilter(unread=unread))
+    assert page.items and page.unread_count
+
+
+async def milliseconds(ntf: Installation, read: Read, person: int) -> float:
+    async with ntf.runtime.db.tenant(TENANT) as tx:
         began = time.perf_counter()
-        caller = Caller(tenant, f"p{reader % APPROVERS}")
-        page = await inbox.list_tasks(tx, caller, inbox.TaskFilter())
-        assert len(page.items) == OPEN // APPROVERS
+        await read(tx, Caller(TENANT, f"p{person % PEOPLE}"))
         return (time.perf_counter() - began) * 1000
 
 
-async def inbox_growth(ntf: Installation, count: int) -> None:
-    sizes = {"small": 10_000, "large": count}
-    for tenant, size in sizes.items():
-        await ntf.add_tenant(tenant)
-        values = {"tenant": tenant, "count": size, "closed": size - OPEN, "approvers": APPROVERS}
-        with psycopg.connect(ntf.stack.owner_url, autocommit=True) as owner:
-            owner.execute(_FILL, values)
-            owner.execute("ANALYZE")
-    pairs = [[await time_inbox(ntf, tenant, n) for tenant in sizes] for n in range(400)]
-    small, large = (statistics.quantiles(of, n=20)[-1] for of in zip(*pairs, strict=True))
-    print(
-        f"Inbox, p95: {small:.1f} ms with 10,000 tasks, "
-        f"{large:.1f} ms with {count:,} ({large / small:.2f} times)"
-    )
-
-
-async def dry_run(ntf: Installation, size: int) -> None:
-    """Eight reports to a manager, and an HR manager at each of fifty locations."""
-    tenant = f"people-{size}"
-    await ntf.add_tenant(tenant)
-    staff = [
-        {
-            "id": f"e{n}",
-            "name": "E",
-            "manager_id": f"e{(n - 1) // 8}" if n else None,
-            "location": f"l{n % 50}",
-        }
-        for n in range(size)
-    ]
-    held = [{"person_id": f"e{n}", "role": "hr_manager", "location": f"l{n}"} for n in range(50)]
-    async with ntf.runtime.db.tenant(tenant) as tx:
-        await tx.execute(people.delete())
-        await tx.execute(people.insert(), staff)
-        await tx.execute(grants.insert(), held)
-    async with ntf.runtime.db.tenant(tenant) as tx:
-        began = time.perf_counter()
-        given = trials.DryRunInput(context={"days": 7}, chain=Chain.parse(DRAFT))
-        result = await trials.dry_run(tx, Caller.operator(tenant), "leave", given)
-    print(
-        f"Dry run of three steps over {result.people:,} people: {time.perf_counter() - began:.1f} s"
-    )
-
-
 async def main(count: int = 1_000_000) -> None:
-    async with installed() as ntf:
-        for size in (10_000, 40_000):
-            await dry_run(ntf, size)
-        await inbox_growth(ntf, count)
+    reads: dict[str, Read] = {
+        "Inbox": read_inbox,
+        "Notices with the unread count": partial(read_notices, unread=False),
+        "Unread notices with their count": partial(read_notices, unread=True),
+    }
+    async with installed() as small, installed() as large:
+        await fill(large, count)
+        await fill(small, SMALL)
+        for name, read in reads.items():
+            # In turn, so that whatever else the machine is doing falls on both alike.
+            pairs = [[await milliseconds(of, read, n) for of in (small, large)] for n in range(400)]
+            few, many = (statistics.quantiles(of, n=20)[-1] for of in zip(*pairs, strict=True))
+            print(
+                f"{name}, p95: {few:.1f} ms with {SMALL:,} stored, "
+                f"{many:.1f} ms with {count:,} ({many / few:.2f} times)"
+            )
 
 
 if __name__ == "__main__":

@@ -1,17 +1,19 @@
 """NTF as it runs in production, on throwaway servers: real processes, and a module's SQL login."""
 
+import asyncio
 import os
 import secrets
 import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import httpx
 import psycopg
 from psycopg.types.json import Jsonb
 
@@ -98,3 +100,12 @@ async def installed(**settings: str) -> AsyncIterator[Installation]:
         client = await temporal.connect(stack.temporal_address, stack.temporal_namespace)
         async with open_runtime(Config.model_validate(settings), client) as runtime:
             yield Installation(stack, runtime, environment)
+
+
+async def until_ready(api: httpx.AsyncClient) -> None:
+    async with asyncio.timeout(120):
+        while True:
+            with suppress(httpx.TransportError):
+                if (await api.get("/readyz")).is_success:
+                    return
+            await asyncio.sleep(0.2)

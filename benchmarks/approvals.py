@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any
@@ -21,7 +22,7 @@ import sqlalchemy as sa
 import uvloop
 from temporalio.worker import Worker
 
-from benchmarks import bare
+from benchmarks import bare, cpu
 from benchmarks.installation import Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.access.permissions import Caller
@@ -176,22 +177,25 @@ async def main(count: int = 100, rounds: int = 3) -> None:
         for journey in ways.values():
             await many(lambda warming=journey: warming(0), 50)
         await drained(ntf)
+        rates: dict[str, list[float]] = {name: [] for name in ways}
+        clicks: dict[str, list[float]] = {name: [] for name in ways}
+        used: dict[str, Counter[str]] = {name: Counter() for name in ways}
         # In turn, so that a drift in the machine falls on all alike.
-        rates = [[await rate(ntf, way, count) for way in ways.values()] for _ in range(rounds)]
-        clicks = [[await way(0.25) for way in ways.values()] for _ in range(10 * rounds)]
+        for name, way in list(ways.items()) * rounds:
+            with cpu.counting(used[name]):
+                rates[name].append(await rate(ntf, way, count))
+        for name, way in list(ways.items()) * 10 * rounds:
+            clicks[name].append(await way(0.25))
 
-    medians = [
-        (statistics.median(of_rates), statistics.median(of_clicks))
-        for of_rates, of_clicks in zip(
-            zip(*rates, strict=True), zip(*clicks, strict=True), strict=True
-        )
-    ]
-    base_rate, base_click = medians[0]
-    for name, (per_second, click) in zip(ways, medians, strict=True):
+    base_rate, base_click = (statistics.median(of["Bare workflow"]) for of in (rates, clicks))
+    for name in ways:
+        per_second, click = statistics.median(rates[name]), statistics.median(clicks[name])
         print(
             f"{name}: {per_second:.1f} a second ({per_second / base_rate:.2f} of bare); "
             f"idle approve p50 {click * 1000:.1f} ms ({click / base_click:.2f} times)"
         )
+        parts = (f"{part} {ms / count / rounds:.1f}" for part, ms in used[name].most_common())
+        print(f"  ms of CPU for each: {', '.join(parts)}")
 
 
 if __name__ == "__main__":

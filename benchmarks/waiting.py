@@ -5,11 +5,10 @@ python -m benchmarks.waiting [INSTANCES]
 """
 
 import asyncio
-import re
 import statistics
 import sys
-from pathlib import Path
 
+import psutil
 import sqlalchemy as sa
 import uvloop
 
@@ -51,12 +50,6 @@ async def lateness(ntf: Installation) -> list[float]:
         await asyncio.sleep(1)
 
 
-def megabytes(pid: int) -> float:
-    resident = re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert resident
-    return int(resident[1]) / 1024
-
-
 async def main(count: int = 20_000) -> None:
     async with installed() as ntf:
         await set_up(ntf)
@@ -70,7 +63,7 @@ async def main(count: int = 20_000) -> None:
                 await many(lambda: file(ntf, "leave"), waiting - filed)
                 await drained(ntf)
                 filed = waiting
-                sizes.append(megabytes(worker.pid))
+                sizes.append(psutil.Process(worker.pid).memory_info().rss / 2**20)
                 print(f"With {waiting:,} waiting, the worker holds {sizes[-1]:.0f} MB", flush=True)
     print(f"That is {sizes[1] / sizes[0]:.2f} times")
 

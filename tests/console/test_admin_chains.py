@@ -85,6 +85,24 @@ async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
     assert [step["condition"] for step in steps] == [None, "days > 5", "days > 10"]
 
 
+async def test_a_dry_run_says_when_the_form_has_moved_on_and_is_not_exported_then(desk, browse):
+    page = await browse("ada")
+    await page.goto(DESIGN)
+    await page.get_by_label("Days").fill("9")
+    await page.get_by_role("button", name="Dry run for everyone").click()
+    await page.wait_for_url("**#dry-run")
+    export, warning = page.get_by_text("Export CSV"), page.get_by_text("Run it again")
+
+    await page.get_by_label("Days").fill("2")
+    await expect(warning).to_be_visible()
+    await expect(export).to_be_hidden()
+
+    await page.get_by_label("Days").fill("9")
+    await page.get_by_role("combobox", name="Employee").fill("Ev")
+    await expect(warning).to_be_hidden()
+    await expect(export).to_be_visible()
+
+
 async def test_saving_an_untouched_draft_keeps_every_field(desk, browse):
     unusual = UNUSUAL | named("fay", "finn")
     body = {"steps": [unusual], "on_behalf_mode": "FULL", "effective_from": "2090-01-01"}

@@ -70,6 +70,22 @@ for (const form of all("form[data-unsaved]")) {
   });
 }
 
+// data-result-of="form" says so once that form has changed, apart from the fields in data-ignores.
+for (const result of all("[data-result-of]")) {
+  const form = document.getElementById(result.dataset.resultOf);
+  const counts = ([name]) => !result.dataset.ignores.split(" ").includes(name);
+  const values = () => JSON.stringify([...new FormData(form)].filter(counts));
+  const used = values();
+
+  function compare() {
+    const current = values() === used;
+    result.querySelector("[data-once-outdated]").hidden = current;
+    result.querySelector("[data-while-current]")?.toggleAttribute("hidden", !current);
+  }
+  form.addEventListener("input", compare);
+  form.addEventListener("change", compare);
+}
+
 for (const button of all("[data-copies]")) {
   button.addEventListener("click", async () => {
     const text = document.getElementById(button.dataset.copies);

@@ -103,6 +103,18 @@ async def test_a_dry_run_says_when_the_form_has_moved_on_and_is_not_exported_the
     await expect(export).to_be_visible()
 
 
+async def test_a_dry_run_names_the_step_and_gives_its_reason_room_on_a_phone(desk, browse):
+    page = await browse("ada", phone=True)
+    await page.goto(DESIGN)
+    await page.get_by_label("Days").fill("2")
+    await page.get_by_role("button", name="Dry run for everyone").click()
+
+    findings = page.locator("#dry-run")
+    await expect(findings.locator("[data-label=Step]").first).to_have_text("1. Manager")
+    assert (await findings.locator("[data-label=Why] span").first.bounding_box())["width"] > 200
+    await check(page, "dry-run-on-a-phone")
+
+
 async def test_saving_an_untouched_draft_keeps_every_field(desk, browse):
     unusual = UNUSUAL | named("fay", "finn")
     body = {"steps": [unusual], "on_behalf_mode": "FULL", "effective_from": "2090-01-01"}

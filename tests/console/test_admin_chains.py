@@ -223,9 +223,24 @@ async def test_only_repairs_that_would_be_taken_are_offered(desk, surf):
 
     ok(await desk.call("ada", "PUT", "/people/eve", {"status": "INACTIVE"}))
 
-    assert "Withdraw for a leaver" in text_of(await omar.get(page))
+    assert "Withdraw for a leaver" in (offered := text_of(await omar.get(page)))
+    assert "Eve is no longer active" in offered
     await omar.submit(f"/console/admin/attention/{eves['id']}/withdraw", {"comment": "She left"})
     assert (await desk.get(eves))["status"] == "CANCELLED"
+
+
+async def test_a_stuck_request_tells_reassigning_from_moving_an_escalation(desk, surf):
+    await desk.chain(MANAGER | {"escalate_after_hours": 0.0001, "max_levels": 1})
+    stuck = await desk.until(await desk.start(), lambda instance: instance["stuck"])
+    ada, escalation = await surf("ada"), max(stuck["tasks"], key=lambda t: t["escalation_level"])
+
+    moved = await ada.submit(
+        f"/console/admin/attention/{stuck['id']}/reassign/{escalation['id']}",
+        {"to": "pia", "comment": "Dana is away"},
+    )
+
+    assert "Nobody decided in time. Reassign from Max" in text_of(moved)
+    assert "Move the escalation from Pia" in text_of(moved)
 
 
 async def test_a_failed_handler_is_listed_exported_and_retried(desk, surf):

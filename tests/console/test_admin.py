@@ -116,13 +116,18 @@ async def test_a_leaver_is_erased_once_their_id_is_typed_and_their_requests_are_
 
     unfinished = await ada.submit(erase, {"confirmation": "eve"})
     assert "requests that are open" in text_of(unfinished) and f'action="{page}"' in unfinished.text
+    assert f'href="/console/requests/{leave["id"]}"' in unfinished.text
+    assert "What other people wrote about them stays" in text_of(unfinished)
     await desk.decide("max", leave)
     assert "This is not their id" in text_of(await ada.submit(erase, {"confirmation": "max"}))
     assert (await desk.get(leave))["requester"] == "eve"
 
     done = text_of(await ada.submit(erase, {"confirmation": "eve"}))
-    assert f"under {(await desk.get(leave))['requester']}." in done
+    pseudonym = (await desk.get(leave))["requester"]
+    assert f"under {pseudonym}." in done
     assert (await ada.get(page)).status_code == 404
+    left = text_of(await ada.get(f"{ADMIN}/people/person?id={pseudonym}"))
+    assert "This person was erased" in left and "Save" not in left and "Erase this" not in left
 
 
 async def test_a_department_gets_a_head_and_is_deleted(ada, read):

@@ -1,5 +1,6 @@
 """People and their roles. An id may hold any character, so it travels in the query string."""
 
+import re
 from dataclasses import asdict
 from urllib.parse import urlencode
 from zoneinfo import available_timezones
@@ -9,6 +10,7 @@ from fastapi import APIRouter, Response
 from api.console.admin.nesting import flat, listed, rows
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
+from ntf.approvals.instances import get_instance
 from ntf.directory import names, people
 from ntf.directory.models import PersonChange
 from ntf.erasure.operation import erase
@@ -19,6 +21,7 @@ router = APIRouter(prefix="/admin/people")
 
 PAGE = "/console/admin/people"
 ZONES = sorted(available_timezones())
+_PSEUDONYM = re.compile(r"erased-[0-9a-f]{12}")
 
 
 class NewPerson(Model):
@@ -37,9 +40,14 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     visit.caller.require(Permission.DIRECTORY_WRITE)
     person = await visit.call(people.get_person, id) if id else None
     held = [role.model_dump() for role in person.roles] if person else []
+    in_the_way = visit.form.refusal.details.get("instance_ids", ()) if visit.form.refusal else ()
+    async with visit.tx() as tx:
+        unfinished = [await get_instance(tx, visit.caller, found) for found in in_the_way]
     return await visit.render(
         "admin/people/person.html",
         person=person,
+        erased=person and not person.active and _PSEUDONYM.fullmatch(person.id),
+        unfinished=unfinished,
         initial=flat(asdict(person) | {"roles": held}) if person else {},
         role_rows=len(held) + 1,
         zones=ZONES,

@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from ntf.directory.tables import people
 from tests.console.support import check, text_of
-from tests.support.desk import MANAGER, ok
+from tests.support.desk import MANAGER, named, ok
 
 TRIP = {
     "type": "object",
@@ -193,3 +193,11 @@ async def test_a_manager_files_for_a_report_and_is_shown_that_their_step_is_auto
     assert await instances(desk) == []
     assert "Approved automatically" in text_of(await max_.submit(path, asked))
     assert (await (await surf("pia")).submit(path, asked | {"_subject": "x"})).status_code == 403
+
+
+async def test_a_request_with_no_approver_at_work_still_says_since_when(surf, desk):
+    eve, sent_back = await surf("eve"), await desk.start()
+    await desk.decide("max", sent_back, "send-back", "Why?")
+    await desk.chain(named("eve", use_fallback=False))
+    for leave, words in [(sent_back, "With Eve"), (await desk.start(), "name an approver")]:
+        assert f"{words} Since" in text_of(await eve.get(f"/console/requests/{leave['id']}"))

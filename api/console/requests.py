@@ -23,6 +23,7 @@ async def mine(visit: Visit) -> Response:
     async with visit.tx() as tx:
         page = await list_instances(tx, visit.caller, filters)
         types = await stories.all_types(tx)
+        schemas = await stories.schemas_of(tx, types, {item.request_type for item in page.items})
     people = [instance.requester for instance in page.items]
     people += [task.assignee for instance in page.items for task in instance.tasks]
     return await visit.render(
@@ -31,7 +32,7 @@ async def mine(visit: Visit) -> Response:
         page=page,
         filters=filters,
         types=[(key, type.label) for key, type in types.items()],
-        summary=lambda item: stories.summary(visit, types[item.request_type], item.context),
+        summary=lambda item: stories.summary(visit, schemas[item.request_type], item.context),
     )
 
 

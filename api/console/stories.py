@@ -89,9 +89,9 @@ def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str
     return Fact(field.label, text, was, field.kind == "url" and text.startswith("https://"))
 
 
-def summary(visit: GuestVisit, type: RequestType, context: dict[str, Any]) -> str:
+def summary(visit: GuestVisit, schema: Schema, context: dict[str, Any]) -> str:
     """A few details on one line, for a list. People decide from it, so required ones lead."""
-    fields = fields_of(type.context_schema, context)
+    fields = fields_of(schema, context)
     fields.sort(key=lambda field: (field.kind in ("textarea", "json"), not field.required))
     facts = (_fact(visit, field, context, context) for field in fields)
     first = islice((fact for fact in facts if fact.text), _SUMMARY_FIELDS)
@@ -111,6 +111,10 @@ async def schema_of(tx: Tx, type: RequestType) -> Schema:
         return schema
     known = [{"const": key, "title": name} for key, name in (await names.project_names(tx)).items()]
     return schema | {"properties": properties | {"project": {"oneOf": known} | project}}
+
+
+async def schemas_of(tx: Tx, types: dict[str, RequestType], keys: set[str]) -> dict[str, Schema]:
+    return {key: await schema_of(tx, types[key]) for key in keys}
 
 
 async def all_types(tx: Tx) -> dict[str, RequestType]:

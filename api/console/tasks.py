@@ -45,6 +45,7 @@ async def inbox(visit: Visit) -> Response:
             everything = await list_tasks(tx, visit.caller, TaskFilter(limit=200))
         teams = await names.departments_of(tx, {task.requester for task in everything.items})
         types = await stories.all_types(tx)
+        schemas = await stories.schemas_of(tx, types, {task.request_type for task in page.items})
     present = {task.request_type for task in everything.items} | {filters.request_type}
     return await visit.render(
         "tasks/inbox.html",
@@ -59,7 +60,7 @@ async def inbox(visit: Visit) -> Response:
             (key, type.label) for key, type in types.items() if key in present or page.next_cursor
         ],
         teams=[(team, team) for team in sorted({*teams, filters.team or ""} - {"", visit.me.id})],
-        summary=lambda task: stories.summary(visit, types[task.request_type], task.context),
+        summary=lambda task: stories.summary(visit, schemas[task.request_type], task.context),
     )
 
 

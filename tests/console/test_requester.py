@@ -201,3 +201,11 @@ async def test_a_request_with_no_approver_at_work_still_says_since_when(surf, de
     await desk.chain(named("eve", use_fallback=False))
     for leave, words in [(sent_back, "With Eve"), (await desk.start(), "name an approver")]:
         assert f"{words} Since" in text_of(await eve.get(f"/console/requests/{leave['id']}"))
+
+
+async def test_lists_name_a_project_as_its_page_does(surf, desk):
+    project = {"name": "Flow meter", "manager_id": "max"}
+    ok(await desk.call("ada", "PUT", "/projects/p17", project))
+    await desk.start(request_type="timesheet", context={"project": "p17"})
+    for person, path in [("eve", "/console/requests"), ("max", "/console/tasks")]:
+        assert "Project: Flow meter" in text_of(await (await surf(person)).get(path))

@@ -257,6 +257,7 @@ async def test_a_failed_handler_is_listed_exported_and_retried(desk, surf):
         ada, retry = await surf("ada"), f"/console/admin/attention/{instance['id']}/retry-handler"
 
         assert "Module failed" in text_of(await ada.get("/console/admin/attention"))
+        assert "Module failed 1" in text_of(await ada.get("/console/admin/reports/ageing"))
         assert instance["id"] in (await ada.get("/console/admin/attention?format=csv")).text
         assert (await ada.submit(retry)).status_code == 422
         await ada.submit(retry, {"comment": "It is open again"})

@@ -278,3 +278,4 @@ async def test_settings_and_a_calendar_are_saved(ada, read):
     )
     assert (saved["working_saturdays"], len(saved["holidays"])) == ([1, 3], 2)
     assert "2027-08-15" in (await ada.get(f"{ADMIN}/settings/calendars?location=Pune")).text
+    assert "Mon Tue Sat (1st, 3rd)" in text_of(await ada.get(f"{ADMIN}/settings/calendars"))

@@ -279,3 +279,9 @@ async def test_settings_and_a_calendar_are_saved(ada, read):
     assert (saved["working_saturdays"], len(saved["holidays"])) == ([1, 3], 2)
     assert "2027-08-15" in (await ada.get(f"{ADMIN}/settings/calendars?location=Pune")).text
     assert "Mon Tue Sat (1st, 3rd)" in text_of(await ada.get(f"{ADMIN}/settings/calendars"))
+
+
+async def test_a_filter_that_is_typed_in_has_room_on_a_phone(browse):
+    page = await browse("ada", phone=True)
+    await page.goto(f"{ADMIN}/history")
+    assert (await page.get_by_role("combobox", name="Recipient").bounding_box())["width"] >= 160

@@ -83,6 +83,15 @@ async def test_letter_case_does_not_split_a_location_or_lose_a_manager(run, ever
     assert "'PUNE' as 'Pune'" in report.warnings[0]
 
 
+@pytest.mark.parametrize(("known", "saved"), [("007", "7"), ("12", "12.0"), ("E1", "e1")])
+async def test_an_id_that_a_spreadsheet_changed_is_not_a_new_person(run, known, saved):
+    await run(f"id,name\n{known},Bond\n")
+    with pytest.raises(Invalid, match=f"row 2: '{saved}' has the name of '{known}'"):
+        await run(f"id,name\n{saved},Bond\n", deactivate_missing=True)
+    assert (await run(f"id,name\n{saved},Another\n", dry_run=True)).created == 1
+    assert (await run(f"id,name\n{known},Bond\n{saved},Bond\n")).created == 1
+
+
 async def test_a_dry_run_previews_the_import_and_writes_nothing(run, everyone, announced):
     before, text = await everyone(), "id,name,manager\n1,Ira,eve\neve,Eve,pia\n"
     dry = await run(text, dry_run=True)

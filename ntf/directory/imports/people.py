@@ -20,7 +20,7 @@ from ntf.directory.imports.models import (
     preview,
 )
 from ntf.directory.imports.people_file import PeopleFile, read_people
-from ntf.directory.imports.spellings import People, Spellings
+from ntf.directory.imports.spellings import People, Spellings, bare_id
 from ntf.directory.models import Person, Role, in_order
 from ntf.directory.rules import FIELDS, Change, describe_loop, find_loops, is_active_owner
 
@@ -68,6 +68,7 @@ class _Plan:
 
     def work_out(self, caller: Caller, options: ImportOptions, fallback_role: str) -> None:
         self._merge_rows()
+        self._find_changed_ids()
         self._find_loops()
         self._problems.refuse_if_any()
         if options.deactivate_missing:
@@ -112,6 +113,21 @@ class _Plan:
     def _settled(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         spellings = {"location": self._locations, "department": self._departments}
         return {key: known.settle(fields[key]) for key, known in spellings.items() if key in fields}
+
+    def _find_changed_ids(self) -> None:
+        """Excel saves 007 as 7. That would add everyone again, and could deactivate the first."""
+        listed, before = self._file.people, self._before
+        unlisted = (person for person in before.values() if person.id not in listed)
+        known = {(bare_id(p.id), p.name.casefold()): p.id for p in unlisted}
+        for id, row in listed.items():
+            if id in before or not known:
+                continue
+            if old := known.get((bare_id(id), self._after[id].name.casefold())):
+                message = (
+                    f"{id!r} has the name of {old!r}; write the id as {old!r}, in a column "
+                    "formatted as text, or list both if they are two people"
+                )
+                self._problems.add("Ids that seem to have changed", row.row, message)
 
     def _find_loops(self) -> None:
         managers = {id: person.manager_id for id, person in self._after.items()}

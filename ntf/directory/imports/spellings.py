@@ -12,6 +12,11 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".0").removesuffix(".")
 
 
+def bare_id(id: str) -> str:
+    """What is left of an id however a spreadsheet saved it: 007, 7 and 7.0 are all 7."""
+    return _folded(id).lstrip("0")
+
+
 class Spellings:
     """Gives `pune` as `Pune` once that is known. Routing compares exactly, so they must agree."""
 

@@ -83,6 +83,14 @@ async def test_letter_case_does_not_split_a_location_or_lose_a_manager(run, ever
     assert "'PUNE' as 'Pune'" in report.warnings[0]
 
 
+async def test_a_department_or_calendar_with_nobody_in_it_settles_the_spelling(ada, run, everyone):
+    await ada.put("/departments/Legal", json={"head_id": "max"})
+    await ada.put("/calendars/Goa", json={"timezone": "Asia/Kolkata"})
+    await run("id,name,department,location\n1,A,LEGAL,goa\n")
+    person = (await everyone())["1"]
+    assert (person.department, person.location) == ("Legal", "Goa")
+
+
 @pytest.mark.parametrize(("known", "saved"), [("007", "7"), ("12", "12.0"), ("E1", "e1")])
 async def test_an_id_that_a_spreadsheet_changed_is_not_a_new_person(run, known, saved):
     await run(f"id,name\n{known},Bond\n")

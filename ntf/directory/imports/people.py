@@ -2,9 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
+
+import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
@@ -21,8 +23,9 @@ from ntf.directory.imports.models import (
 )
 from ntf.directory.imports.people_file import PeopleFile, read_people
 from ntf.directory.imports.spellings import People, Spellings, bare_id
-from ntf.directory.models import Person, Role, in_order
+from ntf.directory.models import Person, in_order
 from ntf.directory.rules import FIELDS, Change, describe_loop, find_loops, is_active_owner
+from ntf.directory.tables import calendars, departments
 
 _UNUSABLE = {
     "email": "no e-mail address, because the cell holds something else",
@@ -39,7 +42,8 @@ async def import_people(
     # In threads, since a large file is seconds of work and the process may be serving others.
     file = await asyncio.to_thread(read_people, data, options, problems, progress)
     await writes.begin_writing(tx, caller)
-    plan = _Plan(file, await queries.load(tx), problems)
+    before = await queries.load(tx)
+    plan = _Plan(file, before, await _known_names(tx, before), problems)
     await asyncio.to_thread(plan.work_out, caller, options, tx.settings.fallback_approver_role)
     await writes.check(tx, caller, plan.changes)
     report = plan.report(options)
@@ -55,13 +59,18 @@ async def import_people(
 class _Plan:
     """The directory as the file would leave it."""
 
-    def __init__(self, file: PeopleFile, before: Mapping[str, Person], problems: Problems) -> None:
+    def __init__(
+        self,
+        file: PeopleFile,
+        before: Mapping[str, Person],
+        names: Mapping[str, Spellings],
+        problems: Problems,
+    ) -> None:
         self._file = file
         self._before = before
         self._after = dict(before)
         self._problems = problems
-        self._locations = Spellings(scope.location for scope in _scopes(before.values()))
-        self._departments = Spellings(scope.department for scope in _scopes(before.values()))
+        self._names = names
         self._warnings: list[str] = []
         self._missing: list[str] = []
         self.changes: list[Change] = []
@@ -111,8 +120,7 @@ class _Plan:
                 self._problems.add("Missing names", row.row, message)
 
     def _settled(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        spellings = {"location": self._locations, "department": self._departments}
-        return {key: known.settle(fields[key]) for key, known in spellings.items() if key in fields}
+        return {key: self._names[key].settle(fields[key]) for key in self._names if key in fields}
 
     def _find_changed_ids(self) -> None:
         """Excel saves 007 as 7. That would add everyone again, and could deactivate the first."""
@@ -155,7 +163,7 @@ class _Plan:
         for key, rows in self._file.unusable.items():
             named = first_few([str(row) for row in rows])
             yield f"{len(rows):,} of the rows gave {_UNUSABLE[key]} (rows {named})."
-        if respelled := self._locations.respelled | self._departments.respelled:
+        if respelled := self._names["location"].respelled | self._names["department"].respelled:
             pairs = [f"{typed!r} as {known!r}" for typed, known in respelled.items()]
             yield f"Names typed in more than one way were read as one: {first_few(pairs)}."
         columns = self._file.table.positions
@@ -180,7 +188,12 @@ class _Plan:
             )
 
 
-def _scopes(people: Iterable[Person]) -> Iterator[Person | Role]:
-    for person in people:
-        yield person
-        yield from person.roles
+async def _known_names(tx: Tx, people: Mapping[str, Person]) -> dict[str, Spellings]:
+    """By field. A calendar or a department may be set up before anyone is in it."""
+    locations: set[str | None] = set(await tx.scalars(sa.select(calendars.c.location)))
+    keys: set[str | None] = set(await tx.scalars(sa.select(departments.c.key)))
+    for person in people.values():
+        for scope in (person, *person.roles):
+            locations.add(scope.location)
+            keys.add(scope.department)
+    return {"location": Spellings(locations), "department": Spellings(keys)}

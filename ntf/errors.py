@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+# For 01/03/2027, pydantic's own words are "invalid character in year".
+_CLEARER = {"date_from_datetime_parsing": "must be a date written as YYYY-MM-DD"}
+
 
 class NtfError(Exception):
     """`code` is public and stable; `details` become extra members of the HTTP problem."""
@@ -57,7 +60,7 @@ class Invalid(NtfError):
         found = [
             {
                 "field": ".".join(map(str, error["loc"])).encode(errors="replace").decode()[:200],
-                "message": error["msg"].removeprefix("Value error, "),
+                "message": _CLEARER.get(error["type"]) or error["msg"].removeprefix("Value error, "),
             }
             for error in errors[:20]
         ]

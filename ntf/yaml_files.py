@@ -84,7 +84,16 @@ def read_yaml(path: Path) -> list[Any]:
     except yaml.reader.ReaderError:
         raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise Invalid(f"{path} is not valid YAML: {error}") from None
+        raise Invalid(f"{path} is not valid YAML: {error}{_pasted_space(path)}") from None
     if not documents:
         raise Invalid(f"{path} is empty.")
     return documents
+
+
+def _pasted_space(path: Path) -> str:
+    """YAML takes a no-break space for a letter, and blames a later line that looks right."""
+    lines = path.read_bytes().splitlines() if path.is_file() else []  # A pipe is read only once.
+    for number, line in enumerate(lines, 1):
+        if re.match(rb"[ -]*(\w+:)?\xc2\xa0", line):
+            return f"\nLine {number} has a no-break space, as copied web pages do. Retype it."
+    return ""

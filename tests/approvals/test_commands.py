@@ -62,6 +62,8 @@ async def test_a_file_saved_on_windows_is_the_same_chain(desk, tmp_path, encodin
             "'007'",
         ),
         ("---\nrequest_type: x\nsteps: [{resolver: DEPARTMENT_HEAD}]\n" * 2, "x appears twice"),
+        ("request_type:\u00a0x\nsteps: []", "Line 1 has a no-break space"),
+        ("effective_from: 01/03/2027", "effective_from: must be a date written as YYYY-MM-DD"),
         ("", "is empty"),
     ],
 )

@@ -21,13 +21,16 @@ async def test_a_plain_owner_can_migrate_dump_and_restore_every_tenant(stack, tm
     owner = make_conninfo(stack.owner_url, user="ntf_owner", password=password)
     original, restored = (make_conninfo(owner, dbname=name) for name in ("original", "restored"))
     migrate.upgrade(original)
+    with psycopg.connect(make_conninfo(stack.owner_url, dbname="original")) as module:
+        module.execute("CREATE TABLE public.leave_requests (id int)")  # The owner cannot read it.
     db = Database(stack.postgres.url("ntf", "original"))
     for tenant in ("one", "two"):
         await create_tenant(db, NewTenant(key=tenant, admin=f"admin-of-{tenant}"))
     await db.aclose()
 
+    options = "--format=custom", "--enable-row-security", "--schema=ntf"
     for program, *arguments in (
-        ("pg_dump", "--format=custom", "--enable-row-security", f"--file={dump}", original),
+        ("pg_dump", *options, f"--file={dump}", original),
         ("pg_restore", "--single-transaction", f"--dbname={restored}", dump),
     ):
         subprocess.run([stack.bin_dir / program, *arguments], check=True)  # noqa: ASYNC221

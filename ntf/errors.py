@@ -60,7 +60,7 @@ class Invalid(NtfError):
         found = [
             {
                 "field": ".".join(map(str, error["loc"])).encode(errors="replace").decode()[:200],
-                "message": _CLEARER.get(error["type"]) or error["msg"].removeprefix("Value error, "),
+                "message": _CLEARER.get(error["type"], error["msg"].removeprefix("Value error, ")),
             }
             for error in errors[:20]
         ]

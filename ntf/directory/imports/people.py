@@ -193,7 +193,6 @@ async def _known_names(tx: Tx, people: Mapping[str, Person]) -> dict[str, Spelli
     locations: set[str | None] = set(await tx.scalars(sa.select(calendars.c.location)))
     keys: set[str | None] = set(await tx.scalars(sa.select(departments.c.key)))
     for person in people.values():
-        for scope in (person, *person.roles):
-            locations.add(scope.location)
-            keys.add(scope.department)
+        locations.update([person.location], (role.location for role in person.roles))
+        keys.update([person.department], (role.department for role in person.roles))
     return {"location": Spellings(locations), "department": Spellings(keys)}

@@ -88,16 +88,8 @@ async def ask(
 async def _ask_once(
     client: Client, address: Address, update: str, payload: dict[str, Any]
 ) -> dict[str, Any] | None:
-    run: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
-        payloads.WORKFLOW,
-        payloads.RESUME,
-        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        **address.run_options(),
-    )
     try:
-        answer: dict[str, Any] = await client.execute_update_with_start_workflow(
-            update, payload, start_workflow_operation=run
-        )
+        answer: dict[str, Any] = await _update(client, address, update, payload)
         return answer
     except WorkflowUpdateFailedError as failure:
         # One with no problem in it was aborted by the close of the run.
@@ -110,8 +102,29 @@ async def _ask_once(
     except RPCError as error:
         if error.status in _HOPELESS:
             raise
+    return None
+
+
+async def _update(client: Client, address: Address, update: str, payload: dict[str, Any]) -> Any:
+    # A command nearly always finds a run, and a plain update costs Temporal less.
+    if update != "start":
+        try:
+            handle = client.get_workflow_handle(address.workflow_id)
+            return await handle.execute_update(update, payload)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+    run: WithStartWorkflowOperation[Any, Any] = WithStartWorkflowOperation(
+        payloads.WORKFLOW,
+        payloads.RESUME,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        **address.run_options(),
+    )
+    try:
+        return await client.execute_update_with_start_workflow(
+            update, payload, start_workflow_operation=run
+        )
     finally:
         # Nobody awaits the start's own result, and asyncio would log its error as lost.
         with suppress(asyncio.InvalidStateError, asyncio.CancelledError):
             run._workflow_handle.exception()
-    return None

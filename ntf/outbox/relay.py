@@ -25,6 +25,8 @@ Consumer = Callable[[Runtime, Tx, Sequence[Entry]], Awaitable[None]]
 BATCH = 100
 MAX_ATTEMPTS = 6  # 1, 2, 4, 8 and 16 seconds apart
 POLL_SECONDS = 1
+# Whoever wrote an entry is still waiting for an answer, which should have the processor first.
+HEAD_START_SECONDS = 0.025
 
 _CLAIM = sa.text("""
     WITH claimed AS MATERIALIZED (
@@ -99,6 +101,7 @@ class Relay:
     async def _drain(self, tenant: str, kind: str) -> None:
         lane = (tenant, kind)
         try:
+            await asyncio.sleep(HEAD_START_SECONDS)
             while lane in self._woken:
                 self._woken.discard(lane)
                 async with self._turns:
@@ -140,10 +143,7 @@ class Relay:
 
 
 def _linger(taken: int) -> float:
-    """A batch has a fixed cost, so the busier a lane is, the longer it lets the next one gather.
-
-    An idle lane starts at once.
-    """
+    """A batch has a fixed cost, so the busier a lane is, the longer it lets the next one gather."""
     return min(0.05 + 0.02 * taken, 0.5)
 
 

@@ -19,7 +19,7 @@ from benchmarks.installation import installed, until_ready
 from ntf.access import tokens
 
 IDLE_CLICKS = 60
-PAUSE_SECONDS = 0.15  # Lets a click's own notices go, so that idle is idle.
+PAUSE_SECONDS = 0.5  # Lets a click's own e-mails go, so that idle is idle.
 
 
 class Approver:

@@ -1,5 +1,6 @@
 """Who may change what about whom, and what an org chart must never look like. Pure."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Self
@@ -12,6 +13,7 @@ FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
 ROUTING_FIELDS = frozenset({"status", "manager_id", "department", "location", "timezone", "roles"})
 # Whoever sets these can sign in as the person, or shut them out.
 _ACCESS_FIELDS = frozenset({"email", "phone", "status"})
+_PSEUDONYM = re.compile(r"erased-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +44,19 @@ def is_active_owner(person: Person | None) -> bool:
     return person is not None and person.active and person.holds(OWNER)
 
 
+def is_erased(person: Person | None) -> bool:
+    return person is not None and not person.active and bool(_PSEUDONYM.fullmatch(person.id))
+
+
 def check_authority(caller: Caller, change: Change) -> None:
     """Only what differs is judged, so a record can always be sent back as it was read."""
     person = change.after.id
+    # Whoever took the entry over would own the leaver's decisions, and read their requests.
+    if is_erased(change.before) and set(change.fields) - {"manager_id"}:
+        raise Forbidden(
+            f"{person!r} stands for an erased person. If they have come back, add them anew.",
+            code="person_erased",
+        )
     if person == caller.person and {"roles", "manager_id"}.intersection(change.fields):
         raise Forbidden(
             f"Nobody changes their own roles or manager: ask another admin to change {person!r}.",

@@ -124,6 +124,14 @@ async def test_only_a_leaver_with_no_unfinished_request_is_erased(desk):
     assert (await desk.call("omar", "GET", "/people/zed-7")).status_code == 404
 
 
+async def test_nobody_takes_over_the_entry_of_an_erased_person(desk):
+    entry = f"/people/{ok(await leave(desk))['pseudonym']}"
+    for change in ({"status": "ACTIVE"}, {"name": "Zed"}, {"email": "zed@example.com"}):
+        refused = await desk.call("omar", "PUT", entry, change)
+        assert (refused.status_code, refused.json()["code"]) == (403, "person_erased")
+    assert ok(await desk.call("omar", "PUT", entry, {"manager_id": "max"}))["manager_id"] == "max"
+
+
 def test_an_id_is_replaced_only_where_it_means_a_person():
     entry = {"actor": "1", "via": ["1", "11"], "subject": "1", "context": {"grade": "1"}}
     assert Leaver("1", "erased", ()).scrubbed(entry) == entry | {

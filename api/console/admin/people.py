@@ -1,6 +1,5 @@
 """People and their roles. An id may hold any character, so it travels in the query string."""
 
-import re
 from dataclasses import asdict
 from urllib.parse import urlencode
 from zoneinfo import available_timezones
@@ -13,6 +12,7 @@ from ntf.access.permissions import Permission
 from ntf.approvals.instances import get_instance
 from ntf.directory import names, people
 from ntf.directory.models import PersonChange
+from ntf.directory.rules import is_erased
 from ntf.erasure.operation import erase
 from ntf.errors import Invalid
 from ntf.values import Model, PersonId
@@ -21,7 +21,6 @@ router = APIRouter(prefix="/admin/people")
 
 PAGE = "/console/admin/people"
 ZONES = sorted(available_timezones())
-_PSEUDONYM = re.compile(r"erased-[0-9a-f]{12}")
 
 
 class NewPerson(Model):
@@ -46,7 +45,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     return await visit.render(
         "admin/people/person.html",
         person=person,
-        erased=person and not person.active and _PSEUDONYM.fullmatch(person.id),
+        erased=is_erased(person),
         unfinished=unfinished,
         initial=flat(asdict(person) | {"roles": held}) if person else {},
         role_rows=len(held) + 1,

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 import yaml
 from pydantic import Field
 
+from ntf.access import issuing
 from ntf.access.permissions import Caller
 from ntf.approvals import background, delegations, request_types, versions
 from ntf.approvals.chains import Chain
@@ -26,6 +27,7 @@ from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import grants, people
 from ntf.ids import new_id
 from ntf.notices.fanout import consume_events
+from ntf.notices.subscriptions import NewSubscription, create_subscription
 from ntf.outbox.entries import EVENT, Entry, Event
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
@@ -60,6 +62,8 @@ class History(Model):
     types: dict[str, request_types.RequestTypeInput]
     chains: dict[str, Chain]
     drafts: dict[str, Chain]
+    subscriptions: list[NewSubscription]
+    keys: list[issuing.KeyRequest]
     routine: list[Request]
     recent: list[Request]
 
@@ -101,6 +105,10 @@ async def _set_up(tx: Tx, history: History) -> None:
     await tx.execute(chains.update().values(effective_on=tx.now.date() - timedelta(90)))
     for key, chain in history.drafts.items():
         await versions.create_draft(tx, operator, key, chain)
+    for subscription in history.subscriptions:
+        await create_subscription(tx, operator, subscription)
+    for service in history.keys:
+        await issuing.issue_key(tx, operator, service)
 
 
 async def _threads(tx: Tx, history: History) -> list[_Thread]:

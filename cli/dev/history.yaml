@@ -37,6 +37,17 @@ drafts:
       - {name: Department head, condition: amount > 15000, resolver: DEPARTMENT_HEAD, same_approver: CARRY_OVER}
       - {name: Finance, resolver: ROLE_IN_SCOPE, resolver_args: {role: finance_admin}, use_fallback: false}
 
+subscriptions:
+  - event_type: ntf.instance.completed
+    notice_type: ntf.request_update
+    recipients: [{role: finance_admin}]
+    condition: request_type == "overtime" && status == "APPROVED"
+
+# Listed in the console. Nobody is shown their secrets.
+keys:
+  - {service: payroll}
+  - {service: hr_system, roles: [directory]}
+
 # What fills the weeks before. Each is filed several times, by people chosen at random.
 routine:
   - {type: leave, title: Long weekend, context: {kind: annual, days: 1}}

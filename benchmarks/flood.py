@@ -19,7 +19,8 @@ from benchmarks.installation import installed, until_ready
 from ntf.access import tokens
 
 IDLE_CLICKS = 60
-PAUSE_SECONDS = 0.5  # Lets a click's own e-mails go, so that idle is idle.
+IDLE_PAUSE_SECONDS = 0.5  # Lets a click's own e-mails go, so that idle is idle.
+BUSY_PAUSE_SECONDS = 0.15  # Fits enough clicks into the flood for a p95.
 
 
 class Approver:
@@ -28,7 +29,7 @@ class Approver:
         self._module = {"Authorization": f"Bearer {module}"}
         self._manager = {"Authorization": f"Bearer {manager}"}
 
-    async def click(self) -> float:
+    async def click(self, pause: float) -> float:
         """Files a request, and returns how long its approval takes."""
         body = {
             "request_type": "overtime",
@@ -38,12 +39,12 @@ class Approver:
         }
         filed = await self._api.post("/v1/ntf/instances", json=body, headers=self._module)
         task = filed.raise_for_status().json()["tasks"][0]["id"]
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(pause)
         began = time.perf_counter()
         path = f"/v1/ntf/tasks/{task}/approve"
         (await self._api.post(path, json={}, headers=self._manager)).raise_for_status()
         took = time.perf_counter() - began
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(pause)
         return took
 
 
@@ -69,13 +70,15 @@ async def measure(sink: sinks.Sink, count: int) -> None:
             async with api:
                 await until_ready(api)
                 approver = Approver(api, module, manager)
-                idle = [await approver.click() for _ in range(5 + IDLE_CLICKS)][5:]
+                idle = [await approver.click(IDLE_PAUSE_SECONDS) for _ in range(5 + IDLE_CLICKS)][
+                    5:
+                ]
                 flood = asyncio.create_task(
                     sink.rate(lambda n: emails.with_ntf(ntf, 200, n), count)
                 )
                 busy = []
                 while not flood.done():
-                    busy.append(await approver.click())
+                    busy.append(await approver.click(BUSY_PAUSE_SECONDS))
     quiet = report("Idle", idle)
     flooded = report(f"During {count:,} e-mails, at {await flood:,.0f} a second", busy)
     print(f"The p95 is {flooded / quiet:.2f} times idle")

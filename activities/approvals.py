@@ -16,6 +16,7 @@ from ntf.approvals.rules.turn import Turn
 from ntf.approvals.store import needs_workflow
 from ntf.errors import Invalid, NtfError, Unavailable
 from ntf.outbox.entries import emit
+from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 from ntf.values import printable
 from ntf_client.payloads import Callback, workflow_id
@@ -31,12 +32,14 @@ PAUSE_SECONDS = 900
 class ApprovalActivities:
     def __init__(self, runtime: Runtime) -> None:
         self._db = runtime.db
+        self._right_of_way = runtime.resource(RightOfWay)
 
     @activity.defn(name=APPLY)
     async def apply(
         self, kind: str, given: str, signal: str | None, command_id: str | None
     ) -> Progress:
         """Raises only what is worth retrying for ever. Anything else fails this one command."""
+        self._right_of_way.take()
         own_id = activity.info().workflow_id or ""
         payloads = []
         with suppress(RecursionError):
@@ -49,6 +52,7 @@ class ApprovalActivities:
             async with self._db.tenant(tenant) as tx:
                 engine = Engine(tx, request_type, subject)
                 outcome = await _run(engine, kind, payloads, signal, command_id)
+            self._right_of_way.take()
             return _progress(tenant, outcome)
         except Unavailable:
             raise

@@ -16,6 +16,7 @@ from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.lanes import Lane, Lanes
 from ntf.deliveries.models import Status
 from ntf.errors import Unavailable
+from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -121,7 +122,7 @@ class _Round:
                     tasks.append(task)
                     started += 1
                     # One message is composed in each turn of the loop, which approvals share.
-                    await asyncio.sleep(0)
+                    await self._runtime.resource(RightOfWay).give()
         for send in sends[started:]:
             self._answer([Outcome(delivery, Status.PENDING) for delivery in send.deliveries])
 

@@ -16,8 +16,8 @@ from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
 OUTBOX_KIND = "notification"
-# Bounds a transaction's memory, and how long the tenant's other notices wait for its lock.
-NOTICES_PER_BATCH = 2000
+# Bounds how long the tenant's other notices wait for its lock, and approvals for the processor.
+NOTICES_PER_BATCH = 500
 
 # The body is read as text, so that one which SQL allowed and JSON parsers refuse is just INVALID.
 _REQUESTS = sa.text("""

@@ -1,6 +1,5 @@
 """Takes a batch of requests to notices and deliveries: load, decide in pure code, write."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from uuid import UUID
@@ -16,6 +15,7 @@ from ntf.notices.drafting import Draft, collapse_key, occurrence_key
 from ntf.notices.models import NoticeRequest
 from ntf.notices.voice import Voice
 from ntf.notices.wording import Named
+from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 
 Entries = Mapping[str, catalog.Entry]
@@ -41,7 +41,7 @@ async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) 
     work = (draft.add(job, request, entries[request.type]) for job, request in _due(tx, jobs))
     for done, _ in enumerate(chain.from_iterable(work), start=1):
         if done % 8 == 0:  # Approvals share this event loop, and must not wait for a flood.
-            await asyncio.sleep(0)
+            await runtime.resource(RightOfWay).give()
     await store.save(tx, jobs, draft)
     await queue.schedule(tx, draft.deliveries)
 

@@ -48,7 +48,7 @@ async def test_more_requests_than_one_transaction_takes_all_arrive_in_order(desk
     for month in months:
         await desk.submit(audience={"roles": ["org_owner"]}, data={"month": month})
     assert await Relay(desk.org.runtime, CONSUMERS).relay_batch(desk.org.tenant, "notification")
-    assert len(await desk.titles("omar")) == 10
+    assert len(await desk.titles("omar")) == 3
     await desk.relay()
     assert await desk.titles("omar") == [f"Payslip for {month}" for month in reversed(months)]
 

@@ -89,6 +89,8 @@ class Desk:
         """Plans all that is due, as if it were `now`. Nothing is sent."""
         runtime = copy.copy(self.org.runtime)
         runtime.db = SimpleNamespace(tenant=lambda _: self.org.tx(now))
+        # A resource outlives this call, so it must not be made with the stand-in above.
+        runtime.resource = self.org.runtime.resource
         relay = Relay(runtime, CONSUMERS)
         while sum([await relay.relay_batch(self.org.tenant, k) for k in ("notification", EVENT)]):
             pass

@@ -70,9 +70,9 @@ async def measure(sink: sinks.Sink, count: int) -> None:
             async with api:
                 await until_ready(api)
                 approver = Approver(api, module, manager)
-                idle = [await approver.click(IDLE_PAUSE_SECONDS) for _ in range(5 + IDLE_CLICKS)][
-                    5:
-                ]
+                for _ in range(5):  # Warms up.
+                    await approver.click(IDLE_PAUSE_SECONDS)
+                idle = [await approver.click(IDLE_PAUSE_SECONDS) for _ in range(IDLE_CLICKS)]
                 flood = asyncio.create_task(
                     sink.rate(lambda n: emails.with_ntf(ntf, 200, n), count)
                 )

@@ -14,7 +14,9 @@ async def desk(idle_org):
 @pytest.fixture
 async def system(idle_runtime, idle_app):
     org = Org(idle_runtime, idle_app, "system")
-    return Desk(org, await org.service("platform", roles=("module", "org_owner")))
+    made = Desk(org, await org.service("platform", roles=("module", "org_owner")))
+    await made.relay()  # There is one system tenant, and earlier tests leave alerts in its outbox.
+    return made
 
 
 @pytest.fixture

@@ -125,6 +125,8 @@ async def _update(client: Client, address: Address, update: str, payload: dict[s
             update, payload, start_workflow_operation=run
         )
     finally:
-        # Nobody awaits the start's own result, and asyncio would log its error as lost.
-        with suppress(asyncio.InvalidStateError, asyncio.CancelledError):
-            run._workflow_handle.exception()
+        # A failed start raises above and is kept in `run` too, where asyncio would log it as lost
+        # unless it is collected. A call that was never sent has nothing to wait for.
+        with suppress(Exception, asyncio.CancelledError):
+            async with asyncio.timeout(0):
+                await run.workflow_handle()

@@ -11,6 +11,16 @@
   notice_type: ntf.delegation_started
   recipients: [{field: delegate}]
 
+- id: delegation-reduced
+  event_type: ntf.delegation.reduced
+  notice_type: ntf.delegation_reduced
+  recipients: [{field: delegate}, {field: delegator}]
+
+- id: delegation-ended
+  event_type: ntf.delegation.ended
+  notice_type: ntf.delegation_ended
+  recipients: [{field: delegate}, {field: delegator}]
+
 - id: filed-on-behalf
   event_type: ntf.instance.started
   notice_type: ntf.request_filed

@@ -17,11 +17,14 @@ from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
-from ntf.outbox.entries import enqueue
+from ntf.outbox.entries import emit, enqueue
 from ntf.paging import Page, Paging
 from ntf.values import Key, Model, PersonId, suggest
 
 DELEGATION_BEGINS = "delegation"
+
+# Why a delegation ended before its last day.
+Ending = Literal["REVOKED", "REPLACED", "DELEGATOR_LEFT", "DELEGATE_LEFT"]
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2999, 1, 1))]
 
@@ -76,7 +79,12 @@ async def update_delegation(
     if any(row[name] != getattr(old, name) for name in reach):
         row["announced_at"] = None
     await tx.execute(delegations.update().where(delegations.c.id == delegation_id), row)
-    return await _saved(tx, caller, delegation_id, "delegation.changed")
+    new = await _saved(tx, caller, delegation_id, "delegation.changed")
+    if new.delegate != old.delegate:
+        await _announce(tx, caller, "ntf.delegation.ended", old, reason="REPLACED")
+    elif _takes_away(old, new, tx.now):
+        await _announce(tx, caller, "ntf.delegation.reduced", new)
+    return new
 
 
 async def revoke_delegation(tx: Tx, caller: Caller, delegation_id: UUID) -> None:
@@ -84,14 +92,17 @@ async def revoke_delegation(tx: Tx, caller: Caller, delegation_id: UUID) -> None
     if old.status != "REVOKED":
         revoke = delegations.update().where(delegations.c.id == delegation_id)
         await tx.execute(revoke, {"revoked_at": tx.now})
-        await _audit(tx, caller, "delegation.revoked", old)
+        await _revoked(tx, caller, old, "REVOKED")
 
 
 async def revoke_those_of_leavers(tx: Tx) -> None:
     """The rules ignore them from the first instant; this keeps them from coming back."""
     left = sa.select(people.c.id).where(people.c.status != "ACTIVE")
-    involved = delegations.c.delegator.in_(left) | delegations.c.delegate.in_(left)
-    await tx.execute(delegations.update().where(_current(tx), involved), {"revoked_at": tx.now})
+    sides: dict[str, Ending] = {"delegator": "DELEGATOR_LEFT", "delegate": "DELEGATE_LEFT"}
+    for side, reason in sides.items():
+        revoke = delegations.update().where(_current(tx), delegations.c[side].in_(left))
+        for row in await tx.all(revoke.values(revoked_at=tx.now).returning(delegations)):
+            await _revoked(tx, Caller(tx.tenant, service="ntf"), _view(tx, row), reason)
 
 
 async def get_delegation(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationView:
@@ -164,16 +175,38 @@ async def _saved(tx: Tx, caller: Caller, delegation_id: UUID, action: str) -> De
     saved = await get_delegation(tx, caller, delegation_id)
     begins = max(saved.starts_at, tx.now)
     await enqueue(tx, DELEGATION_BEGINS, {"id": str(delegation_id)}, not_before=begins)
-    await _audit(tx, caller, action, saved)
+    await audit.record(tx, caller, action, str(saved.id), **_terms(saved))
     return saved
 
 
-async def _audit(tx: Tx, caller: Caller, action: str, delegation: DelegationView) -> None:
-    details = delegation.model_dump(mode="json", include=set(DelegationInput.model_fields))
-    await audit.record(tx, caller, action, str(delegation.id), **details)
+async def _revoked(tx: Tx, caller: Caller, old: DelegationView, reason: Ending) -> None:
+    await audit.record(tx, caller, "delegation.revoked", str(old.id), **_terms(old), reason=reason)
+    if old.status != "ENDED":
+        await _announce(tx, caller, "ntf.delegation.ended", old, reason=reason)
+
+
+def _takes_away(old: DelegationView, new: DelegationView, now: datetime) -> bool:
+    """Whether a request type, or a day that is still to come, is no longer covered."""
+    fewer_types = new.request_types is not None and (
+        old.request_types is None or not set(old.request_types) <= set(new.request_types)
+    )
+    put_off = new.starts_on > old.starts_on and new.starts_at > now
+    return fewer_types or put_off or new.ends_on < old.ends_on
+
+
+async def _announce(
+    tx: Tx, caller: Caller, event: str, delegation: DelegationView, **more: Ending
+) -> None:
+    about = {"delegation_id": delegation.id, "actor": caller.person}
+    await emit(tx, event, about | _terms(delegation) | more)
+
+
+def _terms(delegation: DelegationView) -> dict[str, Any]:
+    return delegation.model_dump(mode="json", include=set(DelegationInput.model_fields))
 
 
 async def _find_own(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationView:
+    await tx.lock("delegations")  # so that two changes at once each see what the other took away
     delegation = await get_delegation(tx, caller, delegation_id)
     if delegation.delegator != caller.person:
         caller.require(Permission.DELEGATION_MANAGE)

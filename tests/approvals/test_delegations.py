@@ -8,8 +8,10 @@ from ntf.approvals.commands import Command, Start
 from ntf.approvals.engine import Engine
 from ntf.approvals.request_types import ensure_registered
 from ntf.directory.tables import people
+from ntf.notices.tables import notices as notice_rows
 from ntf.outbox.entries import Entry
 from tests.support.desk import Desk, ok
+from tests.support.notices import Desk as NoticeDesk
 from tests.support.waiting import eventually
 
 
@@ -126,3 +128,56 @@ async def test_a_delegate_who_comes_too_late_is_told_who_decided(desk):
     late = await desk.call("pia", "POST", path)
     assert (late.status_code, late.json()["closed_by"]) == (409, "max")
     assert (await desk.call("fay", "POST", path)).status_code == 404
+
+
+async def after_a_change(org, before, change):
+    """What Max and Pia are told once `change` is made to his delegation, and its audit entries."""
+    desk, notices = await Desk.open(org), NoticeDesk(org, None)
+    path = f"/delegations/{ok(await desk.call('max', 'POST', '/delegations', before))['id']}"
+    person, method, other_path, body = change
+    for _ in range(2):  # A repeat tells nobody again.
+        ok(await desk.call(person, method, other_path or path, body))
+        async with org.tx() as tx:
+            await delegations.revoke_those_of_leavers(tx)
+    await notices.relay()
+    async with org.tx() as tx:
+        told = {row.recipient: row.body for row in await tx.all(notice_rows.select())}
+        assert len(await tx.all(notice_rows.select())) == len(told)
+    log = ok(await desk.call("ada", "GET", "/audit", params={"action": "delegation"}))["items"]
+    return told, log
+
+
+LEFT = {"status": "INACTIVE"}
+
+
+@pytest.mark.parametrize("before", [grant("pia"), grant("pia", 3, 5)], ids=["active", "scheduled"])
+@pytest.mark.parametrize(
+    ("change", "losers", "words", "actor", "reason"),
+    [
+        (("ada", "PUT", "/people/pia", LEFT), "max", "Pia is no", "service:ntf", "DELEGATE_LEFT"),
+        (("ada", "PUT", "/people/max", LEFT), "pia", "Max is no", "service:ntf", "DELEGATOR_LEFT"),
+        (("max", "DELETE", None, None), "pia", "early. It was revoked.", "max", "REVOKED"),
+        (("ada", "DELETE", None, None), "max pia", "It was revoked", "ada", "REVOKED"),
+        (("max", "PUT", None, grant("fay")), "pia", "Someone else", "max", None),
+        (("ada", "PUT", None, grant("pia", -1, 4)), "max pia", "less than before", "ada", None),
+        (("max", "PUT", None, grant("pia", 4, 9)), "pia", "less than before", "max", None),
+        (
+            ("max", "PUT", None, grant("pia", request_types=["leave"])),
+            *("pia", "(only leave)", "max", None),
+        ),
+    ],
+)
+async def test_whoever_loses_a_delegation_early_is_told_and_it_is_audited(
+    idle_org, before, change, losers, words, actor, reason
+):
+    told, [latest, *_] = await after_a_change(idle_org, before, change)
+
+    assert sorted(told) == losers.split()
+    assert all(words in body for body in told.values()), told
+    assert (latest["actor"], latest["details"].get("reason")) == (actor, reason)
+
+
+async def test_a_change_that_takes_nothing_away_reports_no_loss(idle_org):
+    before = grant("pia", -5, 5, request_types=["leave"])
+    told, _ = await after_a_change(idle_org, before, ("ada", "PUT", None, grant("pia", -1, 9)))
+    assert told == {}

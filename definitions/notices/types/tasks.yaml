@@ -147,7 +147,7 @@
     type: object
     additionalProperties: false
     required: [delegator, starts_on, ends_on]
-    properties:
+    properties: &delegation
       delegator: {type: string, format: person}
       delegate: {type: string, format: person}
       starts_on: {type: string}
@@ -172,3 +172,74 @@
         {%- if data.request_types and data.request_types != empty %}
         ({{ data.request_types | join: ", " | replace: "_", " " }}){% endif %}
         पर निर्णय ले सकते हैं। लंबित अनुरोध अब आपके इनबॉक्स में हैं।
+
+- key: ntf.delegation_reduced
+  label: A delegation of yours now covers less
+  application: ntf
+  category: APPROVAL
+  channels: *channels
+  destination: /console/delegations
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [delegator, delegate, starts_on, ends_on]
+    properties: *delegation
+  examples:
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-03"}
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-05", request_types: [leave]}
+  templates:
+    en:
+      title: "Changed: {{ data.delegate }} standing in for {{ data.delegator }}"
+      body: >-
+        {{ data.delegate }} can now decide requests for {{ data.delegator }}
+        {%- if data.request_types and data.request_types != empty %}
+        (only {{ data.request_types | join: ", " | replace: "_", " " }}){% endif %}
+        from {{ data.starts_on | date }} to {{ data.ends_on | date }}. This is less than before.
+    hi:
+      title: "बदलाव: {{ data.delegator }} की ओर से {{ data.delegate }} का प्रभार"
+      body: >-
+        अब {{ data.delegate }} को {{ data.starts_on | date }} से {{ data.ends_on | date }} तक
+        {{ data.delegator }} की ओर से अनुरोधों
+        {%- if data.request_types and data.request_types != empty %}
+        (केवल {{ data.request_types | join: ", " | replace: "_", " " }}){% endif %}
+        पर निर्णय लेने का अधिकार है। यह पहले से कम है।
+
+- key: ntf.delegation_ended
+  label: A delegation of yours ends early
+  application: ntf
+  category: APPROVAL
+  channels: *channels
+  destination: /console/delegations
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [delegator, delegate, starts_on, ends_on, reason]
+    properties:
+      <<: *delegation
+      reason: {type: string}
+  examples:
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-05", reason: REVOKED}
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-05", reason: REPLACED}
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-05", reason: DELEGATOR_LEFT}
+    - {delegator: Vikram Shah, delegate: Meera Iyer, starts_on: "2026-06-02", ends_on: "2026-06-05", reason: DELEGATE_LEFT}
+  templates:
+    en:
+      title: "{{ data.delegate }} no longer stands in for {{ data.delegator }}"
+      body: >-
+        The delegation for {{ data.starts_on | date }} to {{ data.ends_on | date }} has ended early.
+        {%- case data.reason %}
+        {%- when "DELEGATE_LEFT" %} {{ data.delegate }} is no longer active. If you will be away, choose someone else.
+        {%- when "DELEGATOR_LEFT" %} {{ data.delegator }} is no longer active.
+        {%- when "REPLACED" %} Someone else stands in instead.
+        {%- else %} It was revoked.
+        {%- endcase %}
+    hi:
+      title: "{{ data.delegator }} की ओर से {{ data.delegate }} का प्रभार समाप्त हुआ"
+      body: >-
+        {{ data.starts_on | date }} से {{ data.ends_on | date }} तक का प्रभार समय से पहले समाप्त हो गया है।
+        {%- case data.reason %}
+        {%- when "DELEGATE_LEFT" %} {{ data.delegate }} अब सक्रिय नहीं हैं। यदि आप अनुपस्थित रहेंगे, तो किसी और को चुनें।
+        {%- when "DELEGATOR_LEFT" %} {{ data.delegator }} अब सक्रिय नहीं हैं।
+        {%- when "REPLACED" %} यह अब किसी और को सौंपा गया है।
+        {%- else %} इसे निरस्त कर दिया गया।
+        {%- endcase %}

@@ -21,7 +21,8 @@ from ntf.channels.provider import (
     Provider,
     ProviderSettings,
 )
-from ntf.channels.providers.smtp import SmtpProvider, SmtpSettings
+from ntf.channels.providers.smtp import SmtpProvider
+from ntf.channels.providers.smtp_settings import SmtpSettings
 from ntf.channels.routes import Account, Route
 from ntf.channels.tables import channel_setups
 from ntf.config import Config

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Self
 
+import idna
+
 from ntf.config import Config
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
@@ -43,8 +45,14 @@ class ForbiddenAddress(AddressError):
         )
 
 
+def ascii_host(host: str) -> str:
+    """By IDNA 2008. Python's own codec would turn `straße` into `strasse`, another domain."""
+    return host if host.isascii() else idna.encode(host, uts46=True).decode()
+
+
 async def system_resolver(host: str) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    loop = asyncio.get_running_loop()
+    found = await loop.getaddrinfo(ascii_host(host), None, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in found]
 
 

@@ -129,7 +129,7 @@ def by_status(
         return Misconfigured(reason)
     if 400 <= status < 500 and status not in (408, 429):
         return Permanent(reason)
-    return Retry(reason, retry_after(headers))
+    return Retry(reason, retry_after(headers), throttled=status == 429)
 
 
 def unreachable(provider: str, error: Exception) -> Retry | Misconfigured:

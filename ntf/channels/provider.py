@@ -6,12 +6,12 @@ holds content, an address or the text of an exception.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from enum import StrEnum
 from typing import ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo
 
 from ntf.channels.addresses import AddressGuard
 
@@ -67,10 +67,18 @@ class Sent:
 
 @dataclass(frozen=True, slots=True)
 class Retry:
-    """It may work later: not before `after`, when the provider has named a time."""
+    """It may work later: not before `after`, when the provider has named a time.
+
+    `throttled`: the provider asks us to slow down, which uses up no retry.
+    `of_recipient`: only this address is in trouble, so the account is not failing.
+    """
 
     reason: str
     after: timedelta | None = None
+    _: KW_ONLY
+    # Both follow from the provider's answer, so they do not tell two answers apart.
+    throttled: bool = field(default=False, compare=False)
+    of_recipient: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +150,19 @@ class ForgedCallback(Exception):
     """The callback is not from this account."""
 
 
+class Pace(BaseModel):
+    """The most that all workers together send through one account."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    connections: int | None = Field(default=None, ge=1, le=1000, description="Sends at once")
+    per_minute: int | None = Field(default=None, ge=1, le=1_000_000, description="In any minute")
+    per_day: int | None = Field(default=None, ge=1, le=1_000_000_000, description="In any 24 hours")
+
+    def over(self, defaults: "Pace") -> "Pace":
+        return defaults.model_copy(update=self.model_dump(exclude_none=True))
+
+
 class ProviderSettings(BaseModel):
     """What an admin fills in. `SecretStr` fields are never shown again.
 
@@ -181,6 +202,10 @@ class Provider(ABC, Generic[SettingsT]):
         """False for an address of another service, such as an Expo token offered to FCM."""
         return True
 
+    def default_pace(self) -> Pace:
+        """The limits that the service is known to set. An admin's own take their place."""
+        return Pace()
+
     @abstractmethod
     async def send(self, message: Message) -> Answer:
         """Try once, without sleeping or retrying: the caller owns the timers."""
@@ -196,6 +221,9 @@ class Provider(ABC, Generic[SettingsT]):
     def handshake(self, query: Mapping[str, str]) -> str:
         """Answer the GET with which a provider checks its callback URL."""
         raise ForgedCallback
+
+    async def close_idle(self) -> None:
+        """Called after each send if the pace limits connections, so that none is kept open."""
 
     async def close(self) -> None:
         """Release connections."""

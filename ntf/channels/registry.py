@@ -13,19 +13,22 @@ GROUP = "ntf.providers"
 
 # Named rather than imported, so a process pays for boto3 or pyfcm only if it uses them.
 _SHIPPED = {
-    "smtp": "SmtpProvider",
-    "ses": "SesProvider",
-    "fcm": "FcmProvider",
-    "expo": "ExpoProvider",
-    "sns": "SnsProvider",
-    "whatsapp": "WhatsAppProvider",
+    "smtp": "smtp:SmtpProvider",
+    "microsoft365": "xoauth2:Microsoft365Provider",
+    "gmail": "xoauth2:GmailProvider",
+    "google_workspace": "xoauth2:GoogleWorkspaceProvider",
+    "ses": "ses:SesProvider",
+    "fcm": "fcm:FcmProvider",
+    "expo": "expo:ExpoProvider",
+    "sns": "sns:SnsProvider",
+    "whatsapp": "whatsapp:WhatsAppProvider",
 }
 
 
 @cache
 def installed() -> Mapping[str, EntryPoint]:
     shipped = {
-        key: EntryPoint(key, f"ntf.channels.providers.{key}:{name}", GROUP)
+        key: EntryPoint(key, f"ntf.channels.providers.{name}", GROUP)
         for key, name in _SHIPPED.items()
     }
     return shipped | {e.name: e for e in entry_points(group=GROUP) if e.name not in shipped}

@@ -1,14 +1,11 @@
 """The SMTP provider against a real SMTP server on loopback."""
 
 import asyncio
-import ssl
 from contextlib import closing
 from email import message_from_bytes, policy
 from ipaddress import ip_network
 
 import pytest
-import trustme
-from aiosmtpd.smtp import SMTP, AuthResult
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,45 +14,11 @@ from ntf.channels.provider import Dead, Misconfigured, Permanent, Retry, Sent
 from ntf.channels.providers.mime import Composer
 from ntf.channels.providers.smtp import SmtpProvider, SmtpSettings
 from tests.channels.fakes import message
+from tests.channels.mail_server import TRUSTED, Server, to_loopback
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Requiring AUTH")
 
-CA = trustme.CA()
-TRUSTED = {"ca_certificate": CA.cert_pem.bytes().decode()}
 LOGIN = {"username": "hr", "password": "right"}
-
-
-async def to_loopback(host):
-    return ["127.0.0.1"]
-
-
-class Server:
-    def __init__(self):
-        self.received, self.sessions, self.replies = [], [], {}
-        self.logins, self.most_connections = 0, 100
-
-    async def handle_MAIL(self, server, session, envelope, address, options):
-        envelope.mail_from = address
-        return self.replies.pop("MAIL", "250 OK")
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        envelope.rcpt_tos.append(address)
-        return self.replies.pop("RCPT", "250 OK")
-
-    async def handle_DATA(self, server, session, envelope):
-        if "DATA" not in self.replies:
-            self.received.append(envelope)
-        return self.replies.pop("DATA", "250 OK")
-
-    def authenticate(self, server, session, envelope, mechanism, login):
-        self.logins += mechanism == "PLAIN"
-        return AuthResult(success=login.password == b"right", handled=False)
-
-
-class Refuser(asyncio.Protocol):
-    def connection_made(self, transport):
-        transport.write(b"421 Too many connections\r\n")
-        transport.close()
 
 
 @pytest.fixture
@@ -63,30 +26,10 @@ async def start():
     opened = []
 
     async def start(offers="none", allowed="127.0.0.1/32", **given):
-        server, tls = Server(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        CA.issue_cert("mail.example.com").configure_cert(tls)
-
-        def session():
-            if len(server.sessions) >= server.most_connections:
-                return Refuser()
-            server.sessions.append(
-                SMTP(
-                    server,
-                    hostname="mail.example.com",
-                    tls_context=tls if offers == "starttls" else None,
-                    authenticator=server.authenticate,
-                    auth_required="username" in given,
-                    auth_require_tls=False,
-                )
-            )
-            return server.sessions[-1]
-
-        server.listener = await asyncio.get_running_loop().create_server(
-            session, "127.0.0.1", 0, ssl=tls if offers == "tls" else None
-        )
+        server = await Server().listen(offers, needs_login="username" in given)
         values = {
             "host": "mail.example.com",
-            "port": server.listener.sockets[0].getsockname()[1],
+            "port": server.port,
             "security": offers,
             "sender": '"Acme, HR" <hr@acme.example>',
         }
@@ -150,6 +93,76 @@ async def test_each_reply_is_classed_and_spares_the_next_message(start, stage, r
     assert await provider.send(mail()) == expected
     assert isinstance(await provider.send(mail()), Sent)
     assert len(server.received) == 1
+
+
+STORE = "STOREDRV.Submission.Exception:"
+
+
+@pytest.mark.parametrize(
+    ("stage", "reply", "reason"),
+    [
+        ("DATA", f"554 5.2.0 {STORE}SubmissionQuotaExceededException", "smtp_daily_quota"),
+        ("DATA", f"554 5.2.0 {STORE}SendAsDeniedException.MapiException", "smtp_send_as_denied"),
+        ("DATA", "554 5.2.0 Failed to process message", "smtp_submission_refused"),
+        ("DATA", "554 5.2.2 mailbox full", "smtp_sender_mailbox_full"),
+        ("DATA", "550 5.7.60 SMTP; Client does not have permissions", "smtp_send_as_denied"),
+        ("DATA", "550 5.2.251 Sender throttled", "smtp_sender_blocked"),
+        ("RCPT", "550 5.2.255 Sender throttled", "smtp_sender_blocked"),
+        ("DATA", "554 Access denied: User is not authorized", "smtp_access_denied"),
+        ("DATA", "554 Message rejected: Address is not verified.", "smtp_identity_not_verified"),
+        ("DATA", "454 Throttling failure: Daily message quota exceeded", "smtp_daily_quota"),
+        ("DATA", "550-5.4.5 Daily user sending\r\n550 5.4.5 limit exceeded", "smtp_daily_quota"),
+        ("RCPT", "550 5.4.5 Daily SMTP relay limit exceeded", "smtp_daily_quota"),
+        ("RCPT", "550 5.1.1 <hr@acme.example>: Sender address rejected", "smtp_sender_refused"),
+        ("RCPT", "454 4.7.1 <eve@example.com>: Relay access denied", "smtp_relaying_denied"),
+    ],
+)
+async def test_a_fault_of_the_account_is_not_blamed_on_the_message(start, stage, reply, reason):
+    server, provider = await start()
+    server.replies[stage] = reply
+    assert await provider.send(mail()) == Misconfigured(reason)
+
+
+@pytest.mark.parametrize(
+    ("stage", "reply"),
+    [
+        ("RCPT", "554 5.2.2 mailbox full"),
+        ("RCPT", "554 5.7.1 <eve@example.com>: Recipient address rejected: Access denied"),
+        ("RCPT", "554 5.7.1 <relay@example.com> takes no mail"),
+        ("DATA", f"554 5.2.0 {STORE}InvalidRecipientsException"),
+    ],
+)
+async def test_a_fault_of_the_recipient_is_not_blamed_on_the_account(start, stage, reply):
+    server, provider = await start()
+    server.replies[stage] = reply
+    assert await provider.send(mail()) == Permanent("smtp_554")
+
+
+@pytest.mark.parametrize(
+    ("stage", "reply", "throttled", "of_recipient"),
+    [
+        ("DATA", "432 4.3.2 Concurrent connections limit exceeded", True, False),
+        ("DATA", "454 Throttling failure: Maximum sending rate exceeded", True, False),
+        ("MAIL", "421 4.4.2 Message submission rate for this client has exceeded", True, False),
+        ("RCPT", "451 4.7.500 Server busy", True, False),
+        ("RCPT", "450 4.2.0 <throttle@example.com> is greylisted", False, True),
+        ("DATA", "451 4.3.0 Local error", False, False),
+    ],
+)
+async def test_throttling_is_told_from_other_delays(start, stage, reply, throttled, of_recipient):
+    server, provider = await start()
+    server.replies[stage] = reply
+    answer = await provider.send(mail())
+    assert (answer.throttled, answer.of_recipient) == (throttled, of_recipient)
+
+
+@pytest.mark.parametrize(
+    ("host", "per_minute"),
+    [("SMTP.Office365.com", 30), ("acme.mail.protection.outlook.com", None), ("x.example", None)],
+)
+def test_microsofts_limits_are_the_default_for_its_host(host, per_minute):
+    provider = SmtpProvider(SmtpSettings(host=host, sender="hr@acme.example"), AddressGuard())
+    assert provider.default_pace().per_minute == per_minute
 
 
 async def test_a_batch_shares_a_few_connections(start):
@@ -223,10 +236,20 @@ async def test_an_address_cannot_add_recipients(start, address):
     assert await provider.send(mail(address=address)) == Permanent("invalid_address")
 
 
-async def test_an_international_domain_goes_in_punycode(start):
-    server, provider = await start()
-    await provider.send(mail(address="eve@bücher.example"))
-    assert server.received[0].rcpt_tos == ["eve@xn--bcher-kva.example"]
+@pytest.mark.parametrize(
+    ("domain", "on_the_wire"),
+    [
+        ("Bücher.example", "xn--bcher-kva.example"),
+        ("straße.example", "xn--strae-oqa.example"),
+        ("βόλος.example", "xn--nxasmm1c.example"),
+    ],
+)
+async def test_an_international_domain_is_never_sent_to_a_lookalike(start, domain, on_the_wire):
+    server, provider = await start(sender=f"hr@{domain}")
+    await provider.send(mail(address=f"eve@{domain}"))
+    [got] = server.received
+    assert (got.mail_from, got.rcpt_tos) == (f"hr@{on_the_wire}", [f"eve@{on_the_wire}"])
+    assert SmtpSettings(host=domain, sender="hr@acme.example").host == on_the_wire
 
 
 TRICKS = st.sampled_from(["\r\nBcc: x@y.z", "=?utf-8?q?x?=", "\n--=_ntf--\n", " \n", "x" * 1200])

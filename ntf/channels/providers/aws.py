@@ -23,6 +23,7 @@ from ntf.channels.provider import (
 )
 from ntf.channels.providers.blocking import THREADS, BlockingProvider
 
+_THROTTLING = {"Throttled", "Throttling", "ThrottlingException", "TooManyRequestsException"}
 _WRONG_KEYS = {
     "AccessDenied",
     "AccessDeniedException",
@@ -81,7 +82,8 @@ class AwsProvider(BlockingProvider[AwsSettingsT]):
         if kind is None:
             return http.by_status(self.service, about["HTTPStatusCode"], about["HTTPHeaders"])
         if kind is Retry:
-            return Retry(f"{self.service}_{code}", http.retry_after(about["HTTPHeaders"]))
+            after = http.retry_after(about["HTTPHeaders"])
+            return Retry(f"{self.service}_{code}", after, throttled=code in _THROTTLING)
         return kind(f"{self.service}_{code}")
 
     def _connected(self) -> Any:

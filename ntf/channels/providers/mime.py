@@ -12,6 +12,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from ntf.channels.addresses import ascii_host
 from ntf.channels.provider import Message
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
@@ -32,7 +33,7 @@ def ascii_address(address: str) -> str:
     if not address.isascii():
         local, _, domain = address.rpartition("@")
         try:
-            address = f"{local}@{domain.encode('idna').decode()}"
+            address = f"{local}@{ascii_host(domain)}"
         except UnicodeError:
             raise InvalidAddress from None
     if len(address) > 254 or not _ADDRESS.fullmatch(address):

@@ -1,108 +1,48 @@
 """E-mail over a small pool of kept-alive SMTP connections."""
 
 import asyncio
-import re
 import socket
 import ssl
 import time
+from abc import abstractmethod
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal, Self
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import TypeVar
 
-from aiosmtplib import (
-    SMTP,
-    SMTPException,
-    SMTPRecipientRefused,
-    SMTPResponseException,
-    SMTPSenderRefused,
-)
-from pydantic import Field, SecretStr, field_validator
+from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPSenderRefused
 
-from ntf.channels.addresses import AddressError, AddressGuard, ForbiddenAddress
+from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.provider import (
     Answer,
     Channel,
-    Dead,
     Message,
     Misconfigured,
+    Pace,
     Permanent,
     Provider,
-    ProviderSettings,
     Retry,
     Sent,
 )
-from ntf.channels.providers.mime import Composer, InvalidAddress, Mailbox, ascii_address
+from ntf.channels.providers import smtp_replies
+from ntf.channels.providers.mime import Composer, InvalidAddress, ascii_address
+from ntf.channels.providers.oauth import NoToken
+from ntf.channels.providers.smtp_settings import ServerSettings, SmtpSettings
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_NO_SUCH_MAILBOX = re.compile(r"\b5\.1\.(1|10)\b")
-_NO_RELAYING = re.compile(r"\brelay", re.IGNORECASE)
-_NEEDS_LOGIN = {530, 534, 535, 538}
 _REST_SECONDS = 60  # How long the pool stays smaller once the server has refused it a connection.
 _IDLE_SECONDS = 120  # After longer, a firewall may have dropped the connection without a word.
-_FAILURES = (SMTPException, OSError, AddressError)
+_FAILURES = (SMTPException, OSError, AddressError, NoToken)
+# Where a mailbox signs in. A connector's `mail.protection.outlook.com` has no such limits.
+_MICROSOFT_HOSTS = (".office365.com", ".office365.us", "smtp-mail.outlook.com")
+_MICROSOFT_PACE = Pace(connections=3, per_minute=30, per_day=10_000)
+
+ServerSettingsT = TypeVar("ServerSettingsT", bound=ServerSettings)
 
 
-class SmtpSettings(ProviderSettings):
-    host: str = Field(pattern=r"^[\w.:-]+$", max_length=253)
-    port: int | None = Field(None, ge=1, le=65535, description="587, 465 or 25, by security")
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    username: str | None = Field(None, max_length=320)
-    password: SecretStr | None = Field(None, max_length=2000)
-    sender: Mailbox = Field(description="Such as HR <hr@example.com>")
-    reply_to: Mailbox | None = None
-    ca_certificate: str | None = Field(
-        None,
-        title="CA certificate",
-        description="In PEM form, for a server whose certificate a private authority signed",
-        json_schema_extra={"format": "multiline"},
-    )
-    connections: int = Field(8, ge=1, le=32, description="For each worker")
-    timeout_seconds: float = Field(20, gt=0, le=30)
-
-    @field_validator("ca_certificate")
-    @classmethod
-    def _is_pem(cls, text: str | None) -> str | None:
-        try:
-            if text:
-                ssl.create_default_context(cadata=text)
-        except (ssl.SSLError, TypeError):
-            raise ValueError("this is not a certificate in PEM form") from None
-        return text
-
-    @classmethod
-    def from_url(cls, url: str, sender: str) -> Self:
-        """`smtps://` is implicit TLS. `smtp://` insists on STARTTLS if it carries a login."""
-        parts = urlsplit(url)
-        if parts.scheme not in ("smtp", "smtps"):
-            raise ValueError("an SMTP URL starts with smtp:// or smtps://")
-        try:
-            port = parts.port
-        except ValueError:  # Its text may quote part of the password.
-            raise ValueError("the port is not a number; percent-encode the password") from None
-        plain = "starttls" if parts.username else "none"
-        return cls.model_validate(
-            {
-                "host": parts.hostname,
-                "port": port,
-                "security": "tls" if parts.scheme == "smtps" else plain,
-                "username": parts.username and unquote(parts.username),
-                "password": parts.password and unquote(parts.password),
-                "sender": sender,
-                **dict(parse_qsl(parts.query)),
-            }
-        )
-
-    def hosts(self) -> list[str]:
-        return [self.host]
-
-
-class SmtpProvider(Provider[SmtpSettings]):
+class SmtpSender(Provider[ServerSettingsT]):
     channel = Channel.EMAIL
-    label = "SMTP"
-    settings_model = SmtpSettings
 
-    def __init__(self, settings: SmtpSettings, guard: AddressGuard) -> None:
+    def __init__(self, settings: ServerSettingsT, guard: AddressGuard) -> None:
         super().__init__(settings, guard)
         self._composer = Composer(settings.sender, settings.reply_to)
         self._slots = asyncio.Semaphore(settings.connections)
@@ -110,6 +50,13 @@ class SmtpProvider(Provider[SmtpSettings]):
         self._busy = 0
         self._connecting = asyncio.Lock()
         self._refusal: tuple[float, Answer] | None = None
+
+    @abstractmethod
+    async def log_in(self, smtp: SMTP) -> None: ...
+
+    def default_pace(self) -> Pace:
+        microsofts = self.settings.host.lower().rstrip(".").endswith(_MICROSOFT_HOSTS)
+        return _MICROSOFT_PACE if microsofts else Pace()
 
     async def send(self, message: Message) -> Answer:
         try:
@@ -131,25 +78,30 @@ class SmtpProvider(Provider[SmtpSettings]):
                 reusable = True
                 return Sent(self._composer.message_id(message))
             except _FAILURES as error:
-                # Servers drop idle or much-used connections. Nothing was sent: take another.
-                if reused and not begun and not smtp.is_connected:
+                # Servers drop idle or much-used connections, and a login lapses with its token.
+                # Nothing was sent: take another.
+                logged_out = getattr(error, "code", None) in smtp_replies.NEEDS_LOGIN
+                if reused and not begun and (logged_out or not smtp.is_connected):
                     continue
                 with suppress(*_FAILURES):
                     await smtp.rset()
                     reusable = True
-                return _classify(error)
+                return smtp_replies.of_sending(error)
             finally:
                 self._give_back(smtp, reusable)
 
     async def try_connecting(self) -> str | None:
         """Connects and logs in without sending. Returns the reason if that fails."""
         try:
-            (await self._connect()).close()
+            (await self.connect()).close()
         except _FAILURES as error:
-            return _classify_connecting(error).reason
+            return _refusal(error).reason
         return None
 
     async def close(self) -> None:
+        await self.close_idle()
+
+    async def close_idle(self) -> None:
         idle, self._idle = [smtp for _, smtp in self._idle], []
         await asyncio.gather(*(smtp.quit(timeout=1) for smtp in idle), return_exceptions=True)
         for smtp in idle:
@@ -192,12 +144,12 @@ class SmtpProvider(Provider[SmtpSettings]):
             if self._refusal and self._refusal[0] >= asked_at:
                 return self._refusal[1]
             try:
-                return await self._connect()
+                return await self.connect()
             except _FAILURES as error:
-                self._refusal = time.monotonic(), _classify_connecting(error)
+                self._refusal = time.monotonic(), _refusal(error)
                 return self._refusal[1]
 
-    async def _connect(self) -> SMTP:
+    async def connect(self) -> SMTP:
         settings = self.settings
         smtp = SMTP(
             hostname=settings.host,  # Only for checking the certificate.
@@ -206,12 +158,11 @@ class SmtpProvider(Provider[SmtpSettings]):
             use_tls=settings.security == "tls",
             start_tls=settings.security == "starttls",
             tls_context=None if settings.security == "none" else self._tls,
-            username=settings.username or None,
-            password=settings.password.get_secret_value() if settings.password else None,
             timeout=settings.timeout_seconds,
         )
         try:
             await smtp.connect()
+            await self.log_in(smtp)
             await smtp.noop()  # Says EHLO, if logging in has not.
         except BaseException:
             smtp.close()
@@ -229,6 +180,20 @@ class SmtpProvider(Provider[SmtpSettings]):
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return ssl.create_default_context(cadata=self.settings.ca_certificate or None)
+
+
+class SmtpProvider(SmtpSender[SmtpSettings]):
+    label = "SMTP"
+    settings_model = SmtpSettings
+
+    async def log_in(self, smtp: SMTP) -> None:
+        if username := self.settings.username:
+            password = self.settings.password
+            await smtp.login(username, password.get_secret_value() if password else "")
+
+
+def _refusal(error: Exception) -> Misconfigured | Retry:
+    return error.answer if isinstance(error, NoToken) else smtp_replies.of_connecting(error)
 
 
 async def _name(
@@ -254,36 +219,3 @@ async def _dial(address: str, port: int, seconds: float) -> socket.socket:
         sock.close()
         raise
     return sock
-
-
-def _classify_connecting(error: Exception) -> Misconfigured | Retry:
-    if isinstance(error, AddressError):
-        return (Misconfigured if isinstance(error, ForbiddenAddress) else Retry)(error.reason)
-    for cause in (error, error.__cause__):
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return Misconfigured("smtp_certificate_not_trusted")
-        if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
-            return Misconfigured("smtp_tls_failed")
-    if isinstance(error, SMTPResponseException):
-        return (Misconfigured if error.code >= 500 else Retry)(f"smtp_{error.code}")
-    if isinstance(error, OSError):
-        return Retry("smtp_timeout" if isinstance(error, TimeoutError) else "smtp_unreachable")
-    return Misconfigured("smtp_starttls_or_login_not_offered")
-
-
-def _classify(error: Exception) -> Answer:
-    if not isinstance(error, SMTPResponseException):
-        return Retry("smtp_timeout" if isinstance(error, TimeoutError) else "smtp_disconnected")
-    reason = f"smtp_{error.code}"
-    if error.code < 500:
-        return Retry(reason)
-    if error.code in _NEEDS_LOGIN:
-        return Misconfigured(reason)
-    if isinstance(error, SMTPSenderRefused):
-        return Misconfigured("smtp_sender_refused")
-    if isinstance(error, SMTPRecipientRefused):
-        if _NO_SUCH_MAILBOX.search(error.message):
-            return Dead("no_such_mailbox")
-        if _NO_RELAYING.search(error.message):
-            return Misconfigured("smtp_relaying_denied")
-    return Permanent(reason)

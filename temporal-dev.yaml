@@ -5,11 +5,12 @@ namespace: default
 # How long closed workflows stay in the web UI. The lasting record is in PostgreSQL.
 retention: 72h
 
-# Operators filter on these in the web UI. A production namespace needs the same three.
+# Operators filter on these in the web UI. A production namespace needs the same four.
 search_attributes:
   NtfTenant: Keyword
   NtfRequestType: Keyword
   NtfStatus: Keyword
+  NtfAttention: Keyword
 
 sqlite_pragmas:
   journal_mode: WAL

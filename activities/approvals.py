@@ -1,30 +1,29 @@
 """The Approval workflow's one activity: check the payload, run the engine, report the state."""
 
 import json
-import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.exc import IntegrityError
 from temporalio import activity
 
-from ntf.approvals.commands import Command, WorkflowStart
-from ntf.approvals.engine import Engine, Outcome
+from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
+from ntf.approvals.engine import Engine, Outcome, report_failure
 from ntf.approvals.rules import callbacks, clock
+from ntf.approvals.rules.state import Instance
 from ntf.approvals.rules.turn import Turn
+from ntf.approvals.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.approvals.store import needs_workflow
 from ntf.errors import Invalid, NtfError, Unavailable
-from ntf.outbox.entries import emit
-from ntf.right_of_way import RightOfWay
+from ntf.outbox.entries import enqueue
 from ntf.runtime import Runtime
 from ntf.values import printable
-from ntf_client.payloads import Callback, workflow_id
+from ntf_client.calls import Address
+from ntf_client.payloads import Attention, Callback, Status, workflow_id
 from workflows.approval import APPLY, Progress
 
-log = logging.getLogger(__name__)
-
-SIGNALS = ("approve", "reject", "send_back")
 # After an error of our own. Without it a failing tick would repeat as fast as it can.
 PAUSE_SECONDS = 900
 
@@ -32,58 +31,51 @@ PAUSE_SECONDS = 900
 class ApprovalActivities:
     def __init__(self, runtime: Runtime) -> None:
         self._db = runtime.db
-        self._right_of_way = runtime.resource(RightOfWay)
 
     @activity.defn(name=APPLY)
     async def apply(
         self, kind: str, given: str, signal: str | None, command_id: str | None
     ) -> Progress:
         """Raises only what is worth retrying for ever. Anything else fails this one command."""
-        self._right_of_way.take()
-        own_id = activity.info().workflow_id or ""
         payloads = []
         with suppress(RecursionError):
             payloads = json.loads(given)
         try:
-            tenant, request_type, subject = _identity(own_id, kind, payloads)
+            address = _address(activity.info().workflow_id or "", kind, payloads)
         except Invalid as error:
             return Progress(refusal=error.as_json())
         try:
-            async with self._db.tenant(tenant) as tx:
-                engine = Engine(tx, request_type, subject)
-                outcome = await _run(engine, kind, payloads, signal, command_id)
-            self._right_of_way.take()
-            return _progress(tenant, outcome)
+            return await self._in_transaction(address, kind, payloads, signal, command_id)
         except Unavailable:
             raise
         except NtfError as error:
             return Progress(refusal=error.as_json())  # no such tenant, or no such instance
         except Exception as error:
-            # An attempt that was given up for lost has just saved the same command.
+            # A worker of the first release, which takes no lock to start, has just saved it.
             if isinstance(error, IntegrityError) and activity.info().attempt < 5:
                 raise Unavailable("Another attempt is saving this instance.") from None
-            log.exception("The %s of %s failed", kind, own_id)
-            return await self._fail(tenant, request_type, subject, kind, type(error).__name__)
-
-    async def _fail(
-        self, tenant: str, request_type: str, subject: str, kind: str, cause: str
-    ) -> Progress:
-        about = {"request_type": request_type, "subject": subject, "command": kind}
-        async with self._db.tenant(tenant) as tx:
-            await emit(tx, "ntf.command.failed", about | {"reason": cause})
-        refusal = NtfError("The command failed, and the admins have been told.").as_json()
+            refusal = (await report_failure(self._db, address, kind, error)).as_json()
         if kind in ("start", "act"):
             # The instance's deadline and handler must not wait for someone's failed command.
             with suppress(Exception):
-                async with self._db.tenant(tenant) as tx:
-                    found = await Engine(tx, request_type, subject).look()
-                return _progress(tenant, Outcome(found.turn, refusal))
+                return replace(await self._in_transaction(address, "look"), refusal=refusal)
         return Progress(done=False, wait=PAUSE_SECONDS, refusal=refusal)
 
+    async def _in_transaction(self, address: Address, kind: str, *work: Any) -> Progress:
+        async with self._db.tenant(address.tenant) as tx:
+            engine = Engine(tx, address.request_type, address.subject, Source.TEMPORAL)
+            outcome = await (engine.look() if kind == "look" else _run(engine, kind, *work))
+            turn = outcome.turn
+            if kind == "start" and outcome.refusal and turn and needs_workflow(turn.instance):
+                # A refused input fails its run, and takes along any signal that the run was sent.
+                later = tx.now + RELAY_AFTER
+                await enqueue(tx, OUTBOX_KIND, Signal(address).as_json(), not_before=later)
+        return _progress(address.tenant, outcome)
 
-def _identity(own_id: str, kind: str, payloads: list[Any]) -> tuple[str, str, str]:
+
+def _address(own_id: str, kind: str, payloads: list[Any]) -> Address:
     if match := re.fullmatch(r"([a-z0-9_.-]+)/([a-z0-9_.-]+)/([^\0]+)", own_id):
-        return match[1], match[2], match[3]
+        return Address(*match.groups())
     if kind == "start":
         _parse_start(own_id, payloads)
     raise Invalid("The workflow's id must be {tenant}/{request_type}/{subject}.")
@@ -104,8 +96,8 @@ def _only_object(payloads: list[Any]) -> dict[str, Any]:
 
 
 def _parse_signal(name: str, payloads: list[Any], command_id: str) -> Command:
-    if name not in SIGNALS:
-        raise Invalid(f"There is no such signal. Send one of {', '.join(SIGNALS)}.")
+    if name not in DECISIONS:
+        raise Invalid(f"There is no such signal. Send one of {', '.join(DECISIONS)}.")
     given = _only_object(payloads)
     ours = {"command": name, "command_id": given.get("command_id") or command_id}
     return Command.parse(given | ours)
@@ -128,10 +120,9 @@ async def _run(
             return await engine.refuse_signal(printable(signal, 50), error, command_id)
         return await engine.act(command, record_refusal=True)
 
-    own_id = workflow_id(engine.tx.tenant, engine.request_type, engine.subject)
     try:
         asked = (
-            _parse_start(own_id, payloads)
+            _parse_start(engine.address.workflow_id, payloads)
             if kind == "start"
             else Command.parse(_only_object(payloads))
         )
@@ -159,7 +150,18 @@ def _progress(tenant: str, outcome: Outcome) -> Progress:
         summary=_summary(turn),
         refusal=outcome.refusal,
         created=outcome.created,
+        attention=_attention(instance),
+        handler_error=next((call.error for call in instance.callbacks[:1] if call.failed), None),
     )
+
+
+def _attention(instance: Instance) -> Attention | None:
+    for callback in instance.callbacks[:1]:
+        if callback.error:
+            return Attention.HANDLER_FAILED if callback.failed else Attention.HANDLER_LATE
+    if instance.status is Status.BLOCKED:
+        return Attention.BLOCKED
+    return Attention.STUCK if instance.stuck else None
 
 
 def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:

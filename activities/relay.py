@@ -1,6 +1,7 @@
 """Who consumes each kind of outbox entry."""
 
 from ntf.approvals import background as approvals
+from ntf.approvals import signals
 from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
@@ -19,7 +20,8 @@ CONSUMERS: dict[str, list[Consumer]] = {
         note_reports,
     ],
     approvals.SUBMITTED: [approvals.start_submitted],
-    approvals.REFRESH: [approvals.refresh_instances],
+    approvals.REFRESH: [signals.relay],
+    signals.OUTBOX_KIND: [signals.relay],
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
     intake.OUTBOX_KIND: [intake.consume_requests],

@@ -10,6 +10,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ntf.access import tokens
 from ntf.access.permissions import Caller
+from ntf.approvals.actions import Actions
+from ntf.approvals.commands import Source
 from ntf.db import Tx
 from ntf.errors import NotFound, Unauthenticated
 from ntf.runtime import Runtime
@@ -52,7 +54,7 @@ async def _credentials(
 
 
 AppRuntime = Annotated[Runtime, Depends(_runtime)]
-# For a route that waits on Temporal, a provider or a stream, and so must not hold a connection.
+# For a route that waits on a provider or a stream, and so must not hold a connection.
 Bearer = Annotated[Credentials, Depends(_credentials)]
 
 
@@ -84,9 +86,10 @@ TenantTx = Annotated[Tx, Depends(_tx)]
 Authenticated = Annotated[Caller, Depends(_caller)]
 
 
-async def _idempotency_key(request: Request) -> str | None:
-    return request.headers.get("idempotency-key")
+async def _actions(request: Request, bearer: Bearer) -> Actions:
+    return Actions(
+        bearer.runtime, bearer.session, Source.API, request.headers.get("idempotency-key")
+    )
 
 
-# Becomes a command's id, so that a call whose outcome was unknown can be repeated.
-IdempotencyKey = Annotated[str | None, Depends(_idempotency_key)]
+ApprovalActions = Annotated[Actions, Depends(_actions)]

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
 
-from api.deps import Authenticated, Bearer, Credentials, IdempotencyKey, TenantTx
+from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, TenantTx
 from api.downloads import csv_download
-from ntf.approvals import actions, instances
+from ntf.approvals import instances
 from ntf.approvals.commands import Move, Start
 from ntf.approvals.instances import InstanceFilter
 from ntf.approvals.models import InstanceView
@@ -44,13 +44,9 @@ class AssignBody(RepairBody):
 
 
 @router.post("", status_code=201, responses={200: {"model": InstanceView}})
-async def start_instance(
-    body: Start, bearer: Bearer, key: IdempotencyKey, response: Response
-) -> InstanceView:
+async def start_instance(body: Start, actions: ApprovalActions, response: Response) -> InstanceView:
     """A repeat answers 200. The same subject with other content is a conflict."""
-    async with bearer.session() as (tx, caller):
-        prepared = await actions.prepare_start(tx, caller, body, key)
-    instance, created = await prepared.send(bearer.runtime)
+    instance, created = await actions.start(body)
     response.status_code = 201 if created else 200
     return instance
 
@@ -100,12 +96,9 @@ async def get_instance(instance_id: UUID, tx: TenantTx, caller: Authenticated) -
 def _move_route(move: Move) -> None:
     @router.post(f"/{{instance_id}}/{move}", name=f"{move}_instance")
     async def route(
-        instance_id: UUID, bearer: Bearer, key: IdempotencyKey, body: MoveBody | None = None
+        instance_id: UUID, actions: ApprovalActions, body: MoveBody | None = None
     ) -> InstanceView:
-        async with bearer.session() as (tx, caller):
-            said = dict(body or MoveBody())
-            prepared = await actions.prepare_move(tx, caller, instance_id, move, key=key, **said)
-        return await prepared.send(bearer.runtime)
+        return await actions.move(instance_id, move, **dict(body or MoveBody()))
 
 
 _move_route("edit")
@@ -116,17 +109,13 @@ _move_route("cancel")
 
 @router.post("/{instance_id}/assign")
 async def assign_blocked_step(
-    instance_id: UUID, body: AssignBody, bearer: Bearer, key: IdempotencyKey
+    instance_id: UUID, body: AssignBody, actions: ApprovalActions
 ) -> InstanceView:
-    async with bearer.session() as (tx, caller):
-        prepared = await actions.prepare_assign(tx, caller, instance_id, body.to, body.comment, key)
-    return await prepared.send(bearer.runtime)
+    return await actions.assign(instance_id, body.to, body.comment)
 
 
 @router.post("/{instance_id}/retry-handler")
 async def retry_handler(
-    instance_id: UUID, body: RepairBody, bearer: Bearer, key: IdempotencyKey
+    instance_id: UUID, body: RepairBody, actions: ApprovalActions
 ) -> InstanceView:
-    async with bearer.session() as (tx, caller):
-        prepared = await actions.prepare_handler_retry(tx, caller, instance_id, body.comment, key)
-    return await prepared.send(bearer.runtime)
+    return await actions.retry_handler(instance_id, body.comment)

@@ -6,9 +6,9 @@ from uuid import UUID
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from api.deps import Authenticated, Bearer, IdempotencyKey, TenantTx
+from api.deps import ApprovalActions, Authenticated, TenantTx
 from api.instances import AssignBody
-from ntf.approvals import actions, inbox
+from ntf.approvals import inbox
 from ntf.approvals.actions import BulkResult
 from ntf.approvals.commands import Decision
 from ntf.approvals.inbox import TaskFilter
@@ -47,12 +47,10 @@ async def list_tasks(
 
 
 @router.post("/bulk")
-async def decide_tasks(body: BulkBody, bearer: Bearer, key: IdempotencyKey) -> BulkAnswer:
+async def decide_tasks(body: BulkBody, actions: ApprovalActions) -> BulkAnswer:
     """Each task is decided on its own, and has the status that it would have had alone."""
-    async with bearer.session() as (tx, caller):
-        decision = _DECISIONS[body.action]
-        bulk = await actions.prepare_bulk(tx, caller, body.task_ids, decision, body.comment, key)
-    return BulkAnswer(results=await bulk.send(bearer.runtime))
+    results = await actions.decide_many(body.task_ids, _DECISIONS[body.action], body.comment)
+    return BulkAnswer(results=results)
 
 
 @router.get("/{task_id}")
@@ -63,13 +61,10 @@ async def get_task(task_id: UUID, tx: TenantTx, caller: Authenticated) -> InboxT
 def _decision_route(decision: Decision) -> None:
     @router.post(f"/{{task_id}}/{decision.replace('_', '-')}", name=f"{decision}_task")
     async def route(
-        task_id: UUID, bearer: Bearer, key: IdempotencyKey, body: DecisionBody | None = None
+        task_id: UUID, actions: ApprovalActions, body: DecisionBody | None = None
     ) -> InstanceView:
         """Answers once the decision is saved. A conflict says who closed the task, and when."""
-        async with bearer.session() as (tx, caller):
-            comment = body.comment if body else None
-            prepared = await actions.prepare_decision(tx, caller, task_id, decision, comment, key)
-        return await prepared.send(bearer.runtime)
+        return await actions.decide(task_id, decision, body.comment if body else None)
 
 
 for _decision in _DECISIONS.values():
@@ -77,9 +72,5 @@ for _decision in _DECISIONS.values():
 
 
 @router.post("/{task_id}/reassign")
-async def reassign_task(
-    task_id: UUID, body: AssignBody, bearer: Bearer, key: IdempotencyKey
-) -> InstanceView:
-    async with bearer.session() as (tx, caller):
-        prepared = await actions.prepare_reassign(tx, caller, task_id, body.to, body.comment, key)
-    return await prepared.send(bearer.runtime)
+async def reassign_task(task_id: UUID, body: AssignBody, actions: ApprovalActions) -> InstanceView:
+    return await actions.reassign(task_id, body.to, body.comment)

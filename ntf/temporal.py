@@ -25,7 +25,7 @@ from ntf.observability.traces import temporal_interceptors
 from ntf_client.codec import encrypted
 
 TASK_QUEUE = "ntf"
-SEARCH_ATTRIBUTES = ("NtfTenant", "NtfRequestType", "NtfStatus")
+SEARCH_ATTRIBUTES = ("NtfTenant", "NtfRequestType", "NtfStatus", "NtfAttention")
 PROBE_TIMEOUT = timedelta(seconds=3)
 
 

@@ -23,6 +23,7 @@ class TenantSettings(Model):
     fallback_approver_role: Key = "hr_manager"
     delegation_max_days: int = Field(default=60, ge=1, le=3660, alias="delegation.max_days")
     delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")
+    decisions_allow_temporal: bool = Field(default=True, alias="decisions.allow_temporal")
     quiet_hours: QuietHours | None = QuietHours()
     digest_email: Literal["OFF", "DAILY"] = Field(default="OFF", alias="digest.email")
     digest_hour: int = Field(default=9, ge=0, le=23, alias="digest.hour")

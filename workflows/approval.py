@@ -1,4 +1,4 @@
-"""The one writer of an instance. It holds order and time; the rules run in the activity.
+"""An instance's timers and handlers. PostgreSQL holds its order and its record.
 
 Instances wait for weeks, so any change to the order of what this does needs `workflow.patched`.
 """
@@ -16,9 +16,12 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
-from ntf_client.payloads import REQUEST_TYPE, STATUS, TENANT, WORKFLOW
+from ntf_client.payloads import ATTENTION, REQUEST_TYPE, STATUS, TENANT, WORKFLOW
 
 APPLY = "apply_to_instance"
+# In a signal about a change that has been saved already. It is spelt as a field of a command, so
+# that a worker of the first release does not refuse it.
+SAVED = {"service": "ntf:saved"}
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Progress:
     summary: str = ""
     refusal: dict[str, Any] | None = None
     created: bool = False
+    attention: str | None = None
+    handler_error: str | None = None
 
 
 @dataclass
@@ -81,7 +86,7 @@ class Approval:
                 await self._wait()
         if self._progress.instance_id is None:
             raise _failure(self._progress)
-        return {"instance_id": self._progress.instance_id, "status": self._progress.status}
+        return _result(self._progress)
 
     async def _begin(self, payloads: list[Any]) -> None:
         first = payloads[0] if payloads and isinstance(payloads[0], dict) else {}
@@ -133,6 +138,9 @@ class Approval:
         wanted = {TENANT: tenant, REQUEST_TYPE: request_type, STATUS: progress.status}
         indexed = workflow.info().typed_search_attributes
         updates = [key.value_set(text) for key, text in wanted.items() if indexed.get(key) != text]
+        if indexed.get(ATTENTION) != progress.attention:
+            attention = progress.attention
+            updates.append(ATTENTION.value_set(attention) if attention else ATTENTION.value_unset())
         if updates:
             workflow.upsert_search_attributes(updates)
 
@@ -170,12 +178,11 @@ class Approval:
         assert work.result
         if work.result.refusal:
             raise _failure(work.result)
-        answer = work.result
-        return {
-            "instance_id": answer.instance_id,
-            "status": answer.status,
-            "created": answer.created,
-        }
+        return _result(work.result) | {"created": work.result.created}
+
+    def _hear(self, payloads: Sequence[Any], work: Work) -> None:
+        first = payloads[0] if payloads and isinstance(payloads[0], dict) else {}
+        self._queue.append(Work("look") if SAVED.items() <= first.items() else work)
 
     @workflow.update(description="{command, actor, command_id, task_id?, context?, comment?}")
     async def act(self, *payloads: Any) -> dict[str, Any]:
@@ -187,19 +194,19 @@ class Approval:
 
     @workflow.signal(description="{actor, comment?, task_id?, command_id?}")
     def approve(self, *payloads: Any) -> None:
-        self._queue.append(Work("act", list(payloads), "approve"))
+        self._hear(payloads, Work("act", list(payloads), "approve"))
 
     @workflow.signal(description="{actor, comment, task_id?, command_id?}")
     def reject(self, *payloads: Any) -> None:
-        self._queue.append(Work("act", list(payloads), "reject"))
+        self._hear(payloads, Work("act", list(payloads), "reject"))
 
     @workflow.signal(description="{actor, comment, task_id?, command_id?}")
     def send_back(self, *payloads: Any) -> None:
-        self._queue.append(Work("act", list(payloads), "send_back"))
+        self._hear(payloads, Work("act", list(payloads), "send_back"))
 
     @workflow.signal(description="Looks at the directory and the clock again")
     def refresh(self, *payloads: Any) -> None:
-        self._queue.append(Work("tick"))
+        self._hear(payloads, Work("tick"))
 
     @workflow.signal(dynamic=True)
     def unknown(self, name: str, payloads: Sequence[RawValue]) -> None:
@@ -221,6 +228,11 @@ def _as_json(payloads: list[Any]) -> str:
         return json.dumps(payloads)
     except (TypeError, RecursionError):
         return "[]"
+
+
+def _result(progress: Progress) -> dict[str, Any]:
+    result = {"instance_id": progress.instance_id, "status": progress.status}
+    return result | {"handler_error": progress.handler_error} if progress.handler_error else result
 
 
 def _failure(progress: Progress) -> ApplicationError:

@@ -1,5 +1,7 @@
 """The link in a task's e-mail. It stands for one person and one task, and signs nobody in."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -7,8 +9,11 @@ from fastapi import APIRouter, Response
 from api.console import stories
 from api.console.tasks import Verdict
 from api.console.visits import Guest, GuestVisit
-from ntf.approvals.actions import prepare_decision
+from ntf.access.permissions import Caller
+from ntf.approvals.actions import Actions
+from ntf.approvals.commands import Source
 from ntf.approvals.inbox import get_task
+from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import NotFound, Unauthenticated
 from ntf.sign_in.sessions import caller_for
@@ -28,18 +33,18 @@ async def decide(visit: Guest, token: str) -> Response:
 
 
 async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> Response:
+    @asynccontextmanager
+    async def session() -> AsyncIterator[tuple[Tx, Caller]]:
+        async with visit.runtime.db.tenant(tenant) as tx:
+            yield tx, await caller_for(tx, person)
+
     if visit.request.method == "POST":
         with visit.form.catching():
             verdict = visit.form.parse(Verdict)
-            async with visit.runtime.db.tenant(tenant) as tx:
-                caller = await caller_for(tx, person)
-                prepared = await prepare_decision(
-                    tx, caller, task_id, verdict.decision, verdict.comment, visit.form.key
-                )
-            await prepared.send(visit.runtime)
+            actions = Actions(visit.runtime, session, Source.EMAIL_LINK, visit.form.key)
+            await actions.decide(task_id, verdict.decision, verdict.comment)
             return visit.redirect(visit.here())
-    async with visit.runtime.db.tenant(tenant) as tx:
-        caller = await caller_for(tx, person)
+    async with session() as (tx, caller):
         visit.speak_to(tx, await names.profile_of(tx, person))
         task = await get_task(tx, caller, task_id)
         visit.names |= await names.names_of(tx, [person, task.closed_by, task.assignee, *task.via])

@@ -11,7 +11,6 @@ from api.console import stories
 from api.console.context_fields import Field, as_typed, fields_of, read_context
 from api.console.visits import PersonVisit, Visit
 from ntf.approvals import request_types
-from ntf.approvals.actions import prepare_move, prepare_start
 from ntf.approvals.commands import Start
 from ntf.approvals.instances import get_instance
 from ntf.approvals.request_types import RequestType
@@ -89,8 +88,7 @@ async def submit(visit: Visit, key: str) -> Response:
             "title": form.get("title") or None,
             "context": read_context(visit, fields, {}),
         }
-        prepared = await visit.call(prepare_start, Start.parse(start))
-        instance, _ = await prepared.send(visit.runtime)
+        instance, _ = await visit.actions.start(Start.parse(start))
         submitted = visit.gettext("Your request is submitted.")
         return visit.redirect(f"/console/requests/{instance.id}", submitted)
     return await new(visit, key)
@@ -102,15 +100,12 @@ async def edit(visit: Visit, id: UUID) -> Response:
     _, fields = await _load(visit, instance.request_type, instance.context)
     if visit.request.method == "POST":
         with visit.form.catching():
-            prepared = await visit.call(
-                prepare_move,
+            await visit.actions.move(
                 id,
                 "resubmit" if visit.form.get("_move") == "resubmit" else "edit",
                 context=read_context(visit, fields, instance.context),
                 comment=visit.form.get("comment") or None,
-                key=visit.form.key,
             )
-            await prepared.send(visit.runtime)
             again = visit.gettext("Your request is submitted again.")
             return visit.redirect(f"/console/requests/{id}", again)
     zone = visit.formats.zone

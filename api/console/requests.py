@@ -8,7 +8,6 @@ from fastapi import APIRouter, Response
 from api.console import stories
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
-from ntf.approvals.actions import prepare_move
 from ntf.approvals.instances import InstanceFilter, list_instances
 from ntf.directory.people import get_person
 
@@ -58,7 +57,6 @@ async def show(visit: Visit, id: UUID) -> Response:
 async def end(visit: Visit, id: UUID, move: Literal["withdraw", "cancel"]) -> Response:
     with visit.form.catching():
         comment = visit.form.get("comment") or None
-        prepared = await visit.call(prepare_move, id, move, comment=comment, key=visit.form.key)
-        await prepared.send(visit.runtime)
+        await visit.actions.move(id, move, comment=comment)
         return visit.redirect(f"/console/requests/{id}", visit.gettext("The request is cancelled."))
     return await show(visit, id)

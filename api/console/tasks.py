@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from api.console import stories
 from api.console.visits import HOME, GuestVisit, Visit, local_path
-from ntf.approvals import actions
 from ntf.approvals.commands import Decision
 from ntf.approvals.inbox import TaskFilter, get_task, list_tasks
 from ntf.directory import names
@@ -73,14 +72,8 @@ async def decide_many(visit: Visit) -> Response:
             for task_id in verdict.task_ids:
                 with suppress(NotFound):
                     tasks[task_id] = await get_task(tx, visit.caller, task_id)
-        prepared = await visit.call(
-            actions.prepare_bulk,
-            list(dict.fromkeys(verdict.task_ids)),
-            verdict.decision,
-            verdict.comment,
-            visit.form.key,
-        )
-        results = await prepared.send(visit.runtime)
+        chosen = list(dict.fromkeys(verdict.task_ids))
+        results = await visit.actions.decide_many(chosen, verdict.decision, verdict.comment)
         back = local_path(visit.here())
         if [result.status for result in results] == [200] and tasks:
             task = tasks[results[0].task_id]
@@ -113,10 +106,7 @@ async def show(visit: Visit, id: UUID) -> Response:
 async def decide(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
         verdict = visit.form.parse(Verdict)
-        prepared = await visit.call(
-            actions.prepare_decision, id, verdict.decision, verdict.comment, visit.form.key
-        )
-        instance = await prepared.send(visit.runtime)
+        instance = await visit.actions.decide(id, verdict.decision, verdict.comment)
         title = instance.title or instance.label
         return visit.redirect(HOME, confirmation(visit, verdict.decision, title))
     return await show(visit, id)

@@ -22,6 +22,8 @@ from api.console.language import Formats, choose_locale, translations
 from api.console.templating import environment
 from api.deps import Credentials
 from ntf.access.permissions import Caller
+from ntf.approvals.actions import Actions
+from ntf.approvals.commands import Source
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Forbidden, Invalid, Unauthenticated
@@ -177,6 +179,16 @@ class PersonVisit(GuestVisit):
 
     def tx(self) -> AbstractAsyncContextManager[Tx]:
         return self.runtime.db.tenant(self.caller.tenant)
+
+    @asynccontextmanager
+    async def _session(self) -> AsyncIterator[tuple[Tx, Caller]]:
+        async with self.tx() as tx:
+            yield tx, self.caller
+
+    @property
+    def actions(self) -> Actions:
+        """The form's key makes posting it twice harmless."""
+        return Actions(self.runtime, self._session, Source.CONSOLE, self.form.key)
 
     async def call(
         self,

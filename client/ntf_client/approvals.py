@@ -58,7 +58,10 @@ class Approvals:
         )
 
     async def wait(self, subject: str) -> Result:
-        """Returns when the request is final and its handlers have run, however long that takes."""
+        """Returns when the request is final and its handlers have run, however long that takes.
+
+        If a handler gave up, the result has `handler_error`.
+        """
         address = self._address(subject)
         with suppress(RPCError, WorkflowFailureError):
             latest = self._client.get_workflow_handle(address.workflow_id)

@@ -15,6 +15,7 @@ RESUME = {"resume": True}
 TENANT = SearchAttributeKey.for_keyword("NtfTenant")
 REQUEST_TYPE = SearchAttributeKey.for_keyword("NtfRequestType")
 STATUS = SearchAttributeKey.for_keyword("NtfStatus")
+ATTENTION = SearchAttributeKey.for_keyword("NtfAttention")
 
 HandlerName = Literal["on_approved", "on_rejected", "on_sent_back", "on_cancelled"]
 
@@ -32,11 +33,22 @@ class Status(StrEnum):
         return self in (Status.APPROVED, Status.REJECTED, Status.CANCELLED)
 
 
+class Attention(StrEnum):
+    """The values of `NtfAttention`. A request that needs none has no value."""
+
+    BLOCKED = "BLOCKED"
+    STUCK = "STUCK"
+    HANDLER_LATE = "HANDLER_LATE"
+    HANDLER_FAILED = "HANDLER_FAILED"
+
+
 class Result(BaseModel):
     """What the workflow ends with, and what a command answers."""
 
     instance_id: str
     status: Status
+    # Why a handler gave up. The decision stands, and an admin can have the handler called again.
+    handler_error: str | None = None
 
 
 class Callback(BaseModel):

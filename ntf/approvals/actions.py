@@ -1,12 +1,9 @@
-"""Changing instances for the API and the console.
-
-Each action is prepared in the caller's transaction, which checks the permission, and sent after
-that has ended, so that no connection waits on Temporal.
-"""
+"""Changing instances for the API and the console: commit first, then tell the workflow."""
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -15,17 +12,24 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import dispatch
-from ntf.approvals.commands import Command, Decision, Move, Start
+from ntf.approvals.commands import Command, Decision, Move, Source, Start
+from ntf.approvals.engine import Engine, Outcome, report_failure
 from ntf.approvals.instances import view_instance
 from ntf.approvals.models import InstanceView
 from ntf.approvals.request_types import check_ownership
 from ntf.approvals.rules.apply import check_complete
 from ntf.approvals.sight import MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.signals import Signal, Signaller
 from ntf.db import Tx
-from ntf.errors import Forbidden, NotFound, NtfError, Unavailable
+from ntf.errors import Forbidden, NotFound, NtfError, Unavailable, from_json
+from ntf.ids import new_id
 from ntf.runtime import Runtime
-from ntf_client.calls import Address
+
+Session = Callable[[], AbstractAsyncContextManager[tuple[Tx, Caller]]]
+# Checks the caller's permission, and says which instance is to be asked what.
+Ask = Callable[[Tx, Caller], Awaitable[tuple[Engine, Start | Command]]]
+
+_BULK_AT_ONCE = 3
 
 _INSTANCE = sa.text(f"""
     {WITH_SIGHT} SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
@@ -41,30 +45,6 @@ _WAS_DELEGATED = sa.text(f"""
 """)
 
 
-@dataclass(frozen=True)
-class PreparedStart:
-    tenant: str
-    start: Start
-    command_id: str | None
-
-    async def send(self, runtime: Runtime) -> tuple[InstanceView, bool]:
-        """The instance, and whether this call created it."""
-        answer = await dispatch.start(runtime.temporal, self.tenant, self.start, self.command_id)
-        async with runtime.db.tenant(self.tenant) as tx:
-            return await view_instance(tx, UUID(answer["instance_id"])), answer["created"]
-
-
-@dataclass(frozen=True)
-class PreparedCommand:
-    address: Address
-    command: Command
-
-    async def send(self, runtime: Runtime) -> InstanceView:
-        instance_id = await dispatch.act(runtime.temporal, self.address, self.command)
-        async with runtime.db.tenant(self.address.tenant) as tx:
-            return await view_instance(tx, instance_id)
-
-
 class BulkResult(BaseModel):
     task_id: UUID
     status: int = 200
@@ -73,157 +53,178 @@ class BulkResult(BaseModel):
 
 
 @dataclass(frozen=True)
-class PreparedBulk:
-    items: Sequence[tuple[UUID, PreparedCommand | NtfError]]
+class Actions:
+    """What one caller can ask of instances. `key` makes the call safe to repeat."""
 
-    async def send(self, runtime: Runtime) -> list[BulkResult]:
-        turns = asyncio.Semaphore(8)
+    runtime: Runtime
+    session: Session
+    source: Source
+    key: str | None = None
+
+    async def start(self, start: Start) -> tuple[InstanceView, bool]:
+        """The instance, and whether this call created it."""
+
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Start]:
+            if caller.person is None:
+                caller.require(Permission.INSTANCE_WRITE)
+            elif start.initiator not in (None, caller.person):
+                raise Forbidden("A person cannot name someone else as the initiator.")
+            await check_ownership(tx, caller, start.request_type)
+            engine = Engine(tx, start.request_type, start.subject, self.source)
+            return engine, start.model_copy(update={"initiator": caller.person or start.initiator})
+
+        return await self._answer(ask)
+
+    async def decide(
+        self, task_id: UUID, decision: Decision, comment: str | None = None
+    ) -> InstanceView:
+        return (await self._answer(self._decision(task_id, decision, comment, self.key)))[0]
+
+    async def decide_many(
+        self, task_ids: Sequence[UUID], decision: Decision, comment: str | None = None
+    ) -> list[BulkResult]:
+        """Each in a transaction of its own, so that none waits for another's lock."""
+        async with self.session() as (_, caller):
+            _command(caller, None, command=decision, actor=caller.require_person(), comment=comment)
+        slots = asyncio.Semaphore(_BULK_AT_ONCE)
+        signals: list[Signal] = []
         outage: list[Unavailable] = []
 
-        async def send_one(task_id: UUID, item: PreparedCommand | NtfError) -> BulkResult:
+        async def decide(task_id: UUID) -> BulkResult:
+            ask = self._decision(task_id, decision, comment, self.key and f"{self.key}/{task_id}")
             try:
-                if isinstance(item, NtfError):
-                    raise item
-                async with turns:
+                async with slots:
                     # Otherwise 200 items would each wait out the same outage in turn.
                     if outage:
                         raise outage[0]
-                    await dispatch.act(runtime.temporal, item.address, item.command)
+                    outcome, _ = await self._commit(ask, view=False)
             except NtfError as error:
                 if isinstance(error, Unavailable):
                     outage.append(error)
                 return BulkResult(task_id=task_id, **error.as_json())
+            signals.extend(filter(None, [outcome.signal]))
             return BulkResult(task_id=task_id)
 
-        return await asyncio.gather(*(send_one(*item) for item in self.items))
+        results = await asyncio.gather(*map(decide, task_ids))
+        await self.runtime.resource(Signaller).send(*signals)
+        return results
 
+    async def move(
+        self,
+        instance_id: UUID,
+        move: Move,
+        *,
+        context: dict[str, Any] | None = None,
+        comment: str | None = None,
+        actor: str | None = None,
+    ) -> InstanceView:
+        """A service may say for which `actor` it moves."""
 
-async def prepare_start(
-    tx: Tx, caller: Caller, start: Start, key: str | None = None
-) -> PreparedStart:
-    if caller.person is None:
-        caller.require(Permission.INSTANCE_WRITE)
-    elif start.initiator not in (None, caller.person):
-        raise Forbidden("A person cannot name someone else as the initiator.")
-    await check_ownership(tx, caller, start.request_type)
-    start = start.model_copy(update={"initiator": caller.person or start.initiator})
-    return PreparedStart(tx.tenant, start, _command_id(caller, key))
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            if caller.person is None:
+                caller.require(Permission.INSTANCE_WRITE)
+            engine = await self._instance(tx, caller, instance_id)
+            if caller.person and actor not in (None, caller.person):
+                raise Forbidden("A person cannot name someone else as the actor.")
+            if move in ("edit", "resubmit"):
+                await check_ownership(tx, caller, engine.request_type)
+            said = {"actor": caller.person or actor, "context": context, "comment": comment}
+            return engine, _command(caller, self.key, command=move, **said)
 
+        return (await self._answer(ask))[0]
 
-async def prepare_decision(
-    tx: Tx,
-    caller: Caller,
-    task_id: UUID,
-    decision: Decision,
-    comment: str | None = None,
-    key: str | None = None,
-) -> PreparedCommand:
-    """Whether the caller may decide is for the rules to say, under the instance's lock."""
-    caller.require_person()
-    address = await _task_address(tx, caller, task_id)
-    return _prepare(address, caller, key, command=decision, task_id=task_id, comment=comment)
+    async def reassign(self, task_id: UUID, to: str, comment: str) -> InstanceView:
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            caller.require(Permission.TASK_REASSIGN)
+            engine = await self._task(tx, caller, task_id)
+            said = {"task_id": task_id, "to": to, "comment": comment}
+            return engine, _command(caller, self.key, command="reassign", **said)
 
+        return (await self._answer(ask))[0]
 
-async def prepare_bulk(
-    tx: Tx,
-    caller: Caller,
-    task_ids: Sequence[UUID],
-    decision: Decision,
-    comment: str | None = None,
-    key: str | None = None,
-) -> PreparedBulk:
-    check_complete(Command(command=decision, actor=caller.require_person(), comment=comment))
-    items: list[tuple[UUID, PreparedCommand | NtfError]] = []
-    for task_id in task_ids:
+    async def assign(self, instance_id: UUID, to: str, comment: str) -> InstanceView:
+        return await self._repair(instance_id, command="assign", to=to, comment=comment)
+
+    async def retry_handler(self, instance_id: UUID, comment: str) -> InstanceView:
+        return await self._repair(instance_id, command="retry_handler", comment=comment)
+
+    async def _repair(self, instance_id: UUID, **said: Any) -> InstanceView:
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            caller.require(Permission.TENANT_MANAGE)
+            return await self._instance(tx, caller, instance_id), _command(caller, self.key, **said)
+
+        return (await self._answer(ask))[0]
+
+    def _decision(
+        self, task_id: UUID, decision: Decision, comment: str | None, key: str | None
+    ) -> Ask:
+        """Whether the caller may decide is for the rules to say, under the instance's lock."""
+
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            caller.require_person()
+            engine = await self._task(tx, caller, task_id)
+            return engine, _command(caller, key, command=decision, task_id=task_id, comment=comment)
+
+        return ask
+
+    async def _answer(self, ask: Ask) -> tuple[InstanceView, bool]:
+        outcome, view = await self._commit(ask, view=True)
+        if outcome.signal:
+            await self.runtime.resource(Signaller).send(outcome.signal)
+        assert view
+        return view, outcome.created
+
+    async def _commit(self, ask: Ask, *, view: bool) -> tuple[Outcome, InstanceView | None]:
+        """A refusal is raised only once its receipt or event has been committed."""
+        engine = seen = None
         try:
-            own_key = key and f"{key}/{task_id}"
-            items.append(
-                (task_id, await prepare_decision(tx, caller, task_id, decision, comment, own_key))
+            async with self.session() as (tx, caller):
+                engine, asked = await ask(tx, caller)
+                if isinstance(asked, Start):
+                    outcome = await engine.start(asked, _command_id(caller, self.key))
+                else:
+                    outcome = await engine.act(asked)
+                if view and outcome.turn and not outcome.refusal:
+                    seen = await view_instance(tx, outcome.turn.instance.id)
+        except NtfError:
+            raise
+        except Exception as error:
+            if engine is None:
+                raise
+            kind = "start" if isinstance(asked, Start) else "act"
+            raise await report_failure(self.runtime.db, engine.address, kind, error) from None
+        if outcome.refusal:
+            raise from_json(outcome.refusal)
+        return outcome, seen
+
+    async def _instance(self, tx: Tx, caller: Caller, instance_id: UUID) -> Engine:
+        found = await tx.first(_INSTANCE, viewer(tx, caller) | {"id": instance_id})
+        if found is None:
+            raise NotFound("There is no such request.")
+        return Engine(tx, found.request_type, found.subject, self.source)
+
+    async def _task(self, tx: Tx, caller: Caller, task_id: UUID) -> Engine:
+        task, me = await tx.first(_TASK, {"id": task_id}), viewer(tx, caller)
+        if task is None or (
+            task.assignee != caller.person
+            and not await tx.first(_INSTANCE, me | {"id": task.id})
+            and not await tx.first(
+                _WAS_DELEGATED, me | {"id": task_id, "request_type": task.request_type}
             )
-        except NotFound as error:
-            items.append((task_id, error))
-    return PreparedBulk(items)
+        ):
+            raise NotFound("There is no such task.")
+        return Engine(tx, task.request_type, task.subject, self.source)
 
 
-async def prepare_move(
-    tx: Tx,
-    caller: Caller,
-    instance_id: UUID,
-    move: Move,
-    *,
-    context: dict[str, Any] | None = None,
-    comment: str | None = None,
-    actor: str | None = None,
-    key: str | None = None,
-) -> PreparedCommand:
-    """A service may say for which `actor` it moves."""
-    if caller.person is None:
-        caller.require(Permission.INSTANCE_WRITE)
-    address = await _instance_address(tx, caller, instance_id)
-    if caller.person and actor not in (None, caller.person):
-        raise Forbidden("A person cannot name someone else as the actor.")
-    if move in ("edit", "resubmit"):
-        await check_ownership(tx, caller, address.request_type)
-    actor = caller.person or actor
-    return _prepare(
-        address, caller, key, command=move, actor=actor, context=context, comment=comment
-    )
-
-
-async def prepare_reassign(
-    tx: Tx, caller: Caller, task_id: UUID, to: str, comment: str, key: str | None = None
-) -> PreparedCommand:
-    caller.require(Permission.TASK_REASSIGN)
-    address = await _task_address(tx, caller, task_id)
-    return _prepare(
-        address, caller, key, command="reassign", task_id=task_id, to=to, comment=comment
-    )
-
-
-async def prepare_assign(
-    tx: Tx, caller: Caller, instance_id: UUID, to: str, comment: str, key: str | None = None
-) -> PreparedCommand:
-    caller.require(Permission.TENANT_MANAGE)
-    address = await _instance_address(tx, caller, instance_id)
-    return _prepare(address, caller, key, command="assign", to=to, comment=comment)
-
-
-async def prepare_handler_retry(
-    tx: Tx, caller: Caller, instance_id: UUID, comment: str, key: str | None = None
-) -> PreparedCommand:
-    caller.require(Permission.TENANT_MANAGE)
-    address = await _instance_address(tx, caller, instance_id)
-    return _prepare(address, caller, key, command="retry_handler", comment=comment)
-
-
-def _prepare(address: Address, caller: Caller, key: str | None, **fields: Any) -> PreparedCommand:
+def _command(caller: Caller, key: str | None, **fields: Any) -> Command:
     service = None if caller.person else caller.service or "operator"
-    who = {"actor": caller.person, "service": service, "command_id": _command_id(caller, key)}
+    command_id = _command_id(caller, key) or new_id().hex
+    who = {"actor": caller.person, "service": service, "command_id": command_id}
     command = Command.parse(who | fields)
     check_complete(command)
-    return PreparedCommand(address, command)
+    return command
 
 
 def _command_id(caller: Caller, key: str | None) -> str | None:
     """Two callers may pick the same key."""
     return key and hashlib.sha256(f"{caller.name}\0{key}".encode()).hexdigest()
-
-
-async def _instance_address(tx: Tx, caller: Caller, instance_id: UUID) -> Address:
-    found = await tx.first(_INSTANCE, viewer(tx, caller) | {"id": instance_id})
-    if found is None:
-        raise NotFound("There is no such request.")
-    return Address(tx.tenant, found.request_type, found.subject)
-
-
-async def _task_address(tx: Tx, caller: Caller, task_id: UUID) -> Address:
-    task = await tx.first(_TASK, {"id": task_id})
-    if task is None or (
-        task.assignee != caller.person
-        and not await tx.first(_INSTANCE, viewer(tx, caller) | {"id": task.id})
-        and not await tx.first(
-            _WAS_DELEGATED, viewer(tx, caller) | {"id": task_id, "request_type": task.request_type}
-        )
-    ):
-        raise NotFound("There is no such task.")
-    return Address(tx.tenant, task.request_type, task.subject)

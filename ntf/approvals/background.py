@@ -9,16 +9,17 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.approvals import dispatch, store
+from ntf.approvals import signals, store
 from ntf.approvals.commands import Start
 from ntf.approvals.delegations import revoke_those_of_leavers
+from ntf.approvals.engine import Engine
 from ntf.approvals.lookups import Scope, load_facts
 from ntf.approvals.request_types import check_ownership
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.turn import Registration, Turn
 from ntf.approvals.tables import delegations, instances
 from ntf.db import Tx
-from ntf.errors import NtfError, Unavailable
+from ntf.errors import NtfError
 from ntf.outbox.entries import Entry, emit, enqueue
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
@@ -72,40 +73,24 @@ _HELD_BY_DELEGATORS = sa.text("""
 
 async def start_submitted(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     """Starts what producers submitted in their own transactions, and keeps each outcome."""
-    turns = asyncio.Semaphore(8)
-
-    async def start(entry: Entry, checked: Start | NtfError) -> dict[str, Any]:
-        try:
-            if isinstance(checked, NtfError):
-                raise checked
-            async with turns:
-                answer = await dispatch.start(runtime.temporal, tx.tenant, checked, str(entry.id))
-        except Unavailable:
-            raise
-        except NtfError as error:
-            return {"code": error.code, "detail": error.message}
-        return {"instance_id": answer["instance_id"], "status": answer["status"]}
-
-    checked = [await _checked(tx, entry) for entry in entries]
-    starts = [asyncio.create_task(start(*pair)) for pair in zip(entries, checked, strict=True)]
-    try:
-        outcomes = await asyncio.gather(*starts)
-    finally:
-        for task in starts:
-            task.cancel()
-    await tx.execute(
-        outbox.update().where(outbox.c.id == sa.bindparam("entry")),
-        [{"entry": e.id, "outcome": outcome} for e, outcome in zip(entries, outcomes, strict=True)],
-    )
+    outcomes = [{"entry": entry.id, "outcome": await _start(tx, entry)} for entry in entries]
+    await tx.execute(outbox.update().where(outbox.c.id == sa.bindparam("entry")), outcomes)
 
 
-async def _checked(tx: Tx, entry: Entry) -> Start | NtfError:
+async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:
     try:
         start = Start.parse(entry.body)
         await check_ownership(tx, Caller(tx.tenant, service=entry.service), start.request_type)
     except NtfError as error:
-        return error
-    return start
+        return {"code": error.code, "detail": error.message}
+    engine = Engine(tx, start.request_type, start.subject)
+    outcome = await engine.start(start, str(entry.id))
+    if outcome.refusal:
+        return {key: outcome.refusal[key] for key in ("code", "detail")}
+    assert outcome.turn
+    if outcome.created:
+        await enqueue(tx, signals.OUTBOX_KIND, signals.Signal(engine.address).as_json())
+    return {"instance_id": outcome.turn.instance.id, "status": outcome.turn.instance.status}
 
 
 async def follow_directory(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
@@ -130,10 +115,6 @@ async def follow_directory(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -
                 moved.append({"request_type": instance.request_type, "subject": instance.subject})
         await enqueue(tx, REFRESH, *moved)
         after = rows[-1].id
-
-
-async def refresh_instances(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
-    await dispatch.refresh(runtime.temporal, {Address(tx.tenant, **e.body) for e in entries})
 
 
 async def announce_delegations(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
@@ -169,7 +150,7 @@ def _announce_handover(turn: Turn, delegator: str, delegate: str) -> None:
 
 
 async def _scratch_turns(tx: Tx, rows: Sequence[Any]) -> AsyncIterator[Turn]:
-    """Turns that are never saved: the workflow stays the instance's only writer."""
+    """Turns that are never saved, so they need no lock."""
     loaded = [
         (row, store.STATE.validate_json(row.state), store.parse_chain(row.chain)) for row in rows
     ]
@@ -193,6 +174,6 @@ async def repair(runtime: Runtime, tenant: str) -> int:
     with reaching_temporal():
         alive = {found.id async for found in runtime.temporal.list_workflows(running)}
     addresses = [Address(tenant, *row) for row in rows]
-    return await dispatch.revive(
+    return await signals.revive(
         runtime.temporal, [address for address in addresses if address.workflow_id not in alive]
     )

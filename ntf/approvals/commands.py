@@ -1,6 +1,7 @@
 """What can be asked of an instance."""
 
-from typing import Literal, Self
+from enum import StrEnum
+from typing import Literal, Self, get_args
 from uuid import UUID
 
 from pydantic import Field, model_validator
@@ -10,6 +11,18 @@ from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subje
 Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]
 Repair = Literal["reassign", "assign", "retry_handler"]
+
+DECISIONS = get_args(Decision)
+
+
+class Source(StrEnum):
+    """The way that a command came in. It is no field of the command, so no caller chooses it."""
+
+    CONSOLE = "CONSOLE"
+    API = "API"
+    EMAIL_LINK = "EMAIL_LINK"
+    TEMPORAL = "TEMPORAL"
+
 
 _NEEDS = {
     "reject": ("comment",),

@@ -1,14 +1,15 @@
-"""One command, one transaction: load, apply the rules, save. Only the workflow calls this."""
+"""One command, one transaction: lock, load, apply the rules, save. Every way in calls this."""
 
 import hashlib
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from ntf.approvals import store
-from ntf.approvals.commands import Command, Start
+from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.lookups import Scope, load_facts
 from ntf.approvals.rules import callbacks, clock, requests
 from ntf.approvals.rules.apply import apply
@@ -16,14 +17,18 @@ from ntf.approvals.rules.decisions import TaskClosed
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.state import Instance, Kind
 from ntf.approvals.rules.turn import Turn
+from ntf.approvals.signals import Signal
 from ntf.approvals.store import Loaded, Receipt
 from ntf.approvals.tables import request_types, tasks, timeline
-from ntf.db import Tx
+from ntf.db import Database, Tx
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
 from ntf.ids import new_id
 from ntf.outbox.entries import emit
 from ntf.values import suggest
+from ntf_client.calls import Address
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Outcome:
     turn: Turn | None
     refusal: dict[str, Any] | None = None
     created: bool = False
+    signal: Signal | None = None  # in the outbox, and worth sending as soon as that commits
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,22 @@ class Engine:
     tx: Tx
     request_type: str
     subject: str
+    source: Source | None = None
+
+    @property
+    def address(self) -> Address:
+        return Address(self.tx.tenant, self.request_type, self.subject)
+
+    @property
+    def _outside_workflow(self) -> bool:
+        return self.source not in (None, Source.TEMPORAL)
 
     async def start(self, start: Start, command_id: str | None = None) -> Outcome:
         """Creates the instance, or finds that the same request has created it already."""
         initiator = start.initiator or start.requester
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
         if loaded and loaded.instance:
-            turn = await self._change(loaded, clock.tick)
+            turn = self._bare(loaded)
             if await self._differs(start, turn.instance):
                 message = f"The subject {self.subject!r} was already started with other content."
                 return Outcome(turn, Conflict(message, code="subject_taken").as_json())
@@ -63,7 +78,7 @@ class Engine:
                 start.requester,
                 initiator,
                 loaded.version,
-                self.tx.now,
+                loaded.now,
                 start.title,
                 start.cancellable_until,
                 context=start.context,
@@ -75,8 +90,11 @@ class Engine:
             unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
             stranger = unproven and initiator != start.requester
             return await self.refuse_start(error, None if stranger else start.requester, initiator)
-        await store.save(self.tx, turn, Receipt(command_id, "start") if command_id else None)
-        return Outcome(turn, created=True)
+        signal = Signal(self.address) if self._outside_workflow else None
+        await store.save(
+            self.tx, turn, Receipt(command_id, "start") if command_id else None, signal
+        )
+        return Outcome(turn, created=True, signal=signal)
 
     async def refuse_start(
         self, error: NtfError, requester: str | None = None, initiator: str | None = None
@@ -111,8 +129,10 @@ class Engine:
                 reason = f"{command.command}: {error.message}"
                 turn.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
-        await store.save(self.tx, turn, receipt)
-        return Outcome(turn, refusal)
+        unheard = self._outside_workflow and not refusal
+        signal = Signal.after(self.address, command) if unheard else None
+        await store.save(self.tx, turn, receipt, signal)
+        return Outcome(turn, refusal, signal=signal)
 
     async def refuse_signal(self, name: str, error: NtfError, command_id: str) -> Outcome:
         """For one that is too malformed to reach the rules."""
@@ -164,14 +184,14 @@ class Engine:
         if command:
             scope.actors.update(filter(None, [command.actor, command.to]))
             scope.add_context(command.context or {})
-        facts = await load_facts(self.tx, scope)
-        return Turn(instance, loaded.chain, loaded.registration, facts, self.tx.now)
+        facts = await load_facts(replace(self.tx, now=loaded.now), scope)
+        return Turn(instance, loaded.chain, loaded.registration, facts, loaded.now, self.source)
 
     def _bare(self, loaded: Loaded) -> Turn:
         """A turn for changes that do not depend on the directory."""
         assert loaded.instance
         facts = Facts(self.tx.settings, ())
-        return Turn(loaded.instance, loaded.chain, loaded.registration, facts, self.tx.now)
+        return Turn(loaded.instance, loaded.chain, loaded.registration, facts, loaded.now)
 
     async def _differs(self, start: Start, instance: Instance) -> bool:
         first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)
@@ -211,3 +231,12 @@ class Engine:
             closed_by=task.closed_by,
             closed_at=task.closed_at.isoformat(),
         )
+
+
+async def report_failure(db: Database, address: Address, kind: str, error: Exception) -> NtfError:
+    """Alerts admins to an error of NTF's own, and returns what the caller is told."""
+    log.error("The %s of %s failed", kind, address.workflow_id, exc_info=error)
+    about = {"request_type": address.request_type, "subject": address.subject, "command": kind}
+    async with db.tenant(address.tenant) as tx:
+        await emit(tx, "ntf.command.failed", about | {"reason": type(error).__name__})
+    return NtfError("The command failed, and the admins have been told.")

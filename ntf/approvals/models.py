@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from ntf.approvals.commands import Source
 from ntf.approvals.rules.state import Kind, TaskStatus
 from ntf_client.payloads import HandlerName, Status
 
@@ -52,6 +53,7 @@ class TimelineEntry(BaseModel):
     comment: str | None
     reason: str | None
     context: dict[str, Any] | None
+    source: Source | None = None
 
 
 class HandlerView(BaseModel):

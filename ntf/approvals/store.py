@@ -1,6 +1,7 @@
-"""Loading and saving an instance, in one statement each."""
+"""Loading and saving an instance, under its lock."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -12,8 +13,10 @@ from ntf.approvals.chains import DEFAULT_CHAIN, Chain
 from ntf.approvals.rules import callbacks
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.rules.turn import Registration, Turn
+from ntf.approvals.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
 from ntf.ids import new_id
+from ntf.outbox.entries import EVENT
 
 STATE = TypeAdapter(Instance)
 
@@ -24,6 +27,14 @@ IN_FORCE = """
     ORDER BY effective_on DESC, published_at DESC, version DESC LIMIT 1
 """
 
+# A statement of its own, so that the next one sees what the last holder saved. The advisory lock
+# orders starts, which have no row yet.
+_LOCK = sa.text("""
+    SELECT pg_advisory_xact_lock(hashtextextended(:workflow, 1)), (
+        SELECT id FROM ntf.instances
+        WHERE request_type = :request_type AND subject = :subject FOR UPDATE)
+""")
+
 # The shared lock is the other half of `wait_for_commands`.
 _LOAD = sa.text(f"""
     WITH instance AS MATERIALIZED (
@@ -32,7 +43,7 @@ _LOAD = sa.text(f"""
     )
     SELECT pg_advisory_xact_lock_shared(hashtextextended(t.tenant || '/routing', 0)),
         t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
-        i.state::text, v.version, v.chain::text, c.digest, c.refusal
+        i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
     FROM ntf.request_types t
     LEFT JOIN instance i ON true
     LEFT JOIN ntf.chains v
@@ -57,7 +68,7 @@ _SAVE = sa.text(f"""
     instance AS (
         INSERT INTO ntf.instances
         SELECT r.* FROM change, jsonb_populate_record(NULL::ntf.instances, rows -> 'instance') r
-        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_COPIES, "closed_at")}
+        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_COPIES, "closed_at", "format")}
     ),
     tasks AS (
         INSERT INTO ntf.tasks
@@ -72,9 +83,9 @@ _SAVE = sa.text(f"""
         INSERT INTO ntf.commands
         SELECT r.* FROM change, jsonb_populate_recordset(NULL::ntf.commands, rows -> 'commands') r
     )
-    INSERT INTO ntf.outbox (id, kind, body)
-    SELECT r.id, 'event', r.body
-    FROM change, jsonb_to_recordset(rows -> 'events') AS r (id uuid, body jsonb)
+    INSERT INTO ntf.outbox (id, kind, body, available_at)
+    SELECT r.id, r.kind, r.body, coalesce(r.available_at, now())
+    FROM change, jsonb_populate_recordset(NULL::ntf.outbox, rows -> 'outbox') r
 """)
 
 
@@ -97,6 +108,7 @@ class Loaded:
     chain: Chain
     instance: Instance | None
     receipt: Receipt | None
+    now: datetime  # read once the lock was held
 
 
 @lru_cache(maxsize=1024)
@@ -110,6 +122,7 @@ async def load(
     """Locks the instance's row. None means that the request type is not registered."""
     today = tx.now.astimezone(tx.settings.zone).date()
     key = {"request_type": request_type, "subject": subject}
+    await tx.execute(_LOCK, key | {"workflow": f"{tx.tenant}/{request_type}/{subject}"})
     row = await tx.first(_LOAD, {**key, "command_id": command_id, "today": today})
     if row is None:
         return None
@@ -120,6 +133,7 @@ async def load(
         parse_chain(row.chain),
         STATE.validate_json(row.state) if row.state else None,
         Receipt(command_id, row.digest, row.refusal) if command_id and row.digest else None,
+        tx.after_waiting(row.now).now,
     )
 
 
@@ -128,9 +142,18 @@ async def wait_for_commands(tx: Tx) -> None:
     await tx.lock("routing")
 
 
-async def save(tx: Tx, turn: Turn, receipt: Receipt | None = None) -> None:
+async def save(
+    tx: Tx, turn: Turn, receipt: Receipt | None = None, signal: Signal | None = None
+) -> None:
     instance = turn.instance
     owned = {"tenant": tx.tenant, "instance_id": instance.id}
+    outbox: list[dict[str, Any]] = [
+        {"id": new_id(), "kind": EVENT, "body": {"type": event, "data": data}}
+        for event, data in turn.events
+    ]
+    if signal:
+        entry = {"id": signal.entry_id, "kind": OUTBOX_KIND, "body": signal.as_json()}
+        outbox.append(entry | {"available_at": turn.now + RELAY_AFTER})
     change = {
         "instance": {
             "tenant": tx.tenant,
@@ -150,6 +173,7 @@ async def save(tx: Tx, turn: Turn, receipt: Receipt | None = None) -> None:
             "concerns": instance.people,
             "created_at": instance.created_at,
             "closed_at": instance.closed_at,
+            "format": instance.format,
         },
         "tasks": [
             owned | vars(task) | {"step_name": turn.chain.steps[task.step - 1].label}
@@ -157,9 +181,7 @@ async def save(tx: Tx, turn: Turn, receipt: Receipt | None = None) -> None:
         ],
         "timeline": [owned | vars(entry) for entry in turn.entries],
         "commands": [owned | vars(receipt)] if receipt else [],
-        "events": [
-            {"id": new_id(), "body": {"type": event, "data": data}} for event, data in turn.events
-        ],
+        "outbox": outbox,
     }
     await tx.execute(_SAVE, {"change": to_json(change).decode()})
 

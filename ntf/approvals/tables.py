@@ -48,6 +48,7 @@ instances = tenant_table(
     required("concerns", People),  # whose change in the directory may move the open step
     required("created_at", Timestamp),
     optional("closed_at", Timestamp),
+    optional("format", sa.SmallInteger),  # of `state`; the first release leaves it null
     sa.UniqueConstraint("tenant", "request_type", "subject"),
     sa.Index("instances_by_requester", "tenant", "requester", "id"),
     sa.Index("instances_unfinished", "tenant", "id", postgresql_where=sa.text("needs_workflow")),
@@ -92,6 +93,7 @@ timeline = tenant_table(
     optional("comment"),
     optional("reason"),
     optional("context", Json),
+    optional("source"),
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     key=("instance_id", "seq"),
 )

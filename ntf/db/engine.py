@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -27,7 +27,13 @@ Params = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 # Lost connection, rollback by deadlock, no resources, lock timeout, shutdown.
 _PASSING_FAULTS = ("08", "40", "53", "55P03", "57P")
-_ENTER = sa.text("SELECT now, name, settings FROM ntf.enter(:tenant)")
+# The latest format of an instance's state that this release knows. PostgreSQL lets a transaction
+# lock no instance of a later one.
+STATE_FORMAT = 1
+_ENTER = sa.text(f"""
+    SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true)
+    FROM ntf.enter(:tenant)
+""")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
@@ -40,6 +46,11 @@ class Tx:
     tenant_name: str
     settings: TenantSettings
     now: datetime
+    began: datetime | None = None
+
+    def after_waiting(self, clock: datetime) -> "Tx":
+        """Moves `now` on to the clock, unless the caller chose the moment, as sample data does."""
+        return replace(self, now=clock, began=clock) if self.now == self.began else self
 
     async def execute(
         self, statement: sa.Executable, params: Params = None
@@ -101,7 +112,8 @@ class Database:
                 found = (await _begin(connection, _ENTER, {"tenant": key})).first()
                 if found is None:
                     raise NotFound(f"There is no tenant {key!r}.", code="unknown_tenant")
-                yield Tx(connection, key, found.name, parse_settings(found.settings), found.now)
+                settings = parse_settings(found.settings)
+                yield Tx(connection, key, found.name, settings, found.now, found.now)
                 await connection.commit()
 
     @asynccontextmanager

@@ -78,19 +78,15 @@ async def test_a_signal_that_came_before_a_deadline_wins_though_the_worker_was_d
     assert (await desk.workflow(leave).result())["status"] == "APPROVED"
 
 
-async def test_a_call_with_no_answer_is_a_503_and_safe_to_repeat(desk, worker):
-    leave = await desk.start()
+async def test_people_raise_and_decide_with_no_worker_and_the_module_hears_later(desk, worker):
+    await desk.register()
     worker.kill()
-    path, key = f"/tasks/{leave['tasks'][0]['id']}/approve", {"Idempotency-Key": "once"}
-    unknown = await desk.call("max", "POST", path, headers=key)
-    assert (unknown.status_code, unknown.json()["code"]) == (503, "outcome_unknown")
+    leave = await desk.decide("max", await desk.start())
+    assert (leave["status"], leave["handler"]["status"]) == ("APPROVED", "WAITING")
     await asyncio.to_thread(worker.start)
-
-    async def repeated():
-        answer = await desk.call("max", "POST", path, headers=key)
-        return answer.status_code != 503 and ok(answer)
-
-    assert len(entries(await eventually(repeated), "APPROVED")) == 1
+    async with desk.module_running() as calls:
+        assert (await desk.workflow(leave).result())["status"] == "APPROVED"
+    assert [name for name, _ in calls] == ["on_approved"]
 
 
 async def test_the_example_module_files_leave_and_delegates_for_its_dates(

@@ -1,7 +1,6 @@
 """Requests that cannot go on by themselves, and an admin's repairs."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+from collections.abc import Awaitable
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -10,7 +9,6 @@ from api.console import requests
 from api.console.visits import PersonVisit, Visit, credentials
 from api.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
-from ntf.approvals import actions
 from ntf.approvals.instances import list_instances
 
 router = APIRouter(prefix="/admin/attention")
@@ -28,37 +26,31 @@ async def index(visit: Visit) -> Response:
     return await visit.render("admin/attention.html", people=people, page=page, filters=filters)
 
 
-async def _repair(
-    visit: PersonVisit, id: UUID, prepare: Callable[..., Awaitable[Any]], *given: object
-) -> Response:
-    form = visit.form
-    with form.catching():
-        prepared = await visit.call(prepare, *given, form.get("comment"), form.key)
-        await prepared.send(visit.runtime)
+async def _repair(visit: PersonVisit, id: UUID, repair: Awaitable[object]) -> Response:
+    with visit.form.catching():
+        await repair
         return visit.redirect(f"/console/requests/{id}", visit.gettext("Done."))
     return await requests.show(visit, id)
 
 
 @router.post("/{id}/assign")
 async def assign(visit: Visit, id: UUID) -> Response:
-    return await _repair(visit, id, actions.prepare_assign, id, visit.form.get("to"))
+    to, comment = visit.form.get("to"), visit.form.get("comment")
+    return await _repair(visit, id, visit.actions.assign(id, to, comment))
 
 
 @router.post("/{id}/reassign/{task_id}")
 async def reassign(visit: Visit, id: UUID, task_id: UUID) -> Response:
-    return await _repair(visit, id, actions.prepare_reassign, task_id, visit.form.get("to"))
+    to, comment = visit.form.get("to"), visit.form.get("comment")
+    return await _repair(visit, id, visit.actions.reassign(task_id, to, comment))
 
 
 @router.post("/{id}/retry-handler")
 async def retry_handler(visit: Visit, id: UUID) -> Response:
-    return await _repair(visit, id, actions.prepare_handler_retry, id)
+    return await _repair(visit, id, visit.actions.retry_handler(id, visit.form.get("comment")))
 
 
 @router.post("/{id}/withdraw")
 async def withdraw(visit: Visit, id: UUID) -> Response:
-    with visit.form.catching():
-        comment, key = visit.form.get("comment") or None, visit.form.key
-        prepared = await visit.call(actions.prepare_move, id, "withdraw", comment=comment, key=key)
-        await prepared.send(visit.runtime)
-        return visit.redirect(f"/console/requests/{id}", visit.gettext("Done."))
-    return await requests.show(visit, id)
+    comment = visit.form.get("comment") or None
+    return await _repair(visit, id, visit.actions.move(id, "withdraw", comment=comment))

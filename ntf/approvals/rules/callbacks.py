@@ -12,7 +12,8 @@ PATIENCE = timedelta(hours=1)
 def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | None) -> None:
     instance, registration = turn.instance, turn.registration
     if registration.handler_task_queue and handler in registration.handlers:
-        instance.callbacks_made += 1
+        # The number is in the callback's id. A count would come round again after a restore.
+        instance.callbacks_made = max(instance.callbacks_made + 1, int(turn.now.timestamp() * 1000))
         instance.callbacks.append(
             PendingCallback(
                 number=instance.callbacks_made,

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from ntf.approvals.commands import Command
+from ntf.approvals.commands import Command, Source
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.state import Instance, Kind, Seat, Task
 from ntf.approvals.rules.turn import Turn
@@ -20,6 +20,9 @@ def decide(turn: Turn, command: Command) -> None:
     instance, actor = turn.instance, command.actor
     if actor is None:
         raise Forbidden("A service never decides a task.", code="person_required")
+    if turn.source is Source.TEMPORAL and not turn.facts.settings.decisions_allow_temporal:
+        message = "This organisation takes no decisions through Temporal. Use the API or console."
+        raise Forbidden(message, code="temporal_not_allowed")
     seat, task = open_task(instance, command.task_id) if command.task_id else _own(turn, actor)
     via = turn.who_can_act(task.assignee).get(actor)
     if objection := turn.objection(actor, seat):
@@ -31,7 +34,7 @@ def decide(turn: Turn, command: Command) -> None:
     if actor not in instance.decided_by:
         instance.decided_by.append(actor)
     acting_for = None if actor == task.assignee else task.assignee
-    verdict = steps.Verdict(actor, acting_for, via, command.comment)
+    verdict = steps.Verdict(actor, acting_for, via, command.comment, source=turn.source)
     if command.command == "approve":
         steps.approve(turn, seat, verdict)
     else:

@@ -1,6 +1,7 @@
 """An instance, as the rules see it and as `instances.state` stores it.
 
-This is a stored format: a new field needs a default, and none may change its meaning.
+This is a stored format. No field may change its meaning. A new one needs a default and a test in
+`Instance.format`, which keeps earlier releases off the instances whose field they would drop.
 """
 
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
+from ntf.approvals.commands import Source
 from ntf_client.payloads import HandlerName, Status
 
 
@@ -117,7 +119,7 @@ class Instance:
     decided_by: list[str] = field(default_factory=list)  # in any revision
     timeline_length: int = 0
     callbacks: list[PendingCallback] = field(default_factory=list)
-    callbacks_made: int = 0
+    callbacks_made: int = 0  # the last callback's number
 
     # The current revision.
     revision: int = 0
@@ -131,6 +133,11 @@ class Instance:
     seats: list[Seat] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     blocked_reason: str | None = None
+
+    @property
+    def format(self) -> int:
+        """The earliest format that holds all of this state; at most `ntf.db.STATE_FORMAT`."""
+        return 1
 
     @property
     def open_seats(self) -> list[Seat]:
@@ -173,3 +180,4 @@ class Entry:
     comment: str | None = None
     reason: str | None = None
     context: dict[str, Any] | None = None  # on the entry that begins a revision
+    source: Source | None = None  # of a person's decision

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ntf.approvals.commands import Source
 from ntf.approvals.rules import callbacks, seats
 from ntf.approvals.rules.state import Kind, Seat
 from ntf.approvals.rules.turn import Turn
@@ -25,6 +26,7 @@ class Verdict:
     comment: str | None = None
     auto: bool = False
     reason: str | None = None
+    source: Source | None = None
 
 
 def advance(turn: Turn, last: Verdict | None = None) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from ntf.approvals.chains import Chain, Step
+from ntf.approvals.commands import Source
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import Router
 from ntf.approvals.rules.state import Entry, Instance, Kind, Seat, Task, TaskStatus
@@ -30,6 +31,7 @@ class Turn:
     registration: Registration
     facts: Facts
     now: datetime
+    source: Source | None = None
 
     entries: list[Entry] = field(default_factory=list)
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)

@@ -9,17 +9,17 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import request_types, versions
+from ntf.approvals import request_types, store, versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.instances import get_instance
 from ntf.approvals.lookups import Scope, load_facts
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.preview import StepPreview, preview
+from ntf.approvals.rules.preview import StepPreview, Trial, steps_ahead
 from ntf.approvals.rules.requests import check_parties
-from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.tables import instances
 from ntf.db import Tx
 from ntf.directory.tables import people
-from ntf.errors import NotFound
+from ntf.errors import Invalid, NotFound
 from ntf.schemas import check_data
 from ntf.values import Data, Model, PersonId
 
@@ -73,21 +73,23 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
     chain = await _chain(tx, key, given)
     facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)
-    return Preview(steps=_steps(chain, facts, given.requester, initiator, given.context))
+    trial = Trial(key, chain, given.context, facts)
+    return Preview(steps=trial.preview(given.requester, initiator))
 
 
 async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[StepPreview]:
     """Who is next on a request that is under way, going by today's directory."""
-    instance = await get_instance(tx, caller, instance_id)
-    if instance.current_step is None:
+    view = await get_instance(tx, caller, instance_id)
+    if view.current_step is None:
         return []
-    _, chain = await versions.chain_of(tx, instance.request_type, instance.version)
-    facts = await _facts(tx, {instance.requester}, instance.context, chain)
-    submission = next(entry for entry in reversed(instance.timeline) if entry.context is not None)
-    covered = submission.actor == instance.initiator
-    initiator = instance.initiator if covered else instance.requester
-    steps = _steps(chain, facts, instance.requester, initiator, instance.context)
-    return [step for step in steps[instance.current_step :] if step.applies]
+    _, chain = await versions.chain_of(tx, view.request_type, view.version)
+    stored = sa.select(sa.cast(instances.c.state, sa.Text)).where(instances.c.id == instance_id)
+    instance, scope = store.STATE.validate_json(await tx.scalar(stored)), Scope()
+    if instance.step is None:  # decided between the two reads
+        return []
+    scope.add_instance(instance, chain)
+    ahead = steps_ahead(instance, chain, await load_facts(tx, scope))
+    return [step for step in ahead if step.applies]
 
 
 async def dry_run(tx: Tx, caller: Caller, key: str, given: DryRunInput) -> DryRun:
@@ -99,19 +101,20 @@ async def dry_run(tx: Tx, caller: Caller, key: str, given: DryRunInput) -> DryRu
     everyone = list(await tx.scalars(active))
     facts = await _facts(tx, set(everyone), given.context, chain, current)
     # Off the event loop: a large tenant takes seconds.
-    return await asyncio.to_thread(_compare, current, chain, facts, everyone, given.context)
+    return await asyncio.to_thread(_compare, key, current, chain, facts, everyone, given.context)
 
 
 def _compare(
-    current: Chain, draft: Chain, facts: Facts, everyone: list[str], context: Mapping[str, Any]
+    key: str, current: Chain, draft: Chain, facts: Facts, everyone: list[str], context: Data
 ) -> DryRun:
     result = DryRun(people=len(everyone))
-    draft_steps = applicable_steps(draft, context, facts)
-    current_steps = applicable_steps(current, context, facts)
+    proposed = Trial(key, draft, context, facts)
+    try:
+        today = Trial(key, current, context, facts)
+    except Invalid:
+        today = None  # The chain in force refuses this request, which the draft may be mending.
     for person in everyone:
-        after = [
-            s for s in preview(draft, draft_steps, facts, person, person, context) if s.applies
-        ]
+        after = [step for step in proposed.preview(person, person) if step.applies]
         for step in after:
             if step.blocked or step.fallback:
                 (result.blocked if step.blocked else result.fallback).append(
@@ -119,18 +122,11 @@ def _compare(
                         person=person, step=step.step, approvers=step.approvers, reason=step.reason
                     )
                 )
-        before = preview(current, current_steps, facts, person, person, context)
+        before = today.preview(person, person) if today else []
         was = [step.approvers for step in before if step.applies]
         if was != (now := [step.approvers for step in after]):
             result.changed.append(Change(person=person, before=was, after=now))
     return result
-
-
-def _steps(
-    chain: Chain, facts: Facts, requester: str, initiator: str, context: Mapping[str, Any]
-) -> list[StepPreview]:
-    applicable = applicable_steps(chain, context, facts)
-    return list(preview(chain, applicable, facts, requester, initiator, context))
 
 
 async def _chain(tx: Tx, key: str, given: DryRunInput) -> Chain:

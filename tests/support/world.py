@@ -7,8 +7,7 @@ from ntf.approvals.commands import Command
 from ntf.approvals.rules import clock, requests
 from ntf.approvals.rules.apply import apply
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
-from ntf.approvals.rules.preview import preview
-from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.rules.preview import Trial
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.rules.turn import Registration, Turn
 from ntf.approvals.store import STATE
@@ -60,8 +59,7 @@ class World:
         return request
 
     def preview(self, chain, by="eve", initiator=None, context=None):
-        applicable = applicable_steps(chain, context or {}, self.facts)
-        return list(preview(chain, applicable, self.facts, by, initiator or by, context or {}))
+        return Trial("leave", chain, context or {}, self.facts).preview(by, initiator or by)
 
 
 class Request:

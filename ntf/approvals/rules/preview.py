@@ -1,12 +1,22 @@
-"""Where a request would go, step by step, without starting it."""
+"""Where a request would go, step by step. The rules run on an instance that is never saved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
+from uuid import UUID
 
-from ntf.approvals.chains import Chain, Step
+from ntf.approvals.chains import Chain
+from ntf.approvals.rules import seats, steps
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing import Router
+from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.rules.state import Instance, Seat
+from ntf.approvals.rules.turn import Registration, Turn
+
+# A preview opens no task, so it needs no id, clock or handler.
+_NO_ID = UUID(int=0)
+_NO_TIME = datetime.min.replace(tzinfo=UTC)
+_NO_MODULE = Registration("")
 
 
 @dataclass
@@ -24,41 +34,74 @@ class StepPreview:
     blocked: bool = False
 
 
-def preview(
-    chain: Chain,
-    applicable: list[int],
-    facts: Facts,
-    requester: str,
-    initiator: str,
-    context: Mapping[str, Any],
-) -> Iterator[StepPreview]:
-    """An earlier approval is assumed only where there is no doubt about whose it will be."""
-    router = Router(facts, requester, context)
-    approved_by: set[str] = set()
-    for number, step in enumerate(chain.steps, 1):
-        shown = StepPreview(number, step.label, step.mode, number in applicable, "")
-        covered = initiator != requester and chain.on_behalf_mode != "NONE" and not step.never_auto
-        if not shown.applies:
-            shown.reason = f"The condition `{step.condition}` is false"
-        elif covered and chain.on_behalf_mode == "FULL":
-            shown.reason, shown.automatic = "Filed on behalf (FULL)", [initiator]
-        else:
-            route = router.route(step, approved_by)
-            shown.approvers, shown.reason = route.approvers, route.reason
-            shown.left_out, shown.fallback = route.left_out, route.fell_back
-            shown.blocked = len(route.approvers) < (step.quorum or 1)
-            if shown.blocked and route.approvers:
-                shown.reason += f"; too few for a quorum of {step.quorum}"
-            carried = step.same_approver == "CARRY_OVER" and not step.never_auto
-            shown.automatic = [
-                person
-                for person in route.approvers
-                if (carried and person in approved_by) or (covered and person == initiator)
-            ]
-        approved_by.update(_certain(step, shown))
-        yield shown
+class Trial:
+    """One chain and context, to be tried for any number of requesters."""
+
+    def __init__(
+        self, request_type: str, chain: Chain, context: dict[str, Any], facts: Facts
+    ) -> None:
+        self._request_type = request_type
+        self._chain = chain
+        self._context = context
+        self._facts = facts
+        self._applicable = applicable_steps(chain, context, facts)
+
+    def preview(self, requester: str, initiator: str) -> list[StepPreview]:
+        instance = Instance(_NO_ID, self._request_type, "", requester, initiator, 0, _NO_TIME)
+        instance.context, instance.submitted_by = self._context, initiator
+        instance.applicable_steps = self._applicable
+        return list(steps_ahead(instance, self._chain, self._facts))
 
 
-def _certain(step: Step, shown: StepPreview) -> list[str]:
-    needed = len(shown.approvers) if step.mode == "ALL" else step.quorum or 1
-    return shown.approvers if len(shown.approvers) == needed else shown.automatic[: needed or 1]
+def steps_ahead(instance: Instance, chain: Chain, facts: Facts) -> Iterator[StepPreview]:
+    """The steps after the open one. This moves `instance` through them, so never save it."""
+    turn = Turn(instance, chain, _NO_MODULE, facts, _NO_TIME)
+    for number in range((instance.step or 0) + 1, len(chain.steps) + 1):
+        instance.approved_by += _certain_approvers(turn)
+        instance.step, instance.seats = number, []
+        yield _open(turn, number)
+
+
+def _open(turn: Turn, number: int) -> StepPreview:
+    instance, step = turn.instance, turn.step
+    shown = StepPreview(number, step.label, step.mode, number in instance.applicable_steps, "")
+    if not shown.applies:
+        shown.reason = f"The condition `{step.condition}` is false"
+    elif turn.chain.on_behalf_mode == "FULL" and steps._covered(turn):
+        shown.reason, shown.automatic = "Filed on behalf (FULL)", [instance.initiator]
+        instance.approved_by.append(instance.initiator)
+    else:
+        route = turn.router.route(step, instance.approved_by)
+        instance.seats = [Seat(person, route.reason) for person in route.approvers]
+        shown.approvers, shown.reason = route.approvers, route.reason
+        shown.left_out, shown.fallback = route.left_out, route.fell_back
+        shown.blocked = not seats.can_finish(turn)
+        if not shown.blocked:
+            shown.automatic = _fill_automatic_seats(turn)
+        elif route.approvers:
+            shown.reason += f"; too few for a quorum of {step.quorum}"
+    return shown
+
+
+def _fill_automatic_seats(turn: Turn) -> list[str]:
+    approvers: list[str] = []
+    for seat in turn.instance.seats:
+        if (verdict := steps._automatic(turn, seat)) and verdict.actor:
+            seat.filled, seat.filled_by = True, verdict.actor
+            approvers.append(verdict.actor)
+            if len(approvers) == _needed(turn):
+                break
+    return approvers
+
+
+def _certain_approvers(turn: Turn) -> list[str]:
+    """Those who have approved the open step, and those without whom it cannot finish."""
+    taken = turn.instance.seats
+    approvers = [seat.filled_by for seat in taken if seat.filled_by]
+    if taken and len(taken) == _needed(turn):
+        return approvers + [seat.owner for seat in turn.instance.open_seats]
+    return approvers
+
+
+def _needed(turn: Turn) -> int:
+    return len(turn.instance.seats) if turn.step.mode == "ALL" else turn.step.quorum or 1

@@ -9,33 +9,45 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from ntf.approvals.rules.facts import Holding
 from ntf.approvals.store import STATE
 from ntf.errors import NtfError
+from ntf.tenant_settings import TenantSettings
+from tests.support.previews import assert_preview_comes_true
 from tests.support.random_chains import chains, people
 from tests.support.world import World
 
 days = st.integers(1, 6).map(lambda days: {"days": days})
+request_types = st.sampled_from([None, ("leave",), ("claim",)])
 decisions = st.sampled_from(["approve"] * 6 + ["send_back", "reject"])
 
 
 class Approvals(RuleBasedStateMachine):
-    @initialize(chain=chains, requester=people, on_behalf=st.booleans(), context=days)
-    def file(self, chain, requester, on_behalf, context):
+    @initialize(data=st.data(), chain=chains, requester=people, context=days)
+    def file(self, data, chain, requester, context):
         self.world = World()
-        initiator = self.world.people[requester].manager if on_behalf else None
-        self.request = self.world.file(
-            chain=chain, by=requester, initiator=initiator, context=context
+        self.request, self.seen = (
+            self.world.file(**self.filing(data, chain, requester, context)),
+            [],
         )
-        self.seen = []
 
     @precondition(lambda self: self.request.status.final)
-    @rule(chain=chains, requester=people, context=days)
-    def file_another(self, chain, requester, context):
-        if not self.world.facts.active(requester):
-            return
-        self.request, self.seen = self.world.file(chain=chain, by=requester, context=context), []
-        previewed = [s for s in self.world.preview(chain, requester, context=context) if s.applies]
-        if previewed:
-            assert previewed[0].blocked == (self.request.status == "BLOCKED")
-            assert previewed[0].approvers == [seat.owner for seat in self.request.instance.seats]
+    @rule(data=st.data(), chain=chains, requester=people, context=days)
+    def file_another(self, data, chain, requester, context):
+        if self.world.facts.active(requester):
+            filing = self.filing(data, chain, requester, context)
+            self.request, self.seen = self.world.file(**filing), []
+
+    def filing(self, data, chain, requester, context):
+        """Filed by the requester, or by someone who may file for them, often as a delegate."""
+        facts = self.world.facts
+        others = [person for person in (*facts.managers(requester), "ada") if facts.active(person)]
+        initiator = data.draw(st.sampled_from([*others, requester]))
+        for delegator in data.draw(st.lists(people, max_size=3)):
+            self.world.delegate(delegator, initiator, data.draw(request_types))
+        return {"chain": chain, "by": requester, "initiator": initiator, "context": context}
+
+    @rule(data=st.data(), chain=chains, requester=people, context=days)
+    def a_preview_agrees_with_the_real_route(self, data, chain, requester, context):
+        if self.world.facts.active(requester):
+            assert_preview_comes_true(self.world, **self.filing(data, chain, requester, context))
 
     def attempt(self, *args, **fields):
         before = STATE.dump_json(self.request.instance)
@@ -72,7 +84,7 @@ class Approvals(RuleBasedStateMachine):
     def time_passes(self, hours):
         self.request.wait(hours=hours)
 
-    @rule(delegator=people, delegate=people, types=st.sampled_from([None, ("leave",), ("claim",)]))
+    @rule(delegator=people, delegate=people, types=request_types)
     def someone_delegates(self, delegator, delegate, types):
         self.world.delegate(delegator, delegate, types)
 
@@ -86,6 +98,10 @@ class Approvals(RuleBasedStateMachine):
         if person not in (manager, *self.world.facts.managers(manager)):
             self.world.change(person, manager=manager)
             self.request.tick()
+
+    @rule(barred=st.booleans())
+    def reports_are_barred_as_delegates_or_not(self, barred):
+        self.world.settings = TenantSettings.model_validate({"delegation.bar_reports": barred})
 
     @rule(person=people)
     def a_role_comes_or_goes(self, person):

@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query
 
 from api.deps import Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.access import audit, issuing
 from ntf.directory import settings
 from ntf.paging import Page
@@ -15,8 +17,8 @@ router = APIRouter(tags=["access"])
 
 
 @router.get("/settings")
-async def get_settings(tx: TenantTx, caller: Authenticated) -> TenantSettings:
-    return await settings.get_settings(tx, caller)
+async def get_settings(tx: TenantTx, caller: Authenticated, etag: ETag) -> TenantSettings:
+    return etag.sent_with(await settings.get_settings(tx, caller))
 
 
 @router.patch("/settings")
@@ -24,9 +26,11 @@ async def patch_settings(
     tx: TenantTx,
     caller: Authenticated,
     body: Annotated[Data, Body(examples=[{"delegation.max_days": 30}])],
+    etag: IfMatch,
 ) -> TenantSettings:
     """Takes any of the names that GET returns, dotted or nested."""
-    return await settings.patch_settings(tx, caller, body)
+    await etag.check(tx, caller, editables.settings())
+    return etag.sent_with(await settings.patch_settings(tx, caller, body))
 
 
 @router.post("/tokens", status_code=201)

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import BeforeValidator
 
 from api.deps import AppRuntime, Authenticated, Bearer, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.channels import setup, suppressions, trials
 from ntf.channels.models import (
@@ -29,17 +31,22 @@ ChannelName = Annotated[Channel, BeforeValidator(str.upper)]
 
 @router.get("")
 async def list_channels(
-    runtime: AppRuntime, tx: TenantTx, caller: Authenticated
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, etag: ETag
 ) -> Page[ChannelView]:
-    return Page(items=await setup.list_channels(runtime, tx, caller))
+    return Page(items=etag.sent_with(await setup.list_channels(runtime, tx, caller)))
 
 
 @router.put("")
 async def put_channels(
-    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, changes: dict[Channel, ChannelInput]
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    changes: dict[Channel, ChannelInput],
+    etag: IfMatch,
 ) -> Page[ChannelView]:
     """Changes the channels named, all or none."""
-    return Page(items=await setup.put_channels(runtime, tx, caller, changes))
+    await etag.check(tx, caller, editables.channels(runtime))
+    return Page(items=etag.sent_with(await setup.put_channels(runtime, tx, caller, changes)))
 
 
 @router.get("/providers")
@@ -67,9 +74,9 @@ async def clear_suppression(tx: TenantTx, caller: Authenticated, id: UUID) -> No
 
 @router.get("/{channel}")
 async def get_channel(
-    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, channel: ChannelName
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, channel: ChannelName, etag: ETag
 ) -> ChannelView:
-    return await setup.get_channel(runtime, tx, caller, channel)
+    return etag.sent_with(await setup.get_channel(runtime, tx, caller, channel))
 
 
 @router.put("/{channel}")
@@ -79,8 +86,10 @@ async def put_channel(
     caller: Authenticated,
     channel: ChannelName,
     change: ChannelInput,
+    etag: IfMatch,
 ) -> ChannelView:
-    return await setup.put_channel(runtime, tx, caller, channel, change)
+    await etag.check(tx, caller, editables.channel(runtime, channel))
+    return etag.sent_with(await setup.put_channel(runtime, tx, caller, channel, change))
 
 
 @router.post("/{channel}/test")

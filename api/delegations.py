@@ -6,6 +6,8 @@ from uuid import UUID
 from fastapi import APIRouter, Query
 
 from api.deps import Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.approvals import delegations
 from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
 from ntf.paging import Page
@@ -29,18 +31,22 @@ async def create_delegation(
 
 @router.get("/{delegation_id}")
 async def get_delegation(
-    delegation_id: UUID, tx: TenantTx, caller: Authenticated
+    delegation_id: UUID, tx: TenantTx, caller: Authenticated, etag: ETag
 ) -> DelegationView:
-    return await delegations.get_delegation(tx, caller, delegation_id)
+    return etag.sent_with(await delegations.get_delegation(tx, caller, delegation_id))
 
 
 @router.put("/{delegation_id}")
 async def update_delegation(
-    delegation_id: UUID, body: DelegationInput, tx: TenantTx, caller: Authenticated
+    delegation_id: UUID, body: DelegationInput, tx: TenantTx, caller: Authenticated, etag: IfMatch
 ) -> DelegationView:
-    return await delegations.update_delegation(tx, caller, delegation_id, body)
+    await etag.check(tx, caller, editables.delegation(delegation_id))
+    return etag.sent_with(await delegations.update_delegation(tx, caller, delegation_id, body))
 
 
 @router.delete("/{delegation_id}", status_code=204)
-async def revoke_delegation(delegation_id: UUID, tx: TenantTx, caller: Authenticated) -> None:
+async def revoke_delegation(
+    delegation_id: UUID, tx: TenantTx, caller: Authenticated, etag: IfMatch
+) -> None:
+    await etag.check(tx, caller, editables.delegation(delegation_id))
     await delegations.revoke_delegation(tx, caller, delegation_id)

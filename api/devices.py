@@ -5,6 +5,8 @@ from uuid import UUID
 from fastapi import APIRouter
 
 from api.deps import Authenticated, Bearer, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.channels import devices, phones
 from ntf.channels.models import Code, Device, DeviceInput, OptIn, Phone
 from ntf.paging import Page
@@ -28,8 +30,8 @@ async def remove_device(tx: TenantTx, caller: Authenticated, id: UUID) -> None:
 
 
 @router.get("/phone")
-async def get_phone(tx: TenantTx, caller: Authenticated) -> Phone:
-    return await phones.get_phone(tx, caller)
+async def get_phone(tx: TenantTx, caller: Authenticated, etag: ETag) -> Phone:
+    return etag.sent_with(await phones.get_phone(tx, caller))
 
 
 @router.post("/phone/send-code", status_code=204)
@@ -43,5 +45,8 @@ async def confirm_code(credentials: Bearer, body: Code) -> Phone:
 
 
 @router.put("/phone/whatsapp")
-async def set_whatsapp_opt_in(tx: TenantTx, caller: Authenticated, body: OptIn) -> Phone:
-    return await phones.set_whatsapp_opt_in(tx, caller, body.opt_in)
+async def set_whatsapp_opt_in(
+    tx: TenantTx, caller: Authenticated, body: OptIn, etag: IfMatch
+) -> Phone:
+    await etag.check(tx, caller, editables.phone(caller))
+    return etag.sent_with(await phones.set_whatsapp_opt_in(tx, caller, body.opt_in))

@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from api.deps import Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.directory import calendars, people
 from ntf.directory.calendars import LocationCalendar
 from ntf.directory.models import Person, PersonChange
@@ -35,15 +37,16 @@ async def list_people(
 
 
 @router.get("/people/{id:path}")
-async def get_person(tx: TenantTx, caller: Authenticated, id: PersonId) -> Person:
-    return await people.get_person(tx, caller, id)
+async def get_person(tx: TenantTx, caller: Authenticated, id: PersonId, etag: ETag) -> Person:
+    return etag.sent_with(await people.get_person(tx, caller, id))
 
 
 @router.put("/people/{id:path}")
 async def put_person(
-    tx: TenantTx, caller: Authenticated, id: PersonId, body: PersonChange
+    tx: TenantTx, caller: Authenticated, id: PersonId, body: PersonChange, etag: IfMatch
 ) -> Person:
-    return await people.put_person(tx, caller, id, body)
+    await etag.check(tx, caller, editables.person(id))
+    return etag.sent_with(await people.put_person(tx, caller, id, body))
 
 
 @router.post("/people/{id:path}/erase")
@@ -58,19 +61,21 @@ async def list_departments(tx: TenantTx, caller: Authenticated, paging: Paged) -
 
 
 @router.get("/departments/{key:path}")
-async def get_department(tx: TenantTx, caller: Authenticated, key: Name) -> Department:
-    return await departments.get(tx, caller, key)
+async def get_department(tx: TenantTx, caller: Authenticated, key: Name, etag: ETag) -> Department:
+    return etag.sent_with(await departments.get(tx, caller, key))
 
 
 @router.put("/departments/{key:path}")
 async def put_department(
-    tx: TenantTx, caller: Authenticated, key: Name, body: DepartmentChange
+    tx: TenantTx, caller: Authenticated, key: Name, body: DepartmentChange, etag: IfMatch
 ) -> Department:
-    return await departments.put(tx, caller, key, body)
+    await etag.check(tx, caller, editables.unit(departments, key))
+    return etag.sent_with(await departments.put(tx, caller, key, body))
 
 
 @router.delete("/departments/{key:path}", status_code=204)
-async def delete_department(tx: TenantTx, caller: Authenticated, key: Name) -> None:
+async def delete_department(tx: TenantTx, caller: Authenticated, key: Name, etag: IfMatch) -> None:
+    await etag.check(tx, caller, editables.unit(departments, key))
     await departments.delete(tx, caller, key)
 
 
@@ -80,19 +85,21 @@ async def list_projects(tx: TenantTx, caller: Authenticated, paging: Paged) -> P
 
 
 @router.get("/projects/{key:path}")
-async def get_project(tx: TenantTx, caller: Authenticated, key: Name) -> Project:
-    return await projects.get(tx, caller, key)
+async def get_project(tx: TenantTx, caller: Authenticated, key: Name, etag: ETag) -> Project:
+    return etag.sent_with(await projects.get(tx, caller, key))
 
 
 @router.put("/projects/{key:path}")
 async def put_project(
-    tx: TenantTx, caller: Authenticated, key: Name, body: ProjectChange
+    tx: TenantTx, caller: Authenticated, key: Name, body: ProjectChange, etag: IfMatch
 ) -> Project:
-    return await projects.put(tx, caller, key, body)
+    await etag.check(tx, caller, editables.unit(projects, key))
+    return etag.sent_with(await projects.put(tx, caller, key, body))
 
 
 @router.delete("/projects/{key:path}", status_code=204)
-async def delete_project(tx: TenantTx, caller: Authenticated, key: Name) -> None:
+async def delete_project(tx: TenantTx, caller: Authenticated, key: Name, etag: IfMatch) -> None:
+    await etag.check(tx, caller, editables.unit(projects, key))
     await projects.delete(tx, caller, key)
 
 
@@ -104,17 +111,23 @@ async def list_calendars(
 
 
 @router.get("/calendars/{location:path}")
-async def get_calendar(tx: TenantTx, caller: Authenticated, location: Name) -> LocationCalendar:
-    return await calendars.get_calendar(tx, caller, location)
+async def get_calendar(
+    tx: TenantTx, caller: Authenticated, location: Name, etag: ETag
+) -> LocationCalendar:
+    return etag.sent_with(await calendars.get_calendar(tx, caller, location))
 
 
 @router.put("/calendars/{location:path}")
 async def put_calendar(
-    tx: TenantTx, caller: Authenticated, location: Name, body: Calendar
+    tx: TenantTx, caller: Authenticated, location: Name, body: Calendar, etag: IfMatch
 ) -> LocationCalendar:
-    return await calendars.put_calendar(tx, caller, location, body)
+    await etag.check(tx, caller, editables.calendar(location))
+    return etag.sent_with(await calendars.put_calendar(tx, caller, location, body))
 
 
 @router.delete("/calendars/{location:path}", status_code=204)
-async def delete_calendar(tx: TenantTx, caller: Authenticated, location: Name) -> None:
+async def delete_calendar(
+    tx: TenantTx, caller: Authenticated, location: Name, etag: IfMatch
+) -> None:
+    await etag.check(tx, caller, editables.calendar(location))
     await calendars.delete_calendar(tx, caller, location)

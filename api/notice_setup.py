@@ -5,6 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from api.deps import AppRuntime, Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.notices import overrides, subscriptions
 from ntf.notices.overrides import Override, OverrideFilter, Preview, PreviewRequest, SavedOverride
 from ntf.notices.subscriptions import NewSubscription, Subscription, SubscriptionFilter
@@ -21,8 +23,11 @@ async def list_templates(
 
 
 @router.put("/templates")
-async def put_template(tx: TenantTx, caller: Authenticated, body: Override) -> SavedOverride:
-    return await overrides.put_override(tx, caller, body)
+async def put_template(
+    tx: TenantTx, caller: Authenticated, body: Override, etag: IfMatch
+) -> SavedOverride:
+    await etag.check(tx, caller, editables.wording(body.type, body.locale))
+    return etag.sent_with(await overrides.put_override(tx, caller, body))
 
 
 @router.post("/templates/preview")
@@ -32,8 +37,18 @@ async def preview_template(
     return await overrides.preview(tx, caller, body, runtime.config.url)
 
 
+@router.get("/templates/{type}/{locale}")
+async def get_template(
+    tx: TenantTx, caller: Authenticated, type: str, locale: str, etag: ETag
+) -> SavedOverride:
+    return etag.sent_with(await overrides.get_override(tx, caller, type, locale))
+
+
 @router.delete("/templates/{type}/{locale}", status_code=204)
-async def delete_template(tx: TenantTx, caller: Authenticated, type: str, locale: str) -> None:
+async def delete_template(
+    tx: TenantTx, caller: Authenticated, type: str, locale: str, etag: IfMatch
+) -> None:
+    await etag.check(tx, caller, editables.wording(type, locale))
     await overrides.delete_override(tx, caller, type, locale)
 
 
@@ -53,17 +68,21 @@ async def create_subscription(
 
 
 @router.get("/subscriptions/{id}")
-async def get_subscription(tx: TenantTx, caller: Authenticated, id: str) -> Subscription:
-    return await subscriptions.get_subscription(tx, caller, id)
+async def get_subscription(
+    tx: TenantTx, caller: Authenticated, id: str, etag: ETag
+) -> Subscription:
+    return etag.sent_with(await subscriptions.get_subscription(tx, caller, id))
 
 
 @router.put("/subscriptions/{id}")
 async def update_subscription(
-    tx: TenantTx, caller: Authenticated, id: str, body: NewSubscription
+    tx: TenantTx, caller: Authenticated, id: str, body: NewSubscription, etag: IfMatch
 ) -> Subscription:
-    return await subscriptions.update_subscription(tx, caller, id, body)
+    await etag.check(tx, caller, editables.subscription(id))
+    return etag.sent_with(await subscriptions.update_subscription(tx, caller, id, body))
 
 
 @router.delete("/subscriptions/{id}", status_code=204)
-async def delete_subscription(tx: TenantTx, caller: Authenticated, id: str) -> None:
+async def delete_subscription(tx: TenantTx, caller: Authenticated, id: str, etag: IfMatch) -> None:
+    await etag.check(tx, caller, editables.subscription(id))
     await subscriptions.delete_subscription(tx, caller, id)

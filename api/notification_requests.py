@@ -6,6 +6,8 @@ from uuid import UUID
 from fastapi import APIRouter, Query
 
 from api.deps import Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.errors import Invalid
 from ntf.notices import catalog, requests
 from ntf.notices.catalog import TypeView
@@ -32,17 +34,20 @@ async def list_notice_types(
 
 
 @router.get("/notice-types/{key}")
-async def get_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> TypeView:
-    return await catalog.get_type(tx, caller, key)
+async def get_notice_type(tx: TenantTx, caller: Authenticated, key: Key, etag: ETag) -> TypeView:
+    return etag.sent_with(await catalog.get_type(tx, caller, key))
 
 
 @router.put("/notice-types/{key}")
 async def put_notice_type(
-    tx: TenantTx, caller: Authenticated, key: Key, body: NoticeTypeBody
+    tx: TenantTx, caller: Authenticated, key: Key, body: NoticeTypeBody, etag: IfMatch
 ) -> TypeView:
+    await etag.check(tx, caller, editables.notice_type(key))
     if body.key not in ("", key):
         raise Invalid.field("key", f"differs from the path's, {key!r}")
-    return await catalog.register(tx, caller, NoticeType.parse(body.model_dump() | {"key": key}))
+    return etag.sent_with(
+        await catalog.register(tx, caller, NoticeType.parse(body.model_dump() | {"key": key}))
+    )
 
 
 @router.post("/notice-types/{key}/retire")

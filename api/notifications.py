@@ -7,6 +7,8 @@ from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
 
 from api.deps import Authenticated, Bearer, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.notices import centre, explanations, preferences, stream
 from ntf.notices.centre import ActionResult, Notice, NoticeFilter, NoticePage, ReadAll
 from ntf.notices.explanations import Explanation
@@ -78,14 +80,17 @@ async def explain(tx: TenantTx, caller: Authenticated, id: UUID) -> Explanation:
 
 
 @router.get("/preferences")
-async def get_preferences(tx: TenantTx, caller: Authenticated) -> Preferences:
-    return await preferences.get_preferences(tx, caller)
+async def get_preferences(tx: TenantTx, caller: Authenticated, etag: ETag) -> Preferences:
+    return etag.sent_with(await preferences.get_preferences(tx, caller))
 
 
 @router.put("/preferences")
-async def put_preferences(tx: TenantTx, caller: Authenticated, body: Preferences) -> Preferences:
+async def put_preferences(
+    tx: TenantTx, caller: Authenticated, body: Preferences, etag: IfMatch
+) -> Preferences:
     """Replaces them all."""
-    return await preferences.put_preferences(tx, caller, body)
+    await etag.check(tx, caller, editables.preferences(caller))
+    return etag.sent_with(await preferences.put_preferences(tx, caller, body))
 
 
 @router.get("/preferences/types")

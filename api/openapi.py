@@ -3,7 +3,9 @@
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
 
+from api import etags
 from api.idempotency import HEADER, MAX_KEY_LENGTH
 
 _TEXT = {"type": "string"}
@@ -30,6 +32,8 @@ _REFUSALS = {
     "429": "The token has made too many calls",
     "503": "PostgreSQL or Temporal is not available; repeat the call with the same key",
 }
+_STALE = "`If-Match` names an ETag that is no longer current; nothing was changed"
+_ETAG = {"description": "Send it as `If-Match` with a later change", "schema": _TEXT}
 _KEY = {
     "name": HEADER,
     "in": "header",
@@ -46,6 +50,7 @@ def describe_conventions(app: FastAPI, prefix: str) -> None:
         document = generate()
         if "responses" not in document["components"]:
             _add_conventions(document, prefix)
+            _add_etags(document, app)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
@@ -56,7 +61,10 @@ def _add_conventions(document: dict[str, Any], prefix: str) -> None:
     components["schemas"]["ProblemDetails"] = _PROBLEM
     for replaced in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(replaced, None)
-    components["responses"] = {status: _response(status) for status in _REFUSALS}
+    components["responses"] = {
+        status: _response(status, meaning)
+        for status, meaning in (_REFUSALS | {"412": _STALE}).items()
+    }
     refusals = {status: {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
@@ -68,10 +76,26 @@ def _add_conventions(document: dict[str, Any], prefix: str) -> None:
                 operation["parameters"] = [*others, _KEY]
 
 
-def _response(status: str) -> dict[str, Any]:
+def _add_etags(document: dict[str, Any], app: FastAPI) -> None:
+    for route in iter_route_contexts(app.routes):
+        operations = document["paths"].get(route.path_format, {})
+        for operation in (operations[m.lower()] for m in route.methods or () if operations):
+            used = {dependency.call for dependency in route.dependant.dependencies}
+            responses = operation["responses"]
+            if used & {etags.Tagging, etags.Precondition} and "200" in responses:
+                responses["200"]["headers"] = {"ETag": _ETAG}
+            if etags.Precondition in used:
+                responses["412"] = {"$ref": "#/components/responses/412"}
+                # Lines of the header may repeat, but a client needs to know only of one.
+                next(p for p in operation["parameters"] if p["name"] == etags.HEADER)["schema"] = (
+                    _TEXT
+                )
+
+
+def _response(status: str, meaning: str) -> dict[str, Any]:
     schema = {"$ref": "#/components/schemas/ProblemDetails"}
     response: dict[str, Any] = {
-        "description": _REFUSALS[status],
+        "description": meaning,
         "content": {"application/problem+json": {"schema": schema}},
     }
     if status in ("429", "503"):

@@ -6,6 +6,8 @@ from uuid import UUID
 from fastapi import APIRouter, Query
 
 from api.deps import AppRuntime, Authenticated, TenantTx
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.paging import Page, Paging
 from ntf.webhooks import endpoints, history
 from ntf.webhooks.models import (
@@ -47,20 +49,27 @@ async def list_dead_letters(
 
 
 @router.get("/{id}")
-async def get_webhook(tx: TenantTx, caller: Authenticated, id: UUID) -> Endpoint:
-    return await endpoints.get_endpoint(tx, caller, id)
+async def get_webhook(tx: TenantTx, caller: Authenticated, id: UUID, etag: ETag) -> Endpoint:
+    return etag.sent_with(await endpoints.get_endpoint(tx, caller, id))
 
 
 @router.put("/{id}", operation_id="put_webhook")
 @router.patch("/{id}")
 async def change_webhook(
-    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, id: UUID, change: EndpointChange
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    id: UUID,
+    change: EndpointChange,
+    etag: IfMatch,
 ) -> Endpoint:
-    return await endpoints.change_endpoint(runtime, tx, caller, id, change)
+    await etag.check(tx, caller, editables.endpoint(id))
+    return etag.sent_with(await endpoints.change_endpoint(runtime, tx, caller, id, change))
 
 
 @router.delete("/{id}", status_code=204)
-async def delete_webhook(tx: TenantTx, caller: Authenticated, id: UUID) -> None:
+async def delete_webhook(tx: TenantTx, caller: Authenticated, id: UUID, etag: IfMatch) -> None:
+    await etag.check(tx, caller, editables.endpoint(id))
     await endpoints.delete_endpoint(tx, caller, id)
 
 

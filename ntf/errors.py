@@ -39,6 +39,12 @@ class Conflict(NtfError):
     status, code = 409, "conflict"
 
 
+class Stale(NtfError):
+    """What the caller meant to change is no longer as they read it."""
+
+    status, code = 412, "precondition_failed"
+
+
 class TooLarge(NtfError):
     status, code = 413, "too_large"
 

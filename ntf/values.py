@@ -53,6 +53,21 @@ class Model(BaseModel):
             raise Invalid.from_pydantic(error.errors()) from None
 
 
+def _without_defaults(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        field.pop("default", None)
+
+
+class Patch(Model):
+    """An omitted field stays as it was, and null clears one."""
+
+    # A generated client would send a declared default, and so overwrite what was to stay.
+    model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+    def given(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in self.model_fields_set}
+
+
 @cache
 def _keys(model: type[BaseModel]) -> frozenset[str]:
     fields = model.model_fields

@@ -1,14 +1,17 @@
 """Handing one's approvals to a colleague for some days."""
 
+from typing import Any
 from uuid import UUID
 
 from fastapi import APIRouter, Response
 
 from api.console import stories
+from api.console.editing import editing
 from api.console.visits import Visit
+from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals import delegations
-from ntf.approvals.delegations import DelegationFilter, DelegationInput
+from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
 
 router = APIRouter(prefix="/delegations")
 
@@ -26,9 +29,14 @@ async def show(visit: Visit) -> Response:
         people=[person for item in page.items for person in (item.delegator, item.delegate)],
         page=page,
         filters=filters,
+        initial=_initial,
         labels={key: type.label for key, type in types.items()},
         for_anyone=visit.caller.can(Permission.DELEGATION_MANAGE),
     )
+
+
+def _initial(delegation: DelegationView) -> dict[str, Any]:
+    return delegation.model_dump() | {"_scope": "some" if delegation.request_types else "all"}
 
 
 def _posted(visit: Visit) -> DelegationInput:
@@ -48,7 +56,8 @@ async def create(visit: Visit) -> Response:
 @router.post("/{id}")
 async def change(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        await visit.call(delegations.update_delegation, id, _posted(visit))
+        async with editing(visit, editables.delegation(id), _initial) as tx:
+            await delegations.update_delegation(tx, visit.caller, id, _posted(visit))
         return visit.redirect(PAGE, visit.gettext("The delegation is saved."))
     return await show(visit)
 

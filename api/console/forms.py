@@ -1,17 +1,22 @@
 """A posted form: what was typed, and what was wrong with it."""
 
+import json
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
+from api.console import merging
+from api.console.merging import ROW_NUMBER, Difference, Value
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.values import MAX_DATA_DEPTH
 
 M = TypeVar("M", bound=BaseModel)
+
+_FIELDS = TypeAdapter(dict[str, Value])
 
 
 class Form:
@@ -21,6 +26,7 @@ class Form:
         self._posted = posted or FormData()
         self.errors: dict[str, str] = {}
         self.refusal: NtfError | None = None
+        self.differences: list[Difference] = []
 
     def __contains__(self, name: str) -> bool:
         return name in self._posted
@@ -67,6 +73,48 @@ class Form:
         except ValidationError as error:
             raise Invalid.from_pydantic(error.errors()) from None
 
+    @property
+    def was(self) -> dict[str, Value]:
+        """What the fields of an edit form held when it was first drawn."""
+        try:
+            return _FIELDS.validate_json(self.get("_was") or "{}")
+        except ValidationError:
+            raise Invalid("This form is damaged. Reload its page and try again.") from None
+
+    def _typed(self) -> dict[str, Value]:
+        """The fields of `was` as they were posted, with any rows that were added."""
+        was = self.was
+        lists = {merging.list_of(name) for name in was} - {None}
+        kept = {name: value for name, value in was.items() if merging.list_of(name) is None}
+        return kept | {
+            name: self.all(name) if name.endswith("[]") else self.get(name)
+            for name in self._posted
+            if name in was or merging.list_of(name) in lists
+        }
+
+    def unsaved(self) -> list[str]:
+        """What was typed over the stored values, for a page that has no form left to hold it."""
+        with suppress(Invalid):
+            was = self.was
+            changed = (name for name in merging.differing(was, self._typed()) if name in was)
+            return [text for name in changed if (text := self.get(name))]
+        return []
+
+    def catch_up(self, initial: Mapping[str, Any]) -> list[Difference]:
+        """What changed since the form was drawn. Fields that were left alone take the change."""
+        was = self.was
+        now = merging.fields_in(initial, was)
+        taken, self.differences = merging.merge(was, self._typed(), now)
+        if self.differences:
+            self.replace(taken | {"_was": json.dumps(now)})
+        return self.differences
+
+    def replace(self, fields: Mapping[str, Value]) -> None:
+        items = [item for item in self._posted.multi_items() if item[0] not in fields]
+        for name, value in fields.items():
+            items += [(name, text) for text in ([value] if isinstance(value, str) else value)]
+        self._posted = FormData(items)
+
     @contextmanager
     def catching(self) -> Iterator[None]:
         """Ends the block at a refusal and keeps it, for the page to show with what was typed."""
@@ -81,6 +129,15 @@ class Form:
                     self.errors.setdefault(problem["field"], problem["message"])
 
 
+class Change(NamedTuple):
+    """A difference in the form's own words."""
+
+    label: str
+    was: str
+    now: str
+    contested: bool
+
+
 class FormView:
     """One <form> of a page. Only the one that was posted shows typed values and errors."""
 
@@ -90,30 +147,62 @@ class FormView:
         self._posted = posted
         self._initial = initial
         self._unplaced = dict(posted.errors) if posted else {}
+        self._drawn: dict[str, None] = {}
+        self._labels: dict[str, str] = {}
+        self._options: dict[str, dict[str, str]] = {}
 
     def id(self, name: str) -> str:
         return f"f{self._number}-" + "".join(c if c.isalnum() else f"-{ord(c):x}" for c in name)
 
-    def _initial_value(self, name: str) -> Any:
-        if name in self._initial:
-            return self._initial[name]
-        value: Any = self._initial
-        for part in name.removesuffix("[]").split("."):
-            value = value.get(part) if isinstance(value, Mapping) else None
-        return value
-
     def value(self, name: str) -> str:
+        self._drawn[name] = None
         if self._posted and name in self._posted:
             return (self._posted.all(name) or [""])[-1]
-        value = self._initial_value(name)
-        if isinstance(value, bool):
-            return str(value).lower()
-        return "" if value is None else str(value)
+        return str(merging.value_of(self._initial, name))
 
     def values(self, name: str) -> list[str]:
+        self._drawn[name] = None
         if self._posted:
             return self._posted.all(name)
-        return [str(value) for value in self._initial_value(name) or ()]
+        return list(merging.value_of(self._initial, name))
+
+    def was_typed(self, name: str) -> bool:
+        return bool(self._posted and self._posted.get(name))
+
+    def describe(self, name: str, label: str, options: Iterable[tuple[Any, str]] = ()) -> str:
+        """Notes what a field and its values are called. The first row of a list speaks for all."""
+        name = ROW_NUMBER.sub(".*", name)
+        self._labels.setdefault(name, label)
+        self._options.setdefault(name, {}).update((str(value), text) for value, text in options)
+        return ""
+
+    def was(self) -> str:
+        """For `Form.was`. It stays through mistakes and previews. Ask after drawing the fields."""
+        kept = self._posted.get("_was") if self._posted else ""
+        return kept or json.dumps(merging.fields_in(self._initial, self._drawn), ensure_ascii=False)
+
+    def changes(self) -> list[Change]:
+        """What someone else changed, if that is why the form was refused."""
+        return [self._change(found) for found in self._posted.differences] if self._posted else []
+
+    def _change(self, found: Difference) -> Change:
+        name = ROW_NUMBER.sub(".*", found.name)
+        label = self._labels.get(name) or name.rpartition(".")[2].replace("_", " ").capitalize()
+        options = self._options.get(name, {})
+        rows = [str(int(number[:9]) + 1) for number in ROW_NUMBER.findall(found.name)]
+        if rows and any(self._in_another_row(other, found.name) for other in self._drawn):
+            label = f"{label} ({'.'.join(rows)})"
+
+        def words(value: Value) -> str:
+            values = [value] if isinstance(value, str) else value
+            return ", ".join(options.get(one, one) for one in values)
+
+        return Change(label, words(found.was), words(found.now), found.contested)
+
+    @staticmethod
+    def _in_another_row(other: str, name: str) -> bool:
+        same_list = merging.list_of(other) == merging.list_of(name)
+        return same_list and ROW_NUMBER.findall(other)[0] != ROW_NUMBER.findall(name)[0]
 
     def error(self, name: str) -> str | None:
         """The errors of this field and its parts, which the summary then leaves out."""

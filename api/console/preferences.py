@@ -1,14 +1,20 @@
 """Which notifications reach a person, where and when; and their phone."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from fastapi import APIRouter, Response
 
+from api.console.editing import editing
 from api.console.visits import Visit
+from ntf import editables
 from ntf.channels import devices, phones
+from ntf.channels.models import Phone
+from ntf.db import Tx
 from ntf.notices.models import Preferences
 from ntf.notices.preferences import get_preferences, list_choices, put_preferences
+from ntf.tenant_settings import QuietHours
 
 router = APIRouter(prefix="/preferences")
 
@@ -25,14 +31,30 @@ async def show(visit: Visit) -> Response:
     return await visit.render(
         "preferences.html",
         preferences=preferences.model_dump(mode="json"),
+        timing=_timing(visit, preferences),
         types=choices.items,
         phone=phone,
+        consent=_consent(phone),
         devices=registered,
     )
 
 
-async def _save(visit: Visit, before: Preferences, **changes: Any) -> Response:
-    await visit.call(put_preferences, Preferences.parse(before.model_dump(mode="json") | changes))
+def _timing(visit: Visit, preferences: Preferences) -> dict[str, Any]:
+    own = preferences.quiet_hours
+    hours = own if isinstance(own, QuietHours) else visit.settings.quiet_hours or QuietHours()
+    return preferences.model_dump(mode="json") | {
+        "_quiet": "own" if own is hours else own,
+        "quiet_hours": {"start": f"{hours.start:%H:%M}", "end": f"{hours.end:%H:%M}"},
+    }
+
+
+def _consent(phone: Phone) -> dict[str, Any]:
+    return {"opt_in": phone.whatsapp_opt_in}
+
+
+async def _save(visit: Visit, tx: Tx, **changes: Any) -> Response:
+    before = (await get_preferences(tx, visit.caller)).model_dump(mode="json")
+    await put_preferences(tx, visit.caller, Preferences.parse(before | changes))
     return visit.redirect(PAGE, visit.gettext("Your preferences are saved."))
 
 
@@ -41,13 +63,16 @@ async def save_timing(visit: Visit) -> Response:
     form = visit.form
     with form.catching():
         own = {"start": form.get("quiet_hours.start"), "end": form.get("quiet_hours.end")}
-        return await _save(
-            visit,
-            await visit.call(get_preferences),
-            quiet_hours={"own": own, "OFF": "OFF"}.get(form.get("_quiet")),
-            digest=form.get("digest") or None,
-            digest_hour=form.get("digest_hour") or None,
-        )
+        async with editing(
+            visit, editables.preferences(visit.caller), partial(_timing, visit)
+        ) as tx:
+            return await _save(
+                visit,
+                tx,
+                quiet_hours={"own": own, "OFF": "OFF"}.get(form.get("_quiet")),
+                digest=form.get("digest") or None,
+                digest_hour=form.get("digest_hour") or None,
+            )
     return await show(visit)
 
 
@@ -55,22 +80,24 @@ async def save_timing(visit: Visit) -> Response:
 async def save_channels(visit: Visit) -> Response:
     """Only a box that was changed becomes a preference, so the rest go on following defaults."""
     with visit.form.catching():
-        before = await visit.call(get_preferences)
-        posted = visit.form.data()
-        types = before.model_dump(mode="json")["types"]
-        ticked = set(visit.form.all("_ticked"))
-        for box in ticked ^ set(visit.form.all("_was_ticked")):
-            key, _, channel = box.partition("/")
-            types.setdefault(key, {})[channel] = box in ticked
-        wider = {level: posted.get(level, {}) for level in ("channels", "categories")}
-        return await _save(visit, before, types=types, **wider)
+        async with editing(visit, editables.preferences(visit.caller)) as tx:
+            posted = visit.form.data()
+            types = (await get_preferences(tx, visit.caller)).model_dump(mode="json")["types"]
+            ticked = set(visit.form.all("_ticked"))
+            for box in ticked ^ set(visit.form.all("_was_ticked")):
+                key, _, channel = box.partition("/")
+                types.setdefault(key, {})[channel] = box in ticked
+            wider = {level: posted.get(level, {}) for level in ("channels", "categories")}
+            return await _save(visit, tx, types=types, **wider)
     return await show(visit)
 
 
 @router.post("/reset")
 async def reset_channels(visit: Visit) -> Response:
-    before = await visit.call(get_preferences)
-    return await _save(visit, before, channels={}, categories={}, types={})
+    with visit.form.catching():
+        async with editing(visit, editables.preferences(visit.caller)) as tx:
+            return await _save(visit, tx, channels={}, categories={}, types={})
+    return await show(visit)
 
 
 @router.post("/phone/code")
@@ -92,7 +119,8 @@ async def confirm_code(visit: Visit) -> Response:
 @router.post("/phone/whatsapp")
 async def set_whatsapp(visit: Visit) -> Response:
     with visit.form.catching():
-        await visit.call(phones.set_whatsapp_opt_in, visit.form.get("opt_in") == "true")
+        async with editing(visit, editables.phone(visit.caller), _consent) as tx:
+            await phones.set_whatsapp_opt_in(tx, visit.caller, visit.form.get("opt_in") == "true")
         return visit.redirect(PAGE, visit.gettext("Your preferences are saved."))
     return await show(visit)
 

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import phonenumbers
 from babel.core import get_locale_identifier, parse_locale
 from pydantic import AfterValidator, Field
 
-from ntf.values import Key, Model, Name, PersonId, Zone
+from ntf.values import Key, Model, Name, Patch, PersonId, Zone
 
 Status = Literal["ACTIVE", "INVITED", "PORTAL", "INACTIVE"]
 
@@ -88,13 +88,6 @@ class Person:
 
     def holds(self, role: str) -> bool:
         return any(held.role == role for held in self.roles)
-
-
-class Patch(Model):
-    """An omitted field stays as it was, and null clears one."""
-
-    def given(self) -> dict[str, Any]:
-        return {field: getattr(self, field) for field in self.model_fields_set}
 
 
 class PersonChange(Patch):

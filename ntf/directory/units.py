@@ -12,11 +12,10 @@ from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import tables, writes
 from ntf.directory.changes import announce_change
-from ntf.directory.models import Patch
 from ntf.directory.names import names_of
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
-from ntf.values import Name, PersonId
+from ntf.values import Name, Patch, PersonId
 
 
 class DepartmentChange(Patch):

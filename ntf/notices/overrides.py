@@ -11,6 +11,7 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
+from ntf.db.engine import Row
 from ntf.errors import Invalid, NotFound
 from ntf.notices import catalog, proofing
 from ntf.notices.definitions import Locale, NoticeType, Wording, normal_locale
@@ -62,11 +63,21 @@ async def list_overrides(tx: Tx, caller: Caller, filter: OverrideFilter) -> Page
     query = sa.select(notice_overrides).where(sa.tuple_(_o.type, _o.locale) > (type, locale))
     if filter.type:
         query = query.where(_o.type == filter.type)
-    found = [
-        SavedOverride(type=row.type, locale=row.locale, updated_at=row.updated_at, **row.wording)
-        for row in await tx.all(query.order_by(_o.type, _o.locale).limit(filter.limit + 1))
-    ]
+    rows = await tx.all(query.order_by(_o.type, _o.locale).limit(filter.limit + 1))
+    found = [_saved(row) for row in rows]
     return filter.page(found, lambda item: f"{item.type}/{item.locale}")
+
+
+async def get_override(tx: Tx, caller: Caller, type: str, locale: str) -> SavedOverride:
+    caller.require(Permission.TEMPLATE_MANAGE)
+    wanted = (_o.type == type) & (_o.locale == normal_locale(locale))
+    if row := await tx.first(sa.select(notice_overrides).where(wanted)):
+        return _saved(row)
+    raise NotFound("This type has no override in that locale.")
+
+
+def _saved(row: Row) -> SavedOverride:
+    return SavedOverride(type=row.type, locale=row.locale, updated_at=row.updated_at, **row.wording)
 
 
 async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverride:
@@ -77,6 +88,7 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
     wording = override.wording()
     # A template near its limits takes a while, and other requests share this event loop.
     await asyncio.to_thread(proofing.check_wording, entry.type, wording, override.locale)
+    await tx.lock("wording")
     row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
     upsert = insert(notice_overrides).values(type=override.type, locale=override.locale, **row)
     await tx.execute(

@@ -1,13 +1,14 @@
 """Working-time calendars, for the tenant and for each location."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from babel.dates import get_day_names
 from fastapi import APIRouter, Response
 
-from api.console.admin.adding import require_new
 from api.console.admin.people import ZONES
+from api.console.editing import adding, editing
 from api.console.visits import Visit
+from ntf import editables
 from ntf.directory import calendars
 from ntf.directory.working_time import Calendar, Weekday
 from ntf.paging import Paging
@@ -18,6 +19,13 @@ router = APIRouter(prefix="/admin/settings/calendars")
 
 class Located(Model):
     location: Name
+
+
+def _initial(calendar: Calendar) -> dict[str, Any]:
+    return calendar.model_dump() | {
+        "hours": {end: f"{at:%H:%M}" for end, at in calendar.hours},
+        "holidays": "\n".join(map(str, calendar.holidays)),
+    }
 
 
 @router.get("")
@@ -32,12 +40,7 @@ async def index(visit: Visit, location: Name | None = None) -> Response:
         "admin/settings/calendars.html",
         page=page,
         location=location,
-        initial=calendar.model_dump()
-        | {
-            "location": "" if page.items else "default",
-            "hours": {end: f"{at:%H:%M}" for end, at in calendar.hours},
-            "holidays": "\n".join(map(str, calendar.holidays)),
-        },
+        initial=_initial(calendar) | {"location": "" if page.items else "default"},
         days={day: day_names[number] for number, day in enumerate(get_args(Weekday))},
         zones=ZONES,
     )
@@ -47,16 +50,17 @@ async def index(visit: Visit, location: Name | None = None) -> Response:
 async def save(visit: Visit, location: Name | None = None) -> Response:
     form = visit.form
     with form.catching():
-        if location and "_delete" in form:
-            await visit.call(calendars.delete_calendar, location)
-        else:
-            typed = form.data()
-            place = Located.parse({"location": location or typed.pop("location", "")}).location
-            if not location:
-                await require_new(visit, "location", visit.call(calendars.get_calendar, place))
-            saturdays = form.all("working_saturdays[]")
-            typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
-            typed["holidays"] = form.get("holidays").replace(",", " ").split()
-            await visit.call(calendars.put_calendar, place, Calendar.parse(typed))
+        typed = form.data()
+        place = Located.parse({"location": location or typed.pop("location", "")}).location
+        stored = editables.calendar(place)
+        saving = editing(visit, stored, _initial) if location else adding(visit, stored, "location")
+        async with saving as tx:
+            if location and "_delete" in form:
+                await calendars.delete_calendar(tx, visit.caller, location)
+            else:
+                saturdays = form.all("working_saturdays[]")
+                typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
+                typed["holidays"] = form.get("holidays").replace(",", " ").split()
+                await calendars.put_calendar(tx, visit.caller, place, Calendar.parse(typed))
         return visit.redirect(visit.here(location=None), visit.gettext("Saved."))
     return await index(visit, location)

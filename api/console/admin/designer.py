@@ -13,8 +13,10 @@ from api.console.admin.chain_drafts import read_draft, reshape
 from api.console.admin.finders import people_in
 from api.console.admin.nesting import flat
 from api.console.context_fields import Field, fields_of, read_context
+from api.console.editing import editing
 from api.console.forms import Form
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals import trials, versions
 from ntf.approvals.chains import Chain
@@ -33,8 +35,8 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     async with visit.tx() as tx:
         number, chain = await versions.chain_of(tx, key, version)
         fields = fields_of(await stories.schema_of(tx, workflow))
-    editing = number if number in workflow.drafts else None
-    draft = chain.model_dump(mode="json", exclude=set() if editing else {"effective_from"})
+    draft_number = number if number in workflow.drafts else None
+    draft = _draft_of(chain, draft_number)
     form, shown = visit.form, _Results()
     opened = None
     if visit.request.method == "POST":
@@ -46,7 +48,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         form = visit.form = Form(FormData([*others, *flat(draft).items()]))
         with form.catching():
             if button == "save":
-                return await _save(visit, key, editing, Chain.parse(draft))
+                return await _save(visit, key, version, draft_number, Chain.parse(draft))
             if button == "export":
                 trial = await _dry_run(visit, key, Chain.parse(draft), fields)
                 return await dry_runs.download(visit, key, trial)
@@ -54,12 +56,14 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
                 await shown.dry_run(visit, key, Chain.parse(draft), fields)
             if button == "test" or (form.get("requester") and button in ("", "dry-run")):
                 await shown.test(visit, key, Chain.parse(draft), fields)
+        if form.differences:
+            draft = read_draft(form.data())
     return await visit.render(
         "admin/chains/designer.html",
         people=[*people_in(flat(draft)), *shown.people],
         workflow=workflow,
         number=number,
-        editing=editing,
+        editing=draft_number,
         draft=draft,
         initial=flat(draft),
         opened=opened,
@@ -72,11 +76,20 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     )
 
 
-async def _save(visit: PersonVisit, key: str, editing: int | None, chain: Chain) -> Response:
-    if editing:
-        saved = await visit.call(versions.update_draft, key, editing, chain)
-    else:
-        saved = await visit.call(versions.create_draft, key, chain)
+def _draft_of(chain: Chain, draft_number: int | None) -> dict[str, Any]:
+    return chain.model_dump(mode="json", exclude=set() if draft_number else {"effective_from"})
+
+
+async def _save(
+    visit: PersonVisit, key: str, start: int | None, draft_number: int | None, chain: Chain
+) -> Response:
+    """A new draft is checked too: it would undo whatever was published since it was begun."""
+    origin = editables.chain(key, start)
+    async with editing(visit, origin, lambda now: flat(_draft_of(now, draft_number))) as tx:
+        if draft_number:
+            saved = await versions.update_draft(tx, visit.caller, key, draft_number, chain)
+        else:
+            saved = await versions.create_draft(tx, visit.caller, key, chain)
     note = visit.gettext("Saved as a draft. Nothing changes until you publish it.")
     return visit.redirect(f"/console/admin/chains/{key}/versions/{saved.version}", note)
 

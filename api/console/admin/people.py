@@ -1,17 +1,21 @@
 """People and their roles. An id may hold any character, so it travels in the query string."""
 
 from dataclasses import asdict
+from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Response
 
 from api.console.admin.nesting import flat, listed, rows
+from api.console.editing import adding, editing
+from api.console.forms import Form
 from api.console.visits import Visit
+from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.instances import get_instance
-from ntf.directory import names, people
-from ntf.directory.models import PersonChange
+from ntf.directory import people
+from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased
 from ntf.erasure.operation import erase
 from ntf.errors import Invalid
@@ -27,6 +31,15 @@ class NewPerson(Model):
     id: PersonId
 
 
+def _initial(person: Person) -> dict[str, Any]:
+    return flat(asdict(person) | {"roles": [role.model_dump() for role in person.roles]})
+
+
+def _last_role(form: Form) -> int:
+    """How many rows hold the roles that were typed, which may be more than are stored."""
+    return max((row + 1 for row in range(201) if form.get(f"roles.{row}.role")), default=0)
+
+
 @router.get("")
 async def index(visit: Visit) -> Response:
     page = await visit.call(people.list_people, visit.query(people.PeopleFilter))
@@ -38,7 +51,6 @@ async def index(visit: Visit) -> Response:
 async def show(visit: Visit, id: PersonId | None = None) -> Response:
     visit.caller.require(Permission.DIRECTORY_WRITE)
     person = await visit.call(people.get_person, id) if id else None
-    held = [role.model_dump() for role in person.roles] if person else []
     in_the_way = visit.form.refusal.details.get("instance_ids", ()) if visit.form.refusal else ()
     async with visit.tx() as tx:
         unfinished = [await get_instance(tx, visit.caller, found) for found in in_the_way]
@@ -47,8 +59,8 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
         person=person,
         erased=is_erased(person),
         unfinished=unfinished,
-        initial=flat(asdict(person) | {"roles": held}) if person else {},
-        role_rows=len(held) + 1,
+        initial=_initial(person) if person else {},
+        role_rows=max(len(person.roles) if person else 0, _last_role(visit.form)) + 1,
         zones=ZONES,
     )
 
@@ -61,10 +73,9 @@ async def save(visit: Visit, id: PersonId | None = None) -> Response:
         roles = [row for row in rows(typed, "roles") if "role" in row]
         emptied = dict.fromkeys(PersonChange.model_fields)
         change = PersonChange.parse(emptied | {"name": ""} | typed | {"roles": roles})
-        async with visit.tx() as tx:
-            # Otherwise adding a person would overwrite the one who has that id.
-            if not id and await names.names_of(tx, [saved]):
-                raise Invalid.field("id", visit.gettext("Someone already has this id."))
+        person, taken = editables.person(saved), visit.gettext("Someone already has this id.")
+        saving = editing(visit, person, _initial) if id else adding(visit, person, "id", taken)
+        async with saving as tx:
             await people.put_person(tx, visit.caller, saved, change)
         return visit.redirect(f"{PAGE}/person?{urlencode({'id': saved})}", visit.gettext("Saved."))
     return await show(visit, id)

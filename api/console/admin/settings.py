@@ -1,30 +1,37 @@
 """The tenant's settings, and the log of who changed what."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 
 from api.console.admin.nesting import flat, part
 from api.console.admin.people import ZONES
+from api.console.editing import editing
 from api.console.visits import Visit
+from ntf import editables
 from ntf.access import audit
 from ntf.directory.settings import get_settings, patch_settings
-from ntf.tenant_settings import QuietHours
+from ntf.tenant_settings import QuietHours, TenantSettings
 
 router = APIRouter(prefix="/admin")
 
 _RETRIES = "webhooks.retry_seconds"
 
 
-@router.get("/settings")
-async def show(visit: Visit) -> Response:
-    settings = await visit.call(get_settings)
+def _initial(settings: TenantSettings) -> dict[str, Any]:
     quiet = settings.quiet_hours or QuietHours()
-    initial = flat(settings.model_dump(mode="json")) | {
+    return flat(settings.model_dump(mode="json")) | {
         "_quiet": settings.quiet_hours is not None,
         "quiet_hours.start": f"{quiet.start:%H:%M}",
         "quiet_hours.end": f"{quiet.end:%H:%M}",
         _RETRIES: ", ".join(f"{seconds:g}" for seconds in settings.webhooks_retry_seconds),
     }
+
+
+@router.get("/settings")
+async def show(visit: Visit) -> Response:
+    initial = _initial(await visit.call(get_settings))
     return await visit.render("admin/settings/general.html", initial=initial, zones=ZONES)
 
 
@@ -37,7 +44,8 @@ async def save(visit: Visit) -> Response:
             patch["quiet_hours"] = None
         if part(patch, "webhooks").pop("retry_seconds", None):
             patch[_RETRIES] = form.get(_RETRIES).replace(",", " ").split()
-        await visit.call(patch_settings, patch)
+        async with editing(visit, editables.settings(), _initial) as tx:
+            await patch_settings(tx, visit.caller, patch)
         return visit.redirect("/console/admin/settings", visit.gettext("Saved."))
     return await show(visit)
 

@@ -8,8 +8,10 @@ from fastapi import APIRouter, Response
 
 from api.console.admin import finders
 from api.console.admin.nesting import flat, listed, rows
+from api.console.editing import editing
 from api.console.language import N_
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
 from ntf.notices import catalog, subscriptions
 from ntf.notices.subscriptions import NewSubscription, Recipient, Subscription, SubscriptionFilter
 from ntf.paging import Paging
@@ -46,6 +48,10 @@ def _rows_of(subscription: Subscription) -> list[dict[str, Any]]:
     return [row | {"kind": next(kind for kind in _KINDS if kind in row)} for row in given]
 
 
+def _fields(subscription: Subscription) -> dict[str, Any]:
+    return subscription.model_dump(mode="json") | {"recipients": _rows_of(subscription)}
+
+
 def _recipient(row: Mapping[str, Any]) -> dict[str, Any]:
     kind = str(row["kind"])
     if kind == "resolver":
@@ -75,15 +81,15 @@ async def edit(visit: Visit, id: str) -> Response:
     labels, form = await _labels(visit), visit.form
     initial: dict[str, Any] = {"recipients": [{"kind": "field", "field": "requester"}]}
     if id != "new":
-        stored = await visit.call(subscriptions.get_subscription, id)
-        initial = stored.model_dump(mode="json") | {"recipients": _rows_of(stored)}
+        initial = _fields(await visit.call(subscriptions.get_subscription, id))
     recipients = initial["recipients"]
     if visit.request.method == "POST":
         with form.catching():
-            typed = listed(form.data())
-            recipients = rows(typed, "recipients")
+            recipients = rows(listed(form.data()), "recipients")
+            saving = editing(visit, editables.subscription(id), lambda rule: flat(_fields(rule)))
             if "_delete" in form:
-                await visit.call(subscriptions.delete_subscription, id)
+                async with saving as tx:
+                    await subscriptions.delete_subscription(tx, visit.caller, id)
                 return visit.redirect(PAGE, visit.gettext("The subscription is deleted."))
             if "_more" not in form:
                 chosen = [_recipient(row) for row in recipients if "kind" in row]
@@ -91,8 +97,11 @@ async def edit(visit: Visit, id: str) -> Response:
                 if id == "new":
                     await visit.call(subscriptions.create_subscription, new)
                 else:
-                    await visit.call(subscriptions.update_subscription, id, new)
+                    async with saving as tx:
+                        await subscriptions.update_subscription(tx, visit.caller, id, new)
                 return visit.redirect(PAGE, visit.gettext("Saved."))
+        if form.differences:
+            recipients = rows(listed(form.data()), "recipients")
     return await visit.render(
         "admin/notices/subscription.html",
         is_new=id == "new",

@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from api.console.admin.adding import require_new
+from api.console.editing import adding, editing
 from api.console.visits import Visit
+from ntf import editables
 from ntf.directory import units
-from ntf.directory.models import Patch
 from ntf.paging import Paging
-from ntf.values import Model, Name
+from ntf.values import Model, Name, Patch
 
 router = APIRouter(prefix="/admin/people/units/{kind}")
 
@@ -44,13 +44,13 @@ async def index(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
 async def save(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
     (store, change), form = _KINDS[kind], visit.form
     with form.catching():
-        if key and "_delete" in form:
-            await visit.call(store.delete, key)
-        else:
-            wanted = change.parse({name: form.get(name) or None for name in change.model_fields})
-            saved = key or Keyed.parse({"key": form.get("key")}).key
-            if not key:
-                await require_new(visit, "key", visit.call(store.get, saved))
-            await visit.call(store.put, saved, wanted)
+        saved = key or Keyed.parse({"key": form.get("key")}).key
+        unit = editables.unit(store, saved)
+        async with editing(visit, unit) if key else adding(visit, unit, "key") as tx:
+            if key and "_delete" in form:
+                await store.delete(tx, visit.caller, key)
+            else:
+                typed = {name: form.get(name) or None for name in change.model_fields}
+                await store.put(tx, visit.caller, saved, change.parse(typed))
         return visit.redirect(visit.here(key=None), visit.gettext("Saved."))
     return await index(visit, kind, key)

@@ -1,6 +1,7 @@
 """Notice types: turning the optional ones off, and the tenant's own wording for each."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from babel import Locale as KnownLocale
@@ -8,9 +9,11 @@ from babel import UnknownLocaleError
 from fastapi import APIRouter, Response
 
 from api.console.admin.nesting import flat, listed, part
+from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
 from ntf.notices import catalog, overrides
-from ntf.notices.definitions import Locale, NoticeType
+from ntf.notices.definitions import Locale, NoticeType, Wording
 from ntf.notices.overrides import Override, OverrideFilter, PreviewRequest
 from ntf.paging import Paging
 
@@ -37,30 +40,40 @@ async def edit(visit: Visit, key: str, locale: Locale = "en") -> Response:
     saved = (await visit.call(overrides.list_overrides, OverrideFilter(type=key))).items
     own = {override.locale: override.wording() for override in saved}
     known = view.definition.templates | own
-    wording = known.get(locale) or known.get(locale.partition("-")[0]) or known["en"]
+    others = view.definition.templates | {code: own[code] for code in own if code != locale}
+    inherited = others.get(locale) or others.get(locale.partition("-")[0]) or others["en"]
+    wording = own.get(locale, inherited)
+    initial = partial(_initial, view.definition)
+    saving = editing(visit, editables.wording(key, locale), initial, absent=initial(inherited))
     fields, preview = wording.model_dump(), None
     with visit.form.catching():
         typed = _typed(visit, view.definition) if visit.request.method == "POST" else fields
         typed = typed | {"type": key, "locale": locale}
         if "_save" in visit.form:
-            await visit.call(overrides.put_override, Override.parse(typed))
+            async with saving as tx:
+                await overrides.put_override(tx, visit.caller, Override.parse(typed))
             return visit.redirect(visit.here(), visit.gettext("Saved."))
         if "_reset" in visit.form:
-            await visit.call(overrides.delete_override, key, locale)
+            async with saving as tx:
+                await overrides.delete_override(tx, visit.caller, key, locale)
             return visit.redirect(visit.here(), visit.gettext("The standard wording is back."))
         url = visit.runtime.config.url
         preview = await visit.call(overrides.preview, PreviewRequest.parse(typed), url)
-    labels = [wording.actions.get(action.key) for action in view.definition.actions]
     return await visit.render(
         "admin/notices/wording.html",
         type=view.definition,
         locale=locale,
         locales={code: _language(visit, code) for code in dict.fromkeys([*known, locale])},
         overridden=locale in own,
-        initial=flat(fields | {"actions": labels}),
+        initial=initial(wording),
         parameters=len(wording.whatsapp.parameters) if wording.whatsapp else 0,
         preview=preview,
     )
+
+
+def _initial(type: NoticeType, wording: Wording) -> dict[str, str]:
+    labels = [wording.actions.get(action.key) for action in type.actions]
+    return flat(wording.model_dump() | {"actions": labels})
 
 
 def _typed(visit: PersonVisit, type: NoticeType) -> dict[str, Any]:

@@ -5,9 +5,14 @@ const KEYS = { a: "approve", s: "send_back", r: "reject" };
 
 const form = document.getElementById("inbox");
 const dialog = document.getElementById("verdict");
+const comment = dialog?.querySelector("textarea");
 const rows = [...document.querySelectorAll("#inbox .swipe")];
 const box = (row) => row.querySelector("input");
 const selected = () => rows.filter((row) => box(row).checked);
+
+// The one dialog serves every task, so what is typed is kept for the tasks that it was typed for.
+const comments = new Map();
+const keyOf = (chosen) => chosen.map((row) => box(row).value).join();
 
 function showSelection() {
   const count = selected().length;
@@ -26,6 +31,8 @@ function select(chosen) {
 function ask(decision, chosen = selected()) {
   const before = selected();
   select(chosen);
+  comment.value = comments.get(keyOf(chosen)) ?? "";
+  comment.oninput = () => comments.set(keyOf(chosen), comment.value);
   dialog.addEventListener("close", () => select(before), { once: true });
   const line = (row) => Object.assign(document.createElement("li"), { textContent: row.dataset.heading });
   dialog.querySelector("[data-chosen]").replaceChildren(...chosen.map(line));
@@ -85,5 +92,8 @@ if (form) {
   showSelection();
 
   const refused = dialog.querySelector("[data-refused-decision]");
-  if (refused && selected().length) ask(refused.value);
+  if (refused && selected().length) {
+    comments.set(keyOf(selected()), comment.value);
+    ask(refused.value);
+  }
 }

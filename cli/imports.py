@@ -100,7 +100,8 @@ def _print(report: ImportReport) -> None:
                 f"{field} {new!r}" if change.new else f"{field} {old!r} → {new!r}"
                 for field, (old, new) in change.fields.items()
             )
-            typer.echo(f"{'+' if change.new else '~'} {change.id}: {', '.join(fields)}")
+            mark = "+" if change.new else "-" if change.deactivated else "~"
+            typer.echo(f"{mark} {change.id}: {', '.join(fields)}")
     for warning in report.warnings:
         typer.echo(f"Warning: {warning}", err=True)
     counts = f"{report.created:,} new, {report.updated:,} updated, {report.unchanged:,} unchanged"

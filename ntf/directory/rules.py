@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.directory.models import Person
@@ -28,6 +28,18 @@ class Change:
     def between(cls, before: Person | None, after: Person) -> Self:
         old = before or Person(after.id, name="")
         return cls(before, after, tuple(f for f in FIELDS if getattr(old, f) != getattr(after, f)))
+
+    @property
+    def deactivates(self) -> bool:
+        if self.before is None or "status" not in self.fields:
+            return False
+        return self.before.active or self.after.status == "INACTIVE"
+
+    @property
+    def audited(self) -> dict[str, Any]:
+        """For the audit log, which keeps no personal details. Roles have an entry of their own."""
+        status = {"status": self.after.status} if self.before and "status" in self.fields else {}
+        return {"fields": [field for field in self.fields if field != "roles"], **status}
 
     @property
     def granted(self) -> list[str]:

@@ -30,7 +30,7 @@ def everyone(idle_org):
     return load
 
 
-@pytest.mark.parametrize("nobody", ["", "None", "N/A", "#N/A", "NULL", "-", "NA"])
+@pytest.mark.parametrize("nobody", ["", "None", "N/A", "NULL", "-", "NA"])
 async def test_managers_may_follow_their_reports_and_ids_stay_as_typed(run, everyone, nobody):
     await run(f"id,name,manager\n007,Bond,01\n7,Seven,007.0\n01,M,{nobody}\n")
     people = await everyone()
@@ -170,3 +170,25 @@ async def test_oracles_hr_sample_imports_as_it_is(idle_org, ada, everyone):
         assert person.department == (row["department_id"] or None)
     sales = {"key": "80", "name": "Sales", "head_id": "145"}
     assert (await ada.get("/departments/80")).json() == sales
+
+
+async def test_each_person_that_an_import_changes_is_audited(ada, run):
+    await run("id,name,status\neve,Eve,Terminated\npia,Pia Sen,Active\n")
+    entries = (await ada.get("/audit", params={"action": "person.updated"})).json()["items"]
+    assert {entry["target"]: entry["details"] for entry in entries} == {
+        "eve": {"fields": ["status"], "status": "INACTIVE"},
+        "pia": {"fields": ["name"]},
+    }
+
+
+async def test_a_department_keeps_its_head_when_the_cell_cannot_be_read(idle_org, ada, tmp_path):
+    async def head_after(text):
+        (file := tmp_path / "departments.csv").write_text(f"Department,Name,Head\n{text}\n")
+        await ntf(idle_org.runtime, "departments", "import", file, "--tenant", idle_org.tenant)
+        return (await ada.get("/departments/eng")).json()["head_id"]
+
+    with pytest.raises(Invalid, match=r"C2 \(Head\) holds the error #N/A"):
+        await head_after("eng,Engineering,#N/A")
+    assert await head_after("eng,Engineering") == "dana"
+    address = (await ada.get("/people/max")).json()["email"]
+    assert await head_after(f"eng,Engineering,{address}") == "max"

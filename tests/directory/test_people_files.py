@@ -41,7 +41,6 @@ def workbook(**sheets):
         "Staff list, May 2026\nName,Acme\n\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n01,", "\nid,name,manager_id\n01,"),
         CLEAN.replace("007", '"=""007"""').replace("ë ", "e\u0308\u00a0").replace(",", " , ", 2),
-        CLEAN.replace("Roy,", "Roy"),
         'Employee ID,Full Name,Reports To\n"007", "Zoë\nRao", "01"\n01,Max Roy,',
         "Worker_Id;LAST NAME;first-name;Manager Name;Supervisor #\n007;Rao;Zoë;M;01\n01;Roy;Max;;",
     ],

@@ -4,17 +4,19 @@ import re
 
 from fastapi import APIRouter, Response
 
-from api.console.visits import Visit
+from api.console.visits import PersonVisit, Visit
 from ntf.access.permissions import Permission
 from ntf.directory.imports.departments import import_departments
 from ntf.directory.imports.models import ImportOptions
 from ntf.directory.imports.people import import_people
-from ntf.errors import Invalid, TooLarge
+from ntf.errors import Invalid, NtfError, TooLarge
 
 router = APIRouter(prefix="/admin/people/import")
 
 # Refusals suggest the command line's flags. Here those are fields of the form.
-_FLAGS = re.compile(r", as in --.*(?=\.$)|Name it with --map \S+ |--map: ")
+_FLAGS = re.compile(r", as in --.*(?=\.$)|--map: |(?<=\.) [A-Z][^.\n]* --(map|sheet) [^.\n]*\.")
+# Typed in place of a heading, since a field left empty means "find it yourself".
+_LEAVE_OUT = "-"
 
 
 @router.api_route("", methods=["GET", "POST"])
@@ -25,15 +27,13 @@ async def run(visit: Visit) -> Response:
     if visit.request.method == "POST":
         with form.catching():
             data = await form.file("file").read()
-            options = {name: value for name, value in form.data().items() if name != "kind"}
-            if not of_people:  # Their fields are hidden, but still posted.
-                options |= {"columns": {}, "deactivate_missing": False}
-            asked = ImportOptions.parse(options | {"dry_run": "_import" not in form})
             try:
                 importer = import_people if of_people else import_departments
-                report = await visit.call(importer, data, asked)
+                report = await visit.call(importer, data, _options(visit, of_people))
             except (Invalid, TooLarge) as error:
-                faults = _FLAGS.sub("", error.message)
+                faults = _in_words_of_the_form(visit, error)
+            else:
+                report.warnings = [_FLAGS.sub("", warning) for warning in report.warnings]
     if report and not report.dry_run:
         done = visit.gettext(
             "Imported: %(created)s new, %(updated)s updated, %(deactivated)s deactivated.",
@@ -42,3 +42,29 @@ async def run(visit: Visit) -> Response:
         listing = "people" if of_people else "people/units/departments"
         return visit.redirect(f"/console/admin/{listing}", done)
     return await visit.render("admin/people/import.html", report=report, faults=faults)
+
+
+def _options(visit: PersonVisit, of_people: bool) -> ImportOptions:
+    typed = visit.form.data()
+    # The fields for the other kind of file are hidden, but still posted.
+    options = ImportOptions.parse(
+        {name: typed[name] for name in ("sheet", "encoding") if name in typed}
+        | {
+            "columns": typed.get("columns" if of_people else "department_columns", {}),
+            "deactivate_missing": of_people and typed.get("deactivate_missing", False),
+            "dry_run": "_import" not in visit.form,
+        }
+    )
+    left_out = {field: "" for field, name in options.columns.items() if name == _LEAVE_OUT}
+    return options.model_copy(update={"columns": options.columns | left_out})
+
+
+def _in_words_of_the_form(visit: PersonVisit, error: NtfError) -> str:
+    if error.code != "unused_status":
+        return _FLAGS.sub("", error.message)
+    return visit.gettext(
+        "The column “%(column)s” is not being read, but says “%(word)s” in row %(row)s. Is it the "
+        "status? Under Columns and options, give Status the heading to read, or a dash (-) to "
+        "read none.",
+        **error.details,
+    )

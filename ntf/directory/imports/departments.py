@@ -9,8 +9,9 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
-from ntf.directory import writes
+from ntf.directory import queries, writes
 from ntf.directory.changes import announce_change
+from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.models import (
     ImportOptions,
     ImportReport,
@@ -21,9 +22,11 @@ from ntf.directory.imports.models import (
     preview,
 )
 from ntf.directory.imports.people_file import id_fault
-from ntf.directory.imports.spellings import People, Spellings
-from ntf.directory.imports.table import Table, headers, is_blank, open_table
-from ntf.directory.tables import departments, people
+from ntf.directory.imports.references import NobodyFound, People, SeveralFound
+from ntf.directory.imports.table import Table, headers, open_table
+from ntf.directory.known import known_names
+from ntf.directory.spellings import Spellings
+from ntf.directory.tables import departments
 from ntf.directory.units import Department, DepartmentChange
 from ntf.errors import Invalid
 
@@ -37,7 +40,11 @@ _VOCABULARY = {
         headers("department name,dept name,name"),
     ],
     "name": [headers("department name,dept name,name"), headers("department,dept")],
-    "head_id": [headers(_HEAD, ",id,no,number,code,employee id")],
+    "head_id": [
+        headers(_HEAD, ",id,no,number,code,employee id"),
+        headers(_HEAD, "email,email address,email id"),
+        headers(_HEAD, "name"),
+    ],
 }
 
 
@@ -48,16 +55,14 @@ async def import_departments(
     table = await asyncio.to_thread(open_table, data, options, _VOCABULARY)
     await writes.begin_writing(tx, caller)
     before = {row.key: Department(**row._mapping) for row in await tx.all(sa.select(departments))}
-    staff = await tx.all(sa.select(people.c.id, people.c.department))
-    staffed = {person.department for person in staff if person.department}
-    keys, heads = Spellings([*before, *staffed]), People({person.id for person in staff})
+    keys, heads = (await known_names(tx)).departments, People(await queries.load(tx))
     listed = await asyncio.to_thread(_read, table, before, keys, heads, progress)
 
     changed = [after for key, after in listed.items() if after != before.get(key)]
     changed.sort(key=lambda after: after.key not in before)
     created = len(listed.keys() - before.keys())
     known = before | listed
-    headless = sorted(key for key in staffed if key not in known or not known[key].head_id)
+    headless = sorted(key for key in keys.staffed if key not in known or not known[key].head_id)
     warning = f"Departments that have people and no head: {first_few(headless)}."
     report = ImportReport(
         dry_run=options.dry_run,
@@ -66,7 +71,7 @@ async def import_departments(
         unchanged=len(listed) - len(changed),
         columns=table.columns,
         ignored_columns=table.ignored,
-        warnings=[warning] if headless else [],
+        warnings=[*table.warnings(), *([warning] if headless else [])],
         preview=preview(((d.key, before.get(d.key), d) for d in changed), ("name", "head_id")),
     )
     if changed and not options.dry_run:
@@ -87,8 +92,9 @@ def _read(
     problems = Problems()
     listed: dict[str, Department] = {}
     rows: dict[str, int] = {}
-    for row, cells in table.records(problems, progress):
-        key = keys.settle(cells["key"]) or ""
+    for (row, *_), cells in table.records(problems, progress):
+        key = keys.settle(cells["key"])
+        cells.pop(table.cut_field(row, before.get(key)) or "", None)
         if fault := id_fault(key):
             problems.add("Rows without a usable id", row, fault)
         elif rows.setdefault(key, row) != row:
@@ -96,9 +102,10 @@ def _read(
         else:
             try:
                 given = _change(cells, heads).given()
-            except KeyError:
-                message = f"nobody has the id {cells['head_id']!r}; import people first"
-                problems.add("Unknown heads", row, message)
+            except NobodyFound as error:
+                problems.add("Unknown heads", row, f"{error}; import people first")
+            except SeveralFound as error:
+                problems.add("Unclear heads", row, str(error))
             except Invalid as error:
                 problems.add("Invalid names", row, error.message)
             else:

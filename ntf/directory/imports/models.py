@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ntf.directory.rules import Change
 from ntf.errors import Invalid
 from ntf.values import Model, Text
 
@@ -39,11 +40,12 @@ class RowChange(BaseModel):
     id: str
     name: str | None
     new: bool
+    deactivated: bool = False
     fields: dict[str, tuple[str | None, str | None]]
 
 
 class ImportReport(BaseModel):
-    """`preview` has the first changes, those to existing records before new ones."""
+    """`preview` has the first changes: deactivations, other changes, and then new records."""
 
     dry_run: bool
     created: int
@@ -60,13 +62,16 @@ def preview(pairs: Iterable[tuple[str, Any, Any]], fields: Sequence[str]) -> lis
     """Each pair is an id, then the record before (None if new) and after."""
     rows = []
     for key, before, after in islice(pairs, _PREVIEWED):
-        values = {f: (_shown(getattr(before, f, None)), _shown(getattr(after, f))) for f in fields}
+        values = {f: (shown(getattr(before, f, None)), shown(getattr(after, f))) for f in fields}
         differing = {field: (old, new) for field, (old, new) in values.items() if old != new}
-        rows.append(RowChange(id=key, name=after.name, new=before is None, fields=differing))
+        gone = "status" in differing and Change.between(before, after).deactivates
+        rows.append(
+            RowChange(id=key, name=after.name, new=not before, deactivated=gone, fields=differing)
+        )
     return rows
 
 
-def _shown(value: Any) -> str | None:
+def shown(value: Any) -> str | None:
     return (";".join(map(str, value)) if isinstance(value, tuple) else value) or None
 
 

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import available_timezones
 
+from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.models import ImportOptions, Problems, Progress
-from ntf.directory.imports.table import Table, headers, is_blank, missing_column, open_table
-from ntf.directory.models import PersonChange, Status, email_address, phone_number
+from ntf.directory.imports.statuses import UnusedColumns, status_in
+from ntf.directory.imports.table import Table, headers, missing_column, open_table, plain
+from ntf.directory.models import PersonChange, email_address, phone_number
 from ntf.errors import Invalid
 
 _ID = "id,no,num,number,code"
@@ -32,7 +34,11 @@ VOCABULARY = {
         headers("mobile,mobile phone,cell,cell phone", ",no,number"),
         headers("phone,work phone,telephone,contact", ",no,number") - {"contact"},
     ],
-    "manager_id": [headers(_BOSS, f",{_ID},employee id,emp id,employee number,employee code")],
+    "manager_id": [
+        headers(_BOSS, f",{_ID},employee id,emp id,employee number,employee code"),
+        headers(_BOSS, "email,email address,email id,work email"),
+        headers(_BOSS, "name,full name"),
+    ],
     "department": [headers("department,dept", f"{_ID},key"), headers("department,dept", ",name")],
     "location": [
         headers("location,work location,office location", ",name,id,code"),
@@ -40,15 +46,16 @@ VOCABULARY = {
     ],
     "timezone": [headers("time zone,tz")],
     "locale": [headers("locale"), headers("language,preferred language")],
-    "status": [headers("status,employee status,employment status,worker status,active,is active")],
+    "status": [
+        headers("status,employee status,employment status,worker status,active,is active"),
+        headers(f"{_WORKER},position,assignment,hr,employment,active", "status,status description"),
+    ],
     "roles": [headers("roles,ntf roles")],
 }
 
-_STATUSES = {
-    **{status.lower(): status for status in get_args(Status)},
-    **dict.fromkeys(["yes", "y", "true", "1", "employed", "current", "on leave"], "ACTIVE"),
-    **dict.fromkeys(["no", "n", "false", "0", "terminated", "left", "exited"], "INACTIVE"),
-}
+# Under any other header, a name beside one of its parts may be just the other part.
+_WHOLE_NAME = re.compile("full|display|legal")
+_WORD = re.compile(r"[^\s,.-]+")
 # What Excel leaves of a long number: 1.23457E+11.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
@@ -57,7 +64,11 @@ _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 class PersonRow:
     row: int
     fields: dict[str, Any]
-    manager: str | None  # as typed; None when the file has no such column
+    # As typed, since their meaning depends on the directory. None where the row has no such cell.
+    manager: str | None
+    roles: str | None
+    # A first or last name alone will do for someone new, but must not replace a whole name.
+    half_name: bool
 
 
 @dataclass(slots=True)
@@ -66,24 +77,34 @@ class PeopleFile:
     people: dict[str, PersonRow] = field(default_factory=dict)
     # The rows in which a contact detail was there but of no use, by field.
     unusable: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    warnings: list[str] = field(default_factory=list)
 
 
 def read_people(
     data: bytes, options: ImportOptions, problems: Problems, progress: Progress
 ) -> PeopleFile:
-    file = PeopleFile(open_table(data, options, VOCABULARY))
-    if len(file.table.positions) == 1:
-        raise missing_column("name", file.table.header)
-    for row, cells in file.table.records(problems, progress):
+    table = open_table(data, options, VOCABULARY)
+    file, unused = PeopleFile(table), UnusedColumns(table)
+    whole_names = bool(_WHOLE_NAME.search(plain(table.columns.get("name", ""))))
+    parts = table.positions.keys() & {"first_name", "last_name"}
+    for row, cells in table.records(problems, progress):
         person = cells.pop("id")
         if fault := id_fault(person):
-            problems.add("Rows without a usable id", row, fault)
+            problems.add("Rows without a usable id", row.number, fault)
         elif person in file.people:
             first = file.people[person].row
-            problems.add("Duplicate ids", row, f"{person!r} is also in row {first}")
+            problems.add("Duplicate ids", row.number, f"{person!r} is also in row {first}")
         else:
-            manager = cells.pop("manager_id", None)
-            file.people[person] = PersonRow(row, _fields(cells, row, file, problems), manager)
+            manager, roles = cells.pop("manager_id", None), cells.pop("roles", None)
+            name, whole = _name(cells, parts, whole_names)
+            fields = _fields(name, cells, row.number, file, problems)
+            file.people[person] = PersonRow(row.number, fields, manager, roles, not whole)
+            unused.look_at(row, fields.get("status"))
+    if "status" not in options.columns:
+        unused.refuse_if_any_is_a_status()
+    if len(table.positions) == 1:
+        raise missing_column("name", table.header)
+    file.warnings += [*table.warnings(), *unused.warnings()]
     return file
 
 
@@ -99,21 +120,44 @@ def id_fault(cell: str) -> str | None:
     return None
 
 
+def _name(cells: dict[str, str], parts: set[str], whole_names: bool) -> tuple[str, bool]:
+    """Takes the name out of `cells`, and says whether that is all of it."""
+    name = _as_name(cells.pop("name", ""))
+    if not parts:
+        return name, True
+    complete = parts <= cells.keys()
+    first, last = _as_name(cells.pop("first_name", "")), _as_name(cells.pop("last_name", ""))
+    if not name:
+        return f"{first} {last}".strip(), complete and len(parts) == 2
+    if whole_names or len(parts) != 1:
+        return name, True
+    if set(_WORD.findall((first + last).casefold())) <= set(_WORD.findall(name.casefold())):
+        return name, complete
+    return f"{first} {name} {last}".strip(), True
+
+
+def _as_name(cell: str) -> str:
+    """Null and None are real surnames, but a dash or N/A is nobody's."""
+    return "" if is_blank(cell) and not cell.isalpha() else cell
+
+
 def _fields(
-    cells: dict[str, str], row: int, file: PeopleFile, problems: Problems
+    name: str, cells: dict[str, str], row: int, file: PeopleFile, problems: Problems
 ) -> dict[str, Any]:
-    # Null and None are real surnames, so only an empty name is blank.
-    parts = [cells.pop("first_name", ""), cells.pop("last_name", "")]
-    name = cells.pop("name", "") or " ".join(filter(None, parts))
     given: dict[str, Any] = {key: None if is_blank(cell) else cell for key, cell in cells.items()}
     if name:
         given["name"] = name
-    if status := given.pop("status", None):
-        given["status"] = _STATUSES.get(status.lower(), status)
+    if typed := given.pop("status", None):
+        if status := status_in(typed):
+            given["status"] = status
+        else:
+            message = (
+                f"{typed[:60]!r} is not a status such as Active, On leave or Terminated. "
+                'If the column means something else, add --map status="".'
+            )
+            problems.add("Invalid status", row, message)
     if zone := given.get("timezone"):
         given["timezone"] = _zones().get(zone.lower(), zone)
-    if "roles" in given:
-        given["roles"] = [_role(r) for r in (given["roles"] or "").split(";") if r.strip()]
     contact = {}
     for key, parse in (("email", email_address), ("phone", phone_number)):
         if given.get(key):
@@ -129,17 +173,6 @@ def _fields(
             shown = (cells.get(key) or name)[:60]
             problems.add(f"Invalid {key}", row, f"{shown!r}: {fault['message']}")
         return {"name": name}
-
-
-def _role(text: str) -> dict[str, str | None]:
-    """`hr_manager`, `hr_manager@Pune`, `hr_manager@Pune/Sales` or `hr_manager@/Sales`."""
-    role, _, scope = text.partition("@")
-    location, _, department = scope.partition("/")
-    return {
-        "role": role.strip().lower().replace(" ", "_"),
-        "location": location.strip() or None,
-        "department": department.strip() or None,
-    }
 
 
 @cache

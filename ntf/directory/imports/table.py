@@ -1,13 +1,24 @@
 """Finds a file's header row, and works out which column is which field."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
-from ntf.directory.imports.models import MAX_ROWS, TOO_MANY_ROWS, ImportOptions, Problems, Progress
-from ntf.directory.imports.sheets import Sheet, open_sheets, tidy
+from openpyxl.utils import get_column_letter
+
+from ntf.directory.imports.cells import ERROR, Row, Sheet, holds_error, tidy
+from ntf.directory.imports.models import (
+    MAX_ROWS,
+    TOO_MANY_ROWS,
+    ImportOptions,
+    Problems,
+    Progress,
+    first_few,
+    shown,
+)
+from ntf.directory.imports.sheets import open_sheets
 from ntf.errors import Invalid, TooLarge
 from ntf.values import suggest
 
@@ -15,30 +26,33 @@ from ntf.values import suggest
 Vocabulary = Mapping[str, Sequence[frozenset[str]]]
 
 _HEADER_WITHIN = 50
-_NOTHING = frozenset(
-    {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "null", "nil", "\\n"}
-)
+# Fields whose cell lists several values, perhaps one on each line.
+_LISTS = ("roles",)
 
 
 def headers(stems: str, endings: str = "") -> frozenset[str]:
     """Every stem with every ending. Both are comma-separated, and an ending may be empty."""
-    return frozenset(_plain(s + e) for s in stems.split(",") for e in endings.split(","))
+    return frozenset(plain(s + e) for s in stems.split(",") for e in endings.split(","))
 
 
-def is_blank(cell: str) -> bool:
-    return cell.lower() in _NOTHING
-
-
-def _plain(header: str) -> str:
+def plain(header: str) -> str:
     return re.sub(r"[\W_]+", "", tidy(header).casefold().replace("#", "no"))
 
 
-@dataclass(frozen=True, slots=True)
+def title(header: Sequence[str], position: int) -> str:
+    """A column with no header goes by its letter."""
+    return header[position] or get_column_letter(position + 1)
+
+
+@dataclasses.dataclass(slots=True)
 class Table:
     sheet: Sheet
     header_row: int
     header: list[str]
     positions: dict[str, int]
+    _short_rows: list[int] = dataclasses.field(default_factory=list)
+    # The row, field and text at which the file seems to have been cut off.
+    _cut: tuple[int, str, str] | None = None
 
     @property
     def columns(self) -> dict[str, str]:
@@ -51,33 +65,92 @@ class Table:
 
     def records(
         self, problems: Problems, progress: Progress
-    ) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each row's number and its cells by field."""
+    ) -> Iterator[tuple[Row, dict[str, str]]]:
+        """Each row, and its cells by field. A cell that is absent or unreadable is left out."""
         # Gone through once beforehand, a file past the limit costs no memory before it is refused.
         if self.sheet.name is None and (self.sheet.length or 0) > MAX_ROWS:
             for _ in self._rows():
                 pass
         width, repeated_header, count, empty = len(self.header), self.columns, 0, True
-        for count, (row, cells) in enumerate(self._rows(), 1):
+        key = next(iter(self.positions))
+        for count, row in enumerate(self._rows(), 1):
             if count % 1000 == 0:
-                progress("Reading", row, self.sheet.length)
-            if self.sheet.name is None and any(map(str.strip, cells[width:])):
-                message = f"{len(cells)} cells under {width} headers; is a separator unquoted?"
-                problems.add("Rows with too many cells", row, message)
+                progress("Reading", row.number, self.sheet.length)
+            if self.sheet.name is not None:  # A workbook does not save its empty cells.
+                row.cells.extend([""] * (width - len(row.cells)))
+            elif any(map(str.strip, row.cells[width:])):
+                message = f"{len(row.cells)} cells under {width} headers; is a separator unquoted?"
+                problems.add("Rows with too many cells", row.number, message)
                 continue
-            cells += [""] * (width - len(cells))
-            record = {field: tidy(cells[position]) for field, position in self.positions.items()}
+            record = self._record(row)
             # Reports repeat their header on every page.
-            if any(record.values()) and record != repeated_header:
-                empty = False
+            if not self._says_anything(row, record) or record == repeated_header:
+                continue
+            empty = False
+            record.setdefault(key, "")
+            if len(row.cells) < width:
+                self._note_short(row, record)
+            if row.unreadable or any(map(ERROR.fullmatch, record.values())):
+                self._drop_unreadable(row, record, problems)
+            if key in record:
                 yield row, record
         if empty:
             problems.refuse_if_any()
             raise Invalid("The file has a header and no rows.")
         progress("Reading", count, count)
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        rows = (row for row in self.sheet.rows() if row[0] > self.header_row)
+    def cut_field(self, row: int, stored: object) -> str | None:
+        """The field whose cell ends the file with only the beginning of what is stored."""
+        if self._cut is None or self._cut[0] != row:
+            return None
+        _, field, text = self._cut
+        field = "name" if field.endswith("_name") else field
+        value = (shown(getattr(stored, field, None)) or "").casefold()
+        begins = f" {text.casefold()}" in f" {value}" or not text
+        return field if value and begins else None
+
+    def warnings(self) -> Iterator[str]:
+        if self._short_rows:
+            rows = first_few([str(row) for row in self._short_rows])
+            yield f"Some rows end early, and what they lack stays as it was (rows {rows})."
+        if self._cut:
+            yield f"The file ends in the middle of row {self._cut[0]}. Was it cut short?"
+
+    def _record(self, row: Row) -> dict[str, str]:
+        cells = row.cells
+        return {
+            field: tidy(cells[at].replace("\n", ";") if field in _LISTS else cells[at])
+            for field, at in self.positions.items()
+            if at < len(cells)
+        }
+
+    def _says_anything(self, row: Row, record: Mapping[str, str]) -> bool:
+        """Not so a heading merged across the table, or the lower half of a merged row."""
+        if not row.merged and not row.unreadable:
+            return any(record.values())
+        return any(
+            at not in row.merged and (record.get(field) or at in row.unreadable)
+            for field, at in self.positions.items()
+        )
+
+    def _note_short(self, row: Row, record: Mapping[str, str]) -> None:
+        if len(record) < len(self.positions):
+            self._short_rows.append(row.number)
+        if row.unfinished:
+            last = (field for field, at in self.positions.items() if at == len(row.cells) - 1)
+            cut = next(last, "")
+            self._cut = row.number, cut, record.get(cut, "")
+
+    def _drop_unreadable(self, row: Row, record: dict[str, str], problems: Problems) -> None:
+        for name, at in self.positions.items():
+            error = ERROR.fullmatch(record.get(name, ""))
+            if fault := row.unreadable.get(at) or (error and holds_error(error[0])):
+                cell = f"{get_column_letter(at + 1)}{row.number} ({self.header[at]})"
+                problems.add("Cells that cannot be read", row.number, f"{cell} {fault}")
+                del record[name]
+
+    def _rows(self) -> Iterator[Row]:
+        rows = (row for row in self.sheet.rows() if row.number > self.header_row)
         yield from islice(rows, MAX_ROWS)
         if next(rows, None):
             raise TooLarge(TOO_MANY_ROWS)
@@ -89,16 +162,19 @@ def open_table(data: bytes, options: ImportOptions, vocabulary: Vocabulary) -> T
         if field not in vocabulary:
             hint = suggest(field, vocabulary) or f"; choose from {', '.join(vocabulary)}"
             raise Invalid(f"--map: there is no field {field!r}{hint}")
-    mapped = {field: [frozenset({_plain(name)})] for field, name in options.columns.items()}
+    mapped = {field: [frozenset({plain(name)})] for field, name in options.columns.items()}
     known = {
         name for ranks in [*vocabulary.values(), *mapped.values()] for name in set().union(*ranks)
     }
     sheet, row, header = _find_header(open_sheets(data, options), known - {""})
+    for at, fault in row.unreadable.items():
+        if not header[at] and at not in row.merged:
+            raise Invalid(f"The header {get_column_letter(at + 1)}{row.number} {fault}.")
     positions = _positions(header, vocabulary, options.columns)
     key = next(iter(vocabulary))
     if key not in positions:
         raise missing_column(key, header)
-    return Table(sheet, row, header, positions)
+    return Table(sheet, row.number, header, positions)
 
 
 def missing_column(field: str, header: list[str]) -> Invalid:
@@ -111,16 +187,16 @@ def missing_column(field: str, header: list[str]) -> Invalid:
     )
 
 
-def _find_header(sheets: list[Sheet], known: set[str]) -> tuple[Sheet, int, list[str]]:
+def _find_header(sheets: list[Sheet], known: set[str]) -> tuple[Sheet, Row, list[str]]:
     """The row with the most known headers, which settles the separator and the sheet as well."""
     candidates = []
     for sheet in sheets:
         top = []
         # Under the wrong separator, good quoting looks broken.
         with suppress(*([Invalid] if sheet.name is None else [])):
-            for row, cells in islice(sheet.rows(), _HEADER_WITHIN):
-                header = [tidy(cell[:200]) for cell in cells]
-                top.append((len(known.intersection(map(_plain, header))), sheet, row, header))
+            for row in islice(sheet.rows(), _HEADER_WITHIN):
+                header = [tidy(cell[:200]) for cell in row.cells]
+                top.append((len(known.intersection(map(plain, header))), sheet, row, header))
         if top:
             candidates.append(max(top, key=lambda found: (found[0], sum(map(bool, found[3])))))
     if not candidates:
@@ -140,13 +216,13 @@ def _find_header(sheets: list[Sheet], known: set[str]) -> tuple[Sheet, int, list
 def _positions(
     header: list[str], vocabulary: Vocabulary, mapped: Mapping[str, str]
 ) -> dict[str, int]:
-    plain = [_plain(name) for name in header]
+    plains = [plain(name) for name in header]
     choices: dict[str, list[int]] = {}
     for field, name in mapped.items():
         if name:
-            exact = [at for at, found in enumerate(header) if found == tidy(name)]
+            exact = [at for at in range(len(header)) if title(header, at) == tidy(name)]
             choices[field] = exact or [
-                at for at, found in enumerate(plain) if found == _plain(name)
+                at for at, found in enumerate(plains) if found == plain(name)
             ]
             if not choices[field]:
                 raise Invalid(f"--map: there is no column {name!r}, only: {_listed(header)}.")
@@ -154,7 +230,7 @@ def _positions(
     for field, ranks in vocabulary.items():
         if field not in mapped:
             ranked = (
-                [at for at, n in enumerate(plain) if n in r and at not in taken] for r in ranks
+                [at for at, n in enumerate(plains) if n in r and at not in taken] for r in ranks
             )
             choices[field] = next(filter(None, ranked), [])
     for field, found in choices.items():

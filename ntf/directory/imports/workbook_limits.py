@@ -31,7 +31,7 @@ def check_size(archive: ZipFile) -> None:
     if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
         raise TooLarge("The workbook unpacks to over the limit of 400 MB. Save it as CSV.")
     for part in archive.infolist():
-        chunks = _unpacked(archive, part)
+        chunks = unpacked(archive, part)
         if _SHEET.search(part.filename):
             _check_rows(chunks)
         elif _TEXTS.search(part.filename):
@@ -40,7 +40,7 @@ def check_size(archive: ZipFile) -> None:
             _check_held_whole(chunks, _FORMATTING_LIMIT, "too much formatting")
 
 
-def _unpacked(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
+def unpacked(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
     with archive.open(part) as stream:
         while chunk := stream.read(_MB):
             # No workbook declares entities, and they would grow past what is measured here.

@@ -1,0 +1,96 @@
+"""The words in which HR systems say whether someone still works here."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import get_args
+
+from ntf.directory.imports.cells import Row, is_blank, tidy
+from ntf.directory.imports.table import Table, headers, plain, title
+from ntf.directory.models import Status
+from ntf.errors import Invalid
+
+_STAYING = (
+    "active,employed,current,on leave,leave,leave of absence,paid leave,unpaid leave,probation,"
+    "on probation,notice period,on notice,serving notice"
+)
+_GONE = (
+    "inactive,not active,terminated,termed,resigned,relieved,exited,dismissed,deceased,"
+    "deactivated,leaver,ex employee"
+)
+# These mean other things too: a marital status, a hand, a pension.
+_PERHAPS_GONE = "left,separated,retired,former,disabled,withdrawn"
+_WORDS = {
+    **{status.lower(): status for status in get_args(Status)},
+    **dict.fromkeys(_STAYING.split(","), "ACTIVE"),
+    **dict.fromkeys(f"{_GONE},{_PERHAPS_GONE}".split(","), "INACTIVE"),
+}
+_FLAGS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], "ACTIVE"),
+    **dict.fromkeys(["no", "n", "false", "0"], "INACTIVE"),
+}
+# As in `Terminated - Voluntary` and `Active (Payroll Eligible)`.
+_DETAIL = re.compile(r" [-\u2013] | ?[(:]")
+_LEAVING = headers("termination,term,exit,leaving,separation,relieving", "date") | headers(
+    "terminated,is terminated,inactive,is inactive,date of leaving,date of exit,last working day"
+)
+
+
+def status_in(cell: str) -> str | None:
+    return _FLAGS.get(cell.lower()) or _WORDS.get(_word(cell[:60]))
+
+
+@lru_cache(maxsize=1024)
+def _word(cell: str) -> str:
+    return _DETAIL.split(tidy(cell).lower())[0].replace("-", " ").replace("_", " ")
+
+
+class UnusedColumns:
+    """Watches the columns that are not read, so that no leaver is imported as active."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._watched = set(range(len(table.header))) - set(table.positions.values())
+        self._dated = {at for at in self._watched if plain(table.header[at]) in _LEAVING}
+        # By position: the first row that says someone has gone, for each word that says so.
+        self._gone: dict[int, dict[str, int]] = {}
+        self._staying: set[int] = set()
+        self._other: set[int] = set()
+        self._left_on: dict[int, int] = {}
+
+    def look_at(self, row: Row, status: str | None) -> None:
+        """`status` is what the row's own status column gave."""
+        for at in self._watched:
+            if at >= len(row.cells) or is_blank(cell := row.cells[at]):
+                continue
+            meaning = _WORDS.get(word := _word(cell[:60]))
+            if meaning != "INACTIVE":
+                (self._staying if meaning else self._other).add(at)
+            elif status != "INACTIVE":
+                self._gone.setdefault(at, {}).setdefault(word, row.number)
+            if at in self._dated and status is None and status_in(cell) != "INACTIVE":
+                self._left_on.setdefault(at, row.number)
+
+    def refuse_if_any_is_a_status(self) -> None:
+        for at, words in self._gone.items():
+            only_statuses = at in self._staying or at not in self._other
+            for word, row in words.items():
+                if only_statuses or word not in _PERHAPS_GONE.split(","):
+                    name = title(self._table.header, at)
+                    raise Invalid(
+                        f"The column {name!r} is not being read, but says {word!r} in row {row}. "
+                        f'Is it the status? If so, add --map status="{name}". If not, add --map '
+                        f'status="{self._table.columns.get("status", "")}".',
+                        code="unused_status",
+                        field="status",
+                        column=name,
+                        row=row,
+                        word=word,
+                    )
+
+    def warnings(self) -> Iterator[str]:
+        for at, row in self._left_on.items():
+            yield (
+                f"The column {self._table.header[at]!r} is filled in row {row}, but deactivates "
+                "nobody: only a status column does."
+            )

@@ -1,43 +1,60 @@
-"""JSON Schemas that modules declare for a request's context and a notice's data."""
+"""Checking a schema when it is saved, and data against it."""
 
 import json
-import re
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from ntf import budget
+from ntf.budget import OverBudget, TooCostly
 from ntf.errors import Invalid
+from ntf.patterns import BadPattern
+from ntf.schemas.keywords import target_of, undeclared, validator_of
 from ntf.values import suggest
+
+_SCHEMA_SECONDS = 0.7
+_DATA_SECONDS = 0.45
+_META = validator_of(Draft202012Validator.META_SCHEMA)
 
 
 def check_schema(schema: dict[str, Any], field: str) -> None:
-    _check_keywords(schema, field)
-    for reference in _references(schema):
-        _check_reference(schema, reference, field)
+    try:
+        with budget.limit(_SCHEMA_SECONDS):
+            _check_keywords(schema, field)
+            for reference in dict.fromkeys(_references(schema)):
+                _check_reference(schema, reference, field)
+    except OverBudget:
+        raise TooCostly.field(field, "takes too long to check; give it fewer parts") from None
 
 
 def _check_keywords(schema: Any, field: str) -> None:
-    try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        raise Invalid.field(_path(field, error.absolute_path), error.message[:300]) from None
+    for error in _META.iter_errors(schema):
+        raise Invalid.field(_path(field, error.absolute_path), error.message[:300])
 
 
 def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
     """Names the first field at fault. The value itself stays out: errors end up in logs."""
     try:
-        error = best_match(_validator(json.dumps(schema)).iter_errors(data))
+        with budget.limit(_DATA_SECONDS):
+            _check_data(_validator(json.dumps(schema)), data, field)
     except RecursionError:
         raise Invalid.field(field, "cannot be checked: its schema refers to itself") from None
     except Unresolvable:
         raise Invalid.field(field, "cannot be checked: a $ref in its schema is broken") from None
+    except BadPattern as error:
+        raise Invalid.field(field, f"cannot be checked: a pattern in its schema {error}") from None
+    except OverBudget as error:
+        slow = _path(field, _place_of(error.args[0], data) if error.args else ())
+        raise TooCostly.field(slow, "takes too long to check against its schema") from None
+
+
+def _check_data(validator: Validator, data: Any, field: str) -> None:
+    error = best_match(validator.iter_errors(data))
     if error is None:
         return
     path, expected = list(error.absolute_path), error.validator_value
@@ -48,33 +65,25 @@ def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
         raise Invalid.field(_path(field, [*path, missing]), f"is required{misspelt}")
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
         known = error.schema.get("properties", {})
-        patterns = error.schema.get("patternProperties", {})
-        unknown = (name for name in found if name not in known)
-        extra = next(name for name in unknown if not any(re.search(p, name) for p in patterns))
+        extra = next(undeclared(error.schema, found))
         raise Invalid.field(_path(field, [*path, extra]), f"is not allowed{suggest(extra, known)}")
     rule = f"must be of type {expected}" if error.validator == "type" else None
     rule = rule or f"breaks the rule {error.validator}: {json.dumps(expected, default=str)[:200]}"
     raise Invalid.field(_path(field, path), rule)
 
 
-def _multiple_of(validator: Any, unit: float, value: Any, _: Any) -> Iterator[ValidationError]:
-    """By the digits as written. In floating point, 19.99 is no multiple of 0.01."""
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(unit)):
-        yield ValidationError("is not a multiple")
-
-
-_Validator = validators.extend(  # type: ignore[no-untyped-call]
-    Draft202012Validator, {"multipleOf": _multiple_of}
-)
+def _place_of(text: str, data: Any) -> list[Any]:
+    """Where a text is in the data; empty if nowhere."""
+    if isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            if (inside := _place_of(text, value)) or value is text:
+                return [key, *inside]
+    return []
 
 
 @lru_cache(maxsize=512)
 def _validator(schema: str) -> Validator:
-    # An empty registry, because the default one fetches remote references.
-    validator: Validator = _Validator(
-        json.loads(schema), registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER
-    )
-    return validator
+    return validator_of(json.loads(schema))
 
 
 def _references(node: Any) -> Iterator[str]:
@@ -89,13 +98,10 @@ def _references(node: Any) -> Iterator[str]:
 
 
 def _check_reference(schema: Any, reference: str, field: str) -> None:
-    first, *parts = reference.split("/")
-    for part in parts:
-        schema = schema.get(part) if isinstance(schema, dict) else None
-    if first != "#" or schema is None:
+    if (target := target_of(schema, reference)) is None:
         message = f"$ref {reference[:100]!r} must point inside the schema, as '#/$defs/name' does"
         raise Invalid.field(field, message)
-    _check_keywords(schema, _path(field, parts))
+    _check_keywords(target, _path(field, reference.split("/")[1:]))
 
 
 def _path(field: str, parts: Any) -> str:

@@ -1,0 +1,71 @@
+"""A limit on the processor time that one check of a tenant's condition or schema may take."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import thread_time
+from typing import TypeVar
+
+from ntf.errors import Invalid
+
+Result = TypeVar("Result")
+
+_ON_THE_LOOP_SECONDS = 0.005
+
+# By the thread's own processor time, so that a busy machine refuses no more than an idle one.
+_deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
+_leave_loop_at: ContextVar[float] = ContextVar("leave_loop_at", default=float("inf"))
+# Not asyncio's own threads, which look up host names for every tenant.
+_threads = ThreadPoolExecutor(2, thread_name_prefix="slow-check")
+
+
+class OverBudget(Exception):
+    """The check has used up its time, or would."""
+
+
+class TooCostly(Invalid):
+    code = "too_costly"
+
+
+class _SlowForTheLoop(Exception):
+    pass
+
+
+@contextmanager
+def limit(seconds: float) -> Iterator[None]:
+    """Inside another limit, the earlier deadline holds."""
+    token = _deadline.set(min(_deadline.get(), thread_time() + seconds))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check(expected: float = 0) -> float:
+    """Call between pieces of work; `expected` is for one that cannot be stopped once begun.
+
+    Returns the seconds that may pass before the next call.
+    """
+    now, deadline, leave_loop_at = thread_time(), _deadline.get(), _leave_loop_at.get()
+    if now + expected >= leave_loop_at:
+        raise _SlowForTheLoop
+    if now + expected >= deadline:
+        raise OverBudget
+    return min(deadline, leave_loop_at) - now
+
+
+async def run(work: Callable[[], Result]) -> Result:
+    """Runs checks at once, as nearly all are quick. Slow ones begin again on a thread.
+
+    So `work` must change nothing until its last check has passed.
+    """
+    token = _leave_loop_at.set(thread_time() + _ON_THE_LOOP_SECONDS)
+    try:
+        return work()
+    except _SlowForTheLoop:
+        pass
+    finally:
+        _leave_loop_at.reset(token)
+    return await asyncio.get_running_loop().run_in_executor(_threads, work)

@@ -1,0 +1,8 @@
+"""Conditions in CEL, made strict: a missing or mistyped field is an error, never `false`.
+
+`tree` parses any expression, `fields` says what it reads, and `evaluation` gives its value.
+"""
+
+from ntf.conditions.checks import SECONDS, Condition, check_condition, evaluate, reads_the_same
+
+__all__ = ["SECONDS", "Condition", "check_condition", "evaluate", "reads_the_same"]

@@ -1,0 +1,92 @@
+"""Checking a condition when it is saved, and judging it for a request or an event."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from ntf import budget
+from ntf.budget import OverBudget, TooCostly
+from ntf.conditions import functions
+from ntf.conditions.constants import check_choices, check_constants
+from ntf.conditions.evaluation import Evaluation, Fault
+from ntf.conditions.fields import paths_read, within
+from ntf.conditions.tree import Call, Loop, TooDeep, parse, walk
+from ntf.errors import Invalid
+from ntf.schemas import same
+from ntf.values import storable, suggest
+
+# For all the conditions of a chain together.
+SECONDS = 0.3
+
+
+@lru_cache(maxsize=1024)
+def _well_formed(source: str) -> str:
+    """Stored conditions are read through this too, so new rules go in `check_condition`."""
+    try:
+        nodes = list(walk(parse(storable(source))))
+    except TooDeep:
+        return source
+    for node, loops in nodes:
+        if isinstance(node, Loop) and loops:
+            raise ValueError(f"may not nest {node.macro} inside {loops[0].macro}")
+        name = node.function if isinstance(node, Call) else ""
+        if name[:1].isalpha() and name != "in" and name not in functions.NAMES:
+            raise ValueError(f"unknown function {name!r}{suggest(name, functions.NAMES)}")
+    if sum(isinstance(node, Loop) and node.macro == "map" for node, _ in nodes) > 1:
+        raise ValueError("may use map only once")
+    return source
+
+
+Condition = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_well_formed)]
+
+
+def check_condition(condition: str, field: str, schema: Mapping[str, Any] | None = None) -> None:
+    """Refuses a condition that is wrong for every context, or for every one that fits `schema`."""
+    try:
+        with budget.limit(SECONDS):
+            check_constants(condition)
+            if schema:
+                check_choices(condition, schema, "context")
+    except ValueError as error:
+        problem = f"in the condition `{condition}`, {error}"
+        raise Invalid.field(field, problem, code="invalid_condition") from None
+    except OverBudget:
+        raise TooCostly.field(field, "takes too long to check") from None
+
+
+def evaluate(condition: str, values: Mapping[str, Any], field: str = "context") -> bool:
+    """`values` are the condition's variables; `has(context.name)` asks after an optional one."""
+    where = f"for the condition `{condition}`"
+    try:
+        evaluation = Evaluation(condition, values, field)
+        with budget.limit(SECONDS):
+            result = evaluation.result()
+    except TooDeep as error:
+        raise Invalid.field(field, f"cannot be judged: the condition {error}") from None
+    except Fault as fault:
+        raise Invalid.field(fault.field, f"{fault.problem} {where}") from None
+    except OverBudget:
+        raise TooCostly.field(evaluation.name(), f"takes too long to judge {where}") from None
+    if not isinstance(result, bool):
+        raise Invalid.field(evaluation.name(), f"must give true or false {where}")
+    return result
+
+
+def reads_the_same(condition: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two contexts agree in every field that the condition reads."""
+    try:
+        paths = [within("context", path) for path in paths_read(parse(condition))]
+    except TooDeep:
+        return True
+    return all(same(_at(one, path), _at(other, path)) for path in paths)
+
+
+def _at(value: Any, path: tuple[str, ...]) -> list[Any]:
+    """Empty if there is no such field."""
+    for name in path:
+        if not isinstance(value, dict) or name not in value:
+            return []
+        value = value[name]
+    return [value]

@@ -4,6 +4,7 @@ Conditions take the dialect of Rust's engine, which never backtracks. Schemas ta
 look-around and back-references, on an engine that can be stopped.
 """
 
+import math
 import re
 from functools import lru_cache
 
@@ -16,7 +17,10 @@ _MAX_CONDITION_PATTERN = 1000
 _MAX_UNROLLED = 50_000
 # At worst, Rust's engine visits every part of the pattern for every character.
 _SECONDS_PER_VISIT = 1e-8
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\[])*\]|\{(\d{1,10})(?:,(\d{0,10}))?\}|.", re.DOTALL)
+_REPEAT = r"\+|\{0*(\d{1,10})(?:,0*(\d{0,10}))?\}"
+_TOKEN = re.compile(rf"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|{_REPEAT}|.", re.DOTALL)
+# After the verbose flag, or in a comment or a class inside a class, a bracket may be no group.
+_HIDES_GROUPS = re.compile(r"\(\?(?:[a-zA-Z]*x|#|V1)|\[:")
 
 
 class BadPattern(ValueError):
@@ -39,11 +43,11 @@ def search(pattern: str, text: str) -> bool:
             return bool(compiled.search(text, timeout=min(budget.check(), 1), concurrent=True))
         except TimeoutError:
             continue
-        except budget.OverBudget:
+        except (budget.OverBudget, MemoryError):
             raise budget.OverBudget(text) from None
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def backtracking(pattern: str) -> regex.Pattern[str]:
     # Compiling writes out each repetition that must occur, and cannot be stopped.
     if _unrolled(pattern, optional=False) > _MAX_UNROLLED:
@@ -67,14 +71,23 @@ def _linear(pattern: str) -> tuple[SchemaValidator, int]:
 
 def _unrolled(pattern: str, *, optional: bool) -> int:
     """About how long the pattern is with `a{2,3}` written as `aa`, or if `optional`, as `aaa`."""
+
+    def times(repeat: re.Match[str]) -> int:
+        if repeat[0] == "+":
+            return 1 if optional else 2
+        return max(int((optional and repeat[2]) or repeat[1]), 1)
+
+    if _HIDES_GROUPS.search(pattern):
+        # So assume the worst: that each repetition is inside the next.
+        repeats = re.finditer(_REPEAT, re.sub(r"\s", "", pattern))
+        return len(pattern) + math.prod(map(times, repeats))
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern):
         if token[0] == "(":
             groups.append(0)
-        elif token[1]:
-            times = max(int((optional and token[2]) or token[1]), 1)
-            groups[-1] += last * (times - 1)
-            last *= times
+        elif token[1] or token[0] == "+":
+            groups[-1] += last * (times(token) - 1)
+            last *= times(token)
         else:
             last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
             groups[-1] += last

@@ -1,12 +1,14 @@
 """A chain, as HR writes it."""
 
+from collections.abc import Mapping
 from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ntf.conditions import Condition
+from ntf import budget, conditions
+from ntf.conditions import Condition, check_condition
 from ntf.values import Key, Model, Name, PersonId
 
 MAX_SEATS = 200
@@ -117,6 +119,13 @@ class Chain(Model):
     on_behalf_mode: Literal["NONE", "UP_TO_ACTOR_LEVEL", "FULL"] = "UP_TO_ACTOR_LEVEL"
     effective_from: date | None = None
     steps: tuple[Step, ...] = Field(min_length=1, max_length=50)
+
+    def check_conditions(self, schema: Mapping[str, Any] | None) -> None:
+        """Refuses a condition that is wrong whatever the request, given its type's schema."""
+        with budget.limit(conditions.SECONDS):
+            for index, step in enumerate(self.steps):
+                if step.condition:
+                    check_condition(step.condition, f"steps.{index}.condition", schema)
 
     def arguments(self) -> list[Arguments]:
         """Everything that names a person or a role, anywhere in the chain."""

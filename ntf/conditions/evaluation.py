@@ -25,6 +25,9 @@ from ntf.conditions.tree import (
     path_of,
 )
 
+# Characters and list items that functions and `+` may make, in all.
+_MAX_MADE = 2_000_000
+
 
 class Fault(Exception):
     """The expression has no value. That matters only where the answer depends on it."""
@@ -42,7 +45,7 @@ class Evaluation:
 
     def __init__(self, source: str, values: Mapping[str, Any], whole: str) -> None:
         self._tree, self._fields = parse(source), fields_of(source, whole)
-        self._whole = whole
+        self._whole, self._made = whole, 0
         self._scope = {whole: dict(values), **values}
         # For each loop under way, by its variable: the loop, and the index that it has reached.
         self._loops: dict[str, tuple[Loop, int]] = {}
@@ -124,9 +127,13 @@ class Evaluation:
 
     def _apply(self, node: Node, function: str, values: list[Any]) -> Any:
         try:
-            return functions.call(function, values)
+            result = functions.call(function, values)
         except functions.Unusable as error:
             raise Fault(self.name(node), str(error)) from None
+        self._made += len(result) if isinstance(result, str | bytes | list) else 0
+        if self._made > _MAX_MADE:
+            raise budget.OverBudget
+        return result
 
     def _logic(self, node: Call, decisive: bool) -> bool:
         """As in CEL, a side that decides the answer excuses the other, whichever comes first."""
@@ -214,6 +221,8 @@ class Evaluation:
         ]
         wrong, other = (1, 0) if suspicion[1] > suspicion[0] else (0, 1)
         problem = "must not be null" if kinds[other] == NULL else f"must be {kinds[other]}"
+        if node.function == "in" and wrong and not error.inside[wrong]:
+            problem = problem.replace("must be", "must be keyed by")
         if paths_read(sides[other]):
             problem += f", to match {self.name(sides[other], error.inside[other])},"
         # A null may be behind a guard, unless a plain field meets a constant with no test for it.
@@ -241,6 +250,8 @@ class Evaluation:
             case Select(of, step) | Call("[]", (of, Literal(step))):
                 parent = self._path(of)
                 return parent and (*parent, str(step))
+            case Call("?:", (test, then, otherwise)):
+                return self._path(then if self._truth(test) else otherwise)
         return None
 
     def _path_from(self, path: Path) -> Path | None:

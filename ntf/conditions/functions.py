@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 from ntf import patterns
 
-MAX_JOINED = 100_000
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 
 _WHOLE = re.compile(r"[+-]?[0-9]+")
@@ -85,12 +84,6 @@ def _divide(left: float, right: float) -> float:
     return left / right if right or not left else left * math.copysign(math.inf, right)
 
 
-def _join(left: Any, right: Any) -> Any:
-    if len(left) + len(right) > MAX_JOINED:
-        raise Unusable(f"is joined to over {MAX_JOINED:,} characters or items")
-    return left + right
-
-
 def _written_as(form: re.Pattern[str], text: str, expected: str) -> str:
     if not form.fullmatch(text):
         raise Unusable(f"must be {expected}")
@@ -157,8 +150,7 @@ def _count_of(unit: timedelta) -> Callable[[timedelta], int]:
 _OVERLOADS: dict[tuple[Any, ...], Callable[..., Any]] = {
     ("!", bool): operator.not_,
     **{("-", number): operator.neg for number in (int, float)},
-    **{("+", both, both): operator.add for both in (int, float, timedelta)},
-    **{("+", both, both): _join for both in (str, bytes, list)},
+    **{("+", both, both): operator.add for both in (int, float, timedelta, str, bytes, list)},
     **{("-", both, both): operator.sub for both in (int, float, timedelta, datetime)},
     ("+", datetime, timedelta): operator.add,
     ("+", timedelta, datetime): operator.add,

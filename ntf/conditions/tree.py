@@ -137,7 +137,8 @@ def _fields(message: bytes) -> dict[int, list[Any]]:
     The field numbers used here are those of `cel/expr/syntax.proto` in the CEL specification.
     """
     found = defaultdict(list)
-    for field in UnknownFieldSet(Empty.FromString(message)):
+    fields: Any = UnknownFieldSet(Empty.FromString(message))
+    for field in fields:
         found[field.field_number].append(field.data)
     return found
 

@@ -24,7 +24,7 @@ def _is_pattern(value: object) -> bool:
 
 
 def validator_of(schema: Any) -> Validator:
-    keywords = Draft202012Validator.VALIDATORS | {
+    keywords: dict[str, Any] = Draft202012Validator.VALIDATORS | {
         "multipleOf": _multiple_of,
         "uniqueItems": _unique_items,
         "pattern": _pattern,
@@ -112,7 +112,7 @@ def _additional_properties(validator: Any, rule: Any, value: Any, schema: Any) -
 
 
 def _unevaluated(
-    root: Any, keyword: str, kind: type, validator: Any, rule: Any, value: Any, schema: Any
+    root: Any, keyword: str, kind: Any, validator: Any, rule: Any, value: Any, schema: Any
 ) -> Errors:
     if not isinstance(value, kind):
         return

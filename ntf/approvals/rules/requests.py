@@ -10,8 +10,10 @@ from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Kind
 from ntf.approvals.rules.turn import Turn
+from ntf.budget import TooCostly
+from ntf.conditions import check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
-from ntf.schemas import check_data
+from ntf.schemas import check_data, same
 from ntf_client.payloads import Status
 
 
@@ -50,11 +52,13 @@ def revise(turn: Turn, command: Command) -> None:
     if command.command == "resubmit" and instance.status is not Status.SENT_BACK:
         raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
     context = instance.context if command.context is None else command.context
-    applicable = _judge(turn, context)
+    applicable, note = _judge_again(turn, context)
 
     steps.leave_step(turn, "replaced by a new revision", command.by)
     _new_revision(turn, applicable, context, command.by)
-    turn.record(Kind.REVISED, actor=command.by, comment=command.comment, context=context)
+    turn.record(
+        Kind.REVISED, actor=command.by, comment=command.comment, context=context, reason=note
+    )
     turn.emit("ntf.instance.revised", actor=command.by)
     steps.advance(turn)
 
@@ -92,9 +96,40 @@ def _end(turn: Turn, kind: Kind, verdict: steps.Verdict) -> None:
 
 
 def _judge(turn: Turn, context: Mapping[str, Any]) -> list[int]:
-    if turn.registration.context_schema:
-        check_data(turn.registration.context_schema, context, "context")
+    if schema := turn.registration.context_schema:
+        check_data(schema, context, "context")
+    turn.chain.check_conditions(schema)
     return applicable_steps(turn.chain, context, turn.facts)
+
+
+def _judge_again(turn: Turn, context: Mapping[str, Any]) -> tuple[list[int], str | None]:
+    """The steps of a new revision, and a note of any that apply only for want of an answer.
+
+    An open request must be able to finish, though its chain or its stored context would refuse a
+    start today. So only what the requester has changed is held against them.
+    """
+    schema, stored = turn.registration.context_schema, turn.instance.context
+    note = None
+
+    def holds(condition: str, _: Mapping[str, Any]) -> bool:
+        nonlocal note
+        try:
+            check_condition(condition, "condition", schema)
+            return evaluate(condition, context)
+        except Invalid as error:
+            if error.code != "invalid_condition" and not reads_the_same(condition, context, stored):
+                raise
+            note = "A condition cannot be judged, so its step applies."
+            return True
+
+    try:
+        if schema:
+            check_data(schema, context, "context")
+    except TooCostly:
+        if not same(context, stored):
+            raise
+    applicable = applicable_steps(turn.chain, context, turn.facts, holds)
+    return applicable, note
 
 
 def _new_revision(turn: Turn, applicable: list[int], context: dict[str, Any], by: str) -> None:

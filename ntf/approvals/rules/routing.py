@@ -1,13 +1,13 @@
 """Finding a step's approvers. Real routing, preview and dry run all come through here."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from ntf import budget, conditions
 from ntf.approvals.chains import MAX_SEATS, Arguments, Chain, Finder, Resolver, Step
 from ntf.approvals.rules.facts import Facts, Person
-from ntf.conditions import evaluate
 from ntf.errors import Invalid
 
 # People to try together, and the reason they were found.
@@ -129,17 +129,25 @@ class Router:
         return value if isinstance(value, str) else ""
 
 
-def applicable_steps(chain: Chain, context: Mapping[str, Any], facts: Facts) -> list[int]:
+def applicable_steps(
+    chain: Chain,
+    context: Mapping[str, Any],
+    facts: Facts,
+    holds: Callable[[str, Mapping[str, Any]], bool] = conditions.evaluate,
+) -> list[int]:
     """Judges every condition at once, so that a bad field refuses the start and not step 3."""
-    numbers = []
-    for number, step in enumerate(chain.steps, 1):
-        if step.condition is None or evaluate(step.condition, context):
-            numbers.append(number)
-            if step.resolver is Resolver.COUNTERPART:
-                _check_named(context, "counterpart", facts.people, "person")
-            elif step.resolver is Resolver.PROJECT_MANAGER:
-                _check_named(context, "project", facts.project_managers, "project")
-    return numbers
+    with budget.limit(conditions.SECONDS):
+        steps = {
+            number: step
+            for number, step in enumerate(chain.steps, 1)
+            if step.condition is None or holds(step.condition, context)
+        }
+    for step in steps.values():
+        if step.resolver is Resolver.COUNTERPART:
+            _check_named(context, "counterpart", facts.people, "person")
+        elif step.resolver is Resolver.PROJECT_MANAGER:
+            _check_named(context, "project", facts.project_managers, "project")
+    return list(steps)
 
 
 def _check_named(context: Mapping[str, Any], key: str, known: Collection[str], kind: str) -> None:

@@ -156,8 +156,10 @@ def _progress(tenant: str, outcome: Outcome) -> Progress:
 
 
 def _attention(instance: Instance) -> Attention | None:
+    if instance.held:
+        return Attention.HANDLER_HELD
     for callback in instance.callbacks[:1]:
-        if callback.error:
+        if callback.error and not instance.withheld:
             return Attention.HANDLER_FAILED if callback.failed else Attention.HANDLER_LATE
     if instance.status is Status.BLOCKED:
         return Attention.BLOCKED
@@ -200,7 +202,8 @@ def _summary(turn: Turn) -> str:
         since = f"{task.created_at:%Y-%m-%d %H:%M} UTC"
         lines.append(f"- With {_code(task.assignee)} since {since}, task `{task.id}`")
     for callback in instance.callbacks[:1]:
-        lines.append(f"- Handler `{callback.handler}`: {_code(callback.error or 'waiting')}")
+        state = "held" if instance.withheld else callback.error or "waiting"
+        lines.append(f"- Handler `{callback.handler}`: {_code(state)}")
     return "\n".join(lines)
 
 

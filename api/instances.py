@@ -119,3 +119,19 @@ async def retry_handler(
     instance_id: UUID, body: RepairBody, actions: ApprovalActions
 ) -> InstanceView:
     return await actions.retry_handler(instance_id, body.comment)
+
+
+@router.post("/{instance_id}/release-handler")
+async def release_handler(
+    instance_id: UUID, body: RepairBody, actions: ApprovalActions
+) -> InstanceView:
+    """Tells a module of a request that was raised before it took the type over."""
+    return await actions.release_handler(instance_id, body.comment)
+
+
+@router.post("/{instance_id}/dismiss-handler")
+async def dismiss_handler(
+    instance_id: UUID, body: RepairBody, actions: ApprovalActions
+) -> InstanceView:
+    """Keeps such a request from the module. It can still be released."""
+    return await actions.dismiss_handler(instance_id, body.comment)

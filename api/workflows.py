@@ -5,9 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from api.deps import Authenticated, TenantTx
-from ntf.approvals import request_types, trials, versions
+from ntf.approvals import raising, request_types, trials, versions
 from ntf.approvals.chains import Chain
+from ntf.approvals.raising import ListedType, TypeFilter
 from ntf.approvals.request_types import RequestType, RequestTypeInput
+from ntf.approvals.schedule import IfScheduled
 from ntf.approvals.trials import DryRun, DryRunInput, Preview, PreviewInput
 from ntf.approvals.versions import Version, Workflow
 from ntf.errors import Invalid
@@ -17,11 +19,20 @@ from ntf.values import Key
 router = APIRouter(tags=["workflows"])
 
 PageQuery = Annotated[Paging, Query()]
+ScheduledQuery = Annotated[
+    IfScheduled | None,
+    Query(
+        description="What to do with versions scheduled for a later day, which would replace "
+        "this one. If it is left out they are kept, and `warnings` names them."
+    ),
+]
 
 
 @router.get("/request-types")
-async def list_request_types(paging: PageQuery, tx: TenantTx) -> Page[RequestType]:
-    return await request_types.list_request_types(tx, paging)
+async def list_request_types(
+    filters: Annotated[TypeFilter, Query()], tx: TenantTx, caller: Authenticated
+) -> Page[ListedType]:
+    return await raising.list_types(tx, caller, filters)
 
 
 @router.get("/request-types/{key}")
@@ -56,10 +67,13 @@ async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated) -> Workflo
 
 
 @router.put("/workflows/{key}")
-async def put_workflow(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated) -> Workflow:
-    """Publishes the chain in one call, unless it is the one that was published last."""
-    await versions.apply_chain(tx, caller, key, chain)
-    return await versions.get_workflow(tx, caller, key)
+async def put_workflow(
+    key: Key, chain: Chain, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None
+) -> Workflow:
+    """Publishes the chain in one call, unless it would apply on its first day anyway."""
+    published = await versions.apply_chain(tx, caller, key, chain, scheduled)
+    workflow = await versions.get_workflow(tx, caller, key)
+    return workflow.model_copy(update={"warnings": published.warnings})
 
 
 @router.delete("/workflows/{key}", status_code=204)
@@ -98,8 +112,16 @@ async def delete_draft(key: Key, number: int, tx: TenantTx, caller: Authenticate
 
 
 @router.post("/workflows/{key}/versions/{number}/publish")
-async def publish_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
-    return await versions.publish(tx, caller, key, number)
+async def publish_version(
+    key: Key, number: int, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None
+) -> Version:
+    return await versions.publish(tx, caller, key, number, scheduled)
+
+
+@router.post("/workflows/{key}/versions/{number}/cancel")
+async def cancel_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
+    """For a published version whose day has not come."""
+    return await versions.cancel_version(tx, caller, key, number)
 
 
 @router.post("/workflows/{key}/preview")

@@ -10,8 +10,9 @@ from cli.common import TenantOption, in_tenant
 from ntf.access.permissions import Caller
 from ntf.approvals import request_types, trials, versions
 from ntf.approvals.chains import Chain
+from ntf.approvals.schedule import IfScheduled
 from ntf.approvals.trials import DryRun, DryRunInput, PreviewInput
-from ntf.approvals.versions import Published
+from ntf.approvals.versions import Definition, Published
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.values import suggest
@@ -24,17 +25,23 @@ SHOWN = 20
 Target = Annotated[str, typer.Argument(help="A request type, or a YAML file with one chain.")]
 Context = Annotated[str, typer.Option(help="The request's context, as JSON.")]
 VersionOption = Annotated[int | None, typer.Option(help="A draft or an earlier version.")]
+ScheduledOption = Annotated[
+    IfScheduled | None,
+    typer.Option(
+        help="What to do with versions scheduled for a later day. Default: keep and warn."
+    ),
+]
 
 
 @app.command()
-def apply(file: Path, tenant: TenantOption) -> None:
+def apply(file: Path, tenant: TenantOption, scheduled: ScheduledOption = None) -> None:
     """Publish the chains in a YAML file, all or none, and register any new request type."""
-    chains = _read(file)
+    definitions = _read(file)
 
     async def publish(tx: Tx, caller: Caller) -> list[Published]:
         known = await request_types.keys(tx)
-        published = [await versions.apply_chain(tx, caller, key, chain) for key, chain in chains]
-        for key, _ in chains:
+        published = [await versions.apply_definition(tx, caller, d, scheduled) for d in definitions]
+        for key in (definition.key for definition in definitions):
             if key not in known:
                 typer.echo(f"{key!r} is a new request type{suggest(key, known) or '.'}", err=True)
         return published
@@ -42,6 +49,15 @@ def apply(file: Path, tenant: TenantOption) -> None:
     for result in in_tenant(tenant, publish):
         state = "Published" if result.changed else "Unchanged:"
         typer.echo(f"{state} {result.request_type} version {result.version}.")
+        for warning in result.warnings:
+            typer.echo(f"Warning: {warning}", err=True)
+
+
+@app.command()
+def cancel(request_type: str, version: int, tenant: TenantOption) -> None:
+    """Cancel a published version whose day has not come."""
+    in_tenant(tenant, lambda tx, caller: versions.cancel_version(tx, caller, request_type, version))
+    typer.echo(f"Cancelled {request_type} version {version}.")
 
 
 @app.command()
@@ -107,24 +123,31 @@ def _trial(target: str, context: str, version: int | None) -> tuple[str, dict[st
         trial = {"context": json.loads(context), "version": version}
     except (ValueError, RecursionError) as error:
         raise Invalid(f"--context is not JSON: {error}") from None
-    if not target.endswith((".yaml", ".yml")):
+    if not target.lower().endswith((".yaml", ".yml")):
         return target, trial
-    (key, chain), *more = _read(Path(target))
+    definition, *more = _read(Path(target))
     if more:
         raise Invalid(f"{target} holds more than one chain.")
-    return key, trial | {"chain": chain}
+    return definition.key, trial | {"chain": definition.chain}
 
 
-def _read(file: Path) -> list[tuple[str, Chain]]:
-    chains: list[tuple[str, Chain]] = []
+def _read(file: Path) -> list[Definition]:
+    definitions: dict[str, Definition] = {}
     for document in read_yaml(file):
         try:
-            chain = Chain.parse(document)
+            definition = _definition(document)
         except Invalid as error:
             raise Invalid(f"{file}: {error.message}") from None
-        if chain.request_type is None:
-            raise Invalid(f"{file}: request_type: is required")
-        if any(key == chain.request_type for key, _ in chains):
-            raise Invalid(f"{file}: request_type: {chain.request_type} appears twice")
-        chains.append((chain.request_type, chain))
-    return chains
+        if definitions.setdefault(definition.key, definition) is not definition:
+            raise Invalid(f"{file}: request_type: {definition.key} appears twice")
+    return list(definitions.values())
+
+
+def _definition(document: Any) -> Definition:
+    """A document is a chain, or a request type that holds one."""
+    if isinstance(document, dict) and "chain" in document:
+        return Definition.parse(document)
+    chain = Chain.parse(document)
+    if chain.request_type is None:
+        raise Invalid.field("request_type", "is required")
+    return Definition(key=chain.request_type, chain=chain)

@@ -116,6 +116,7 @@ chain:
 key: payroll_run
 type:
   label: Payroll run
+  raised_by: [finance_admin, hr_admin, org_owner]
 chain:
   steps:
     - name: Finance

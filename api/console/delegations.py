@@ -30,7 +30,7 @@ async def show(visit: Visit) -> Response:
         page=page,
         filters=filters,
         initial=_initial,
-        labels={key: type.label for key, type in types.items()},
+        labels=dict(stories.choices(types)),
         for_anyone=visit.caller.can(Permission.DELEGATION_MANAGE),
     )
 

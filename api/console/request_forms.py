@@ -10,10 +10,10 @@ from fastapi import APIRouter, Response
 from api.console import stories
 from api.console.context_fields import Field, as_typed, fields_of, read_context
 from api.console.visits import PersonVisit, Visit
-from ntf.approvals import request_types
+from ntf.approvals import raising, request_types
 from ntf.approvals.commands import Start
 from ntf.approvals.instances import get_instance
-from ntf.approvals.request_types import RequestType
+from ntf.approvals.request_types import RequestType, TypeStatus
 from ntf.approvals.trials import PreviewInput, preview_route
 from ntf.errors import Forbidden, Invalid
 
@@ -26,7 +26,7 @@ async def _load(
     visit: PersonVisit, key: str, *contexts: Mapping[str, Any]
 ) -> tuple[RequestType, list[Field]]:
     async with visit.tx() as tx:
-        await request_types.check_ownership(tx, visit.caller, key)
+        await raising.check_may_revise(tx, visit.caller, key)
         type = await request_types.find(tx, key)
         schema = await stories.schema_of(tx, type)
     fields = fields_of(schema, *contexts)
@@ -39,6 +39,13 @@ async def _load(
     return type, fields
 
 
+async def _load_live(visit: PersonVisit, key: str) -> tuple[RequestType, list[Field]]:
+    type, fields = await _load(visit, key)
+    if type.status is not TypeStatus.LIVE:
+        raise Forbidden(visit.gettext("This type of request cannot be raised here now."))
+    return type, fields
+
+
 def _requester(visit: PersonVisit) -> str:
     return visit.form.get("requester") or visit.me.id
 
@@ -46,13 +53,14 @@ def _requester(visit: PersonVisit) -> str:
 @router.get("/new")
 async def choose_type(visit: Visit) -> Response:
     async with visit.tx() as tx:
-        types = [type for type in (await stories.all_types(tx)).values() if not type.retired_at]
+        types = await request_types.all_types(tx)
+    types = [type for type in types if raising.is_offered(visit.caller, type)]
     return await visit.render("requests/types.html", types=types)
 
 
 @router.get("/new/{key}")
 async def new(visit: Visit, key: str) -> Response:
-    type, fields = await _load(visit, key)
+    type, fields = await _load_live(visit, key)
     steps, obstacle = [], None
     try:
         asked = {"context": read_context(visit, fields, {}), "requester": _requester(visit)}
@@ -80,7 +88,7 @@ async def submit(visit: Visit, key: str) -> Response:
     if "_preview" in form:
         return await new(visit, key)
     with form.catching():
-        _, fields = await _load(visit, key)
+        _, fields = await _load_live(visit, key)
         start = {
             "request_type": key,
             "subject": form.get("_subject"),

@@ -30,7 +30,7 @@ async def mine(visit: Visit) -> Response:
         people=people + stories.counterpart_of(*(instance.context for instance in page.items)),
         page=page,
         filters=filters,
-        types=[(key, type.label) for key, type in types.items()],
+        types=stories.choices(types),
         summary=lambda item: stories.summary(visit, schemas[item.request_type], item.context),
     )
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from api.console.context_fields import Field, Schema, fields_of, shown
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
-from ntf.approvals import request_types
+from ntf.approvals import raising, request_types
 from ntf.approvals.inbox import TaskFilter, list_tasks
 from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
@@ -20,7 +20,6 @@ from ntf.approvals.trials import upcoming_steps
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid
-from ntf.paging import Paging
 
 _SUMMARY_FIELDS = 3
 
@@ -39,6 +38,7 @@ class Story:
     facts: list[Fact]
     revised: TimelineEntry | None  # The entry that began this revision, after the first.
     upcoming: list[StepPreview]
+    editable: bool  # As far as its type goes.
 
     @property
     def open_tasks(self) -> list[TaskView]:
@@ -69,9 +69,9 @@ async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUI
 
     fields = fields_of(await schema_of(tx, type), instance.context, before)
     facts = [_fact(visit, field, instance.context, before) for field in fields]
-    return Story(
-        instance, type, [fact for fact in facts if fact.text or fact.was], revised, upcoming
-    )
+    facts = [fact for fact in facts if fact.text or fact.was]
+    editable = not type.owner and raising.may_raise(caller, type)
+    return Story(instance, type, facts, revised, upcoming, editable)
 
 
 async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID | None:
@@ -119,10 +119,10 @@ async def schemas_of(tx: Tx, types: dict[str, RequestType], keys: set[str]) -> d
 
 async def all_types(tx: Tx) -> dict[str, RequestType]:
     """By key, in the order of their labels."""
-    found: list[RequestType] = []
-    cursor = None
-    while True:
-        page = await request_types.list_request_types(tx, Paging(limit=200, cursor=cursor))
-        found += page.items
-        if not (cursor := page.next_cursor):
-            return {type.key: type for type in sorted(found, key=lambda type: type.label)}
+    found = await request_types.all_types(tx)
+    return {type.key: type for type in sorted(found, key=lambda type: type.label)}
+
+
+def choices(types: dict[str, RequestType]) -> list[tuple[str, str]]:
+    """For filters and pickers, which never show a draft."""
+    return [(key, type.label) for key, type in types.items() if type.status != "DRAFT"]

@@ -40,6 +40,7 @@ class Attention(StrEnum):
     STUCK = "STUCK"
     HANDLER_LATE = "HANDLER_LATE"
     HANDLER_FAILED = "HANDLER_FAILED"
+    HANDLER_HELD = "HANDLER_HELD"
 
 
 class Result(BaseModel):

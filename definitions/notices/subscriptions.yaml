@@ -57,6 +57,7 @@
 - {id: request-blocked, event_type: ntf.instance.blocked, notice_type: ntf.request_blocked, recipients: [admins]}
 - {id: request-stuck, event_type: ntf.instance.stuck, notice_type: ntf.request_stuck, recipients: [admins]}
 - {id: handler-failed, event_type: ntf.handler.failed, notice_type: ntf.handler_failed, recipients: [admins]}
+- {id: handler-held, event_type: ntf.handler.held, notice_type: ntf.handler_held, recipients: [admins]}
 - {id: command-failed, event_type: ntf.command.failed, notice_type: ntf.command_failed, recipients: [admins]}
 - {id: work-parked, event_type: ntf.outbox.parked, notice_type: ntf.work_parked, recipients: [admins]}
 - {id: webhook-failed, event_type: ntf.webhook.failed, notice_type: ntf.webhook_failed, recipients: [admins]}

@@ -16,7 +16,7 @@ from ntf.approvals.commands import Command, Decision, Move, Source, Start
 from ntf.approvals.engine import Engine, Outcome, report_failure
 from ntf.approvals.instances import view_instance
 from ntf.approvals.models import InstanceView
-from ntf.approvals.request_types import check_ownership
+from ntf.approvals.raising import check_may_raise, check_may_revise
 from ntf.approvals.rules.apply import check_complete
 from ntf.approvals.sight import MAY_READ, WITH_SIGHT, viewer
 from ntf.approvals.signals import Signal, Signaller
@@ -69,7 +69,7 @@ class Actions:
                 caller.require(Permission.INSTANCE_WRITE)
             elif start.initiator not in (None, caller.person):
                 raise Forbidden("A person cannot name someone else as the initiator.")
-            await check_ownership(tx, caller, start.request_type)
+            await check_may_raise(tx, caller, start.request_type)
             engine = Engine(tx, start.request_type, start.subject, self.source)
             return engine, start.model_copy(update={"initiator": caller.person or start.initiator})
 
@@ -127,7 +127,7 @@ class Actions:
             if caller.person and actor not in (None, caller.person):
                 raise Forbidden("A person cannot name someone else as the actor.")
             if move in ("edit", "resubmit"):
-                await check_ownership(tx, caller, engine.request_type)
+                await check_may_revise(tx, caller, engine.request_type)
             said = {"actor": caller.person or actor, "context": context, "comment": comment}
             return engine, _command(caller, self.key, command=move, **said)
 
@@ -147,6 +147,12 @@ class Actions:
 
     async def retry_handler(self, instance_id: UUID, comment: str) -> InstanceView:
         return await self._repair(instance_id, command="retry_handler", comment=comment)
+
+    async def release_handler(self, instance_id: UUID, comment: str) -> InstanceView:
+        return await self._repair(instance_id, command="release_handler", comment=comment)
+
+    async def dismiss_handler(self, instance_id: UUID, comment: str) -> InstanceView:
+        return await self._repair(instance_id, command="dismiss_handler", comment=comment)
 
     async def _repair(self, instance_id: UUID, **said: Any) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
@@ -181,7 +187,8 @@ class Actions:
             async with self.session() as (tx, caller):
                 engine, asked = await ask(tx, caller)
                 if isinstance(asked, Start):
-                    outcome = await engine.start(asked, _command_id(caller, self.key))
+                    command_id = _command_id(caller, self.key)
+                    outcome = await engine.start(asked, command_id, by_person=bool(caller.person))
                 else:
                     outcome = await engine.act(asked)
                 if view and outcome.turn and not outcome.refusal:

@@ -14,9 +14,10 @@ from ntf.approvals.commands import Start
 from ntf.approvals.delegations import revoke_those_of_leavers
 from ntf.approvals.engine import Engine
 from ntf.approvals.lookups import Scope, load_facts
-from ntf.approvals.request_types import check_ownership
+from ntf.approvals.raising import check_may_raise
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.turn import Registration, Turn
+from ntf.approvals.signals import REFRESH
 from ntf.approvals.tables import delegations, instances
 from ntf.db import Tx
 from ntf.errors import NtfError
@@ -28,7 +29,6 @@ from ntf_client.calls import Address
 from ntf_client.payloads import TENANT
 
 SUBMITTED = "approval"
-REFRESH = "refresh"
 
 # Someone who holds a role could be found by anybody's step.
 _ANY_HOLDS_A_ROLE = sa.text(
@@ -80,7 +80,7 @@ async def start_submitted(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) ->
 async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:
     try:
         start = Start.parse(entry.body)
-        await check_ownership(tx, Caller(tx.tenant, service=entry.service), start.request_type)
+        await check_may_raise(tx, Caller(tx.tenant, service=entry.service), start.request_type)
     except NtfError as error:
         return {"code": error.code, "detail": error.message}
     engine = Engine(tx, start.request_type, start.subject)

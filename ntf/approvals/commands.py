@@ -10,7 +10,7 @@ from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subje
 
 Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]
-Repair = Literal["reassign", "assign", "retry_handler"]
+Repair = Literal["reassign", "assign", "retry_handler", "release_handler", "dismiss_handler"]
 
 DECISIONS = get_args(Decision)
 
@@ -31,6 +31,8 @@ _NEEDS = {
     "reassign": ("task_id", "to", "comment"),
     "assign": ("to", "comment"),
     "retry_handler": ("comment",),
+    "release_handler": ("comment",),
+    "dismiss_handler": ("comment",),
 }
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ntf.access import audit
+from ntf.access.permissions import Caller
 from ntf.approvals import store
 from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.lookups import Scope, load_facts
@@ -29,6 +31,8 @@ from ntf.values import suggest
 from ntf_client.calls import Address
 
 log = logging.getLogger(__name__)
+
+_AUDITED = {"release_handler": "handler.released", "dismiss_handler": "handler.dismissed"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,9 @@ class Engine:
     def _outside_workflow(self) -> bool:
         return self.source not in (None, Source.TEMPORAL)
 
-    async def start(self, start: Start, command_id: str | None = None) -> Outcome:
+    async def start(
+        self, start: Start, command_id: str | None = None, *, by_person: bool = False
+    ) -> Outcome:
         """Creates the instance, or finds that the same request has created it already."""
         initiator = start.initiator or start.requester
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
@@ -91,9 +97,8 @@ class Engine:
             stranger = unproven and initiator != start.requester
             return await self.refuse_start(error, None if stranger else start.requester, initiator)
         signal = Signal(self.address) if self._outside_workflow else None
-        await store.save(
-            self.tx, turn, Receipt(command_id, "start") if command_id else None, signal
-        )
+        receipt = Receipt(command_id, "start") if command_id else None
+        await store.save(self.tx, turn, receipt, signal, by_person=by_person)
         return Outcome(turn, created=True, signal=signal)
 
     async def refuse_start(
@@ -129,6 +134,10 @@ class Engine:
                 reason = f"{command.command}: {error.message}"
                 turn.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
+        if not refusal and (action := _AUDITED.get(command.command)):
+            by = Caller(self.tx.tenant, command.actor, command.service)
+            about = {"request_type": self.request_type, "instance_id": str(turn.instance.id)}
+            await audit.record(self.tx, by, action, self.subject, **about)
         unheard = self._outside_workflow and not refusal
         signal = Signal.after(self.address, command) if unheard else None
         await store.save(self.tx, turn, receipt, signal)

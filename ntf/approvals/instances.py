@@ -35,7 +35,8 @@ _FILTERS = {
     "status": "i.status = :status",
     "open": "(i.closed_at IS NULL) = :open",
     "stuck": "i.stuck = :stuck",
-    "needs_attention": "(i.stuck OR i.handler_failed OR i.status = 'BLOCKED') = :needs_attention",
+    "needs_attention": """(i.stuck OR i.handler_failed OR i.handler_held IS TRUE
+        OR i.status = 'BLOCKED') = :needs_attention""",
     "mine": "(:me IN (i.requester, i.initiator)) = :mine",
     "created_after": "i.created_at >= :created_after",
     "created_before": "i.created_at < :created_before",
@@ -51,7 +52,8 @@ class InstanceFilter(Paging):
     open: bool | None = None
     stuck: bool | None = None
     needs_attention: bool | None = Field(
-        default=None, description="Blocked, stuck, or with a handler that failed or is late."
+        default=None,
+        description="Blocked, stuck, or with a failed, late or held handler.",
     )
     mine: bool | None = Field(default=None, description="Requested or initiated by the caller.")
     created_after: Instant | None = None
@@ -103,6 +105,9 @@ def _view(row: Row) -> InstanceView:
 
 
 def _handler(instance: Instance) -> HandlerView:
+    if instance.withheld and instance.may_call_back:
+        owed = instance.callbacks[0].handler if instance.callbacks else None
+        return HandlerView(status="HELD" if instance.held else "DISMISSED", name=owed)
     if not instance.callbacks:
         return HandlerView(status="DONE" if instance.callbacks_made else "NONE")
     callback = instance.callbacks[0]

@@ -57,9 +57,9 @@ class TimelineEntry(BaseModel):
 
 
 class HandlerView(BaseModel):
-    """LATE has waited an hour and is still being tried; FAILED waits for an admin."""
+    """LATE has waited an hour and is still being tried; FAILED and HELD wait for an admin."""
 
-    status: Literal["NONE", "WAITING", "LATE", "FAILED", "DONE"]
+    status: Literal["NONE", "WAITING", "LATE", "FAILED", "HELD", "DISMISSED", "DONE"]
     name: HandlerName | None = None
     since: datetime | None = None
     error: str | None = None

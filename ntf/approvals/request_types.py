@@ -1,7 +1,8 @@
-"""What modules register: a kind of request, the shape of its context, and whom to call back."""
+"""A kind of request: the shape of its context, who may raise it, and whom to call back."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
+from enum import StrEnum
 from typing import Annotated, Any, get_args
 
 import sqlalchemy as sa
@@ -9,17 +10,25 @@ from pydantic import BaseModel, Field
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.signals import REFRESH
+from ntf.approvals.store import TAKEN_OVER
 from ntf.approvals.tables import request_types
 from ntf.db import Tx
-from ntf.errors import Forbidden, Invalid, NotFound
-from ntf.paging import Page, Paging
+from ntf.db.engine import Row
+from ntf.errors import Conflict, Forbidden, Invalid, NotFound
+from ntf.outbox.entries import enqueue
 from ntf.schemas import check_schema
-from ntf.values import Data, Model, Name, Text, suggest
+from ntf.values import Data, Key, Model, Name, Text, suggest
 from ntf_client.payloads import TASK_QUEUE, HandlerName
 
 ALL_HANDLERS: tuple[HandlerName, ...] = get_args(HandlerName)
 
-_OWNER = sa.select(request_types.c.owner).where(request_types.c.key == sa.bindparam("key"))
+_BY_KEY = sa.select(request_types).where(request_types.c.key == sa.bindparam("key"))
+_TO_HOLD = sa.text(f"""
+    SELECT i.request_type, i.subject
+    FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
+    WHERE t.key = :key AND (i.needs_workflow OR i.handler_failed) AND {TAKEN_OVER}
+""")
 
 
 class RequestTypeInput(Model):
@@ -32,6 +41,16 @@ class RequestTypeInput(Model):
     url: Annotated[Text, Field(pattern=r"^https?://\S+$", max_length=2000)] | None = Field(
         default=None, description="The module's page for a request; `{subject}` is filled in."
     )
+    raised_by: Annotated[tuple[Key, ...], Field(max_length=50)] | None = Field(
+        default=None, description="A person needs one of these roles to raise it. Null: anyone."
+    )
+
+
+class TypeStatus(StrEnum):
+    DRAFT = "DRAFT"  # people can neither see nor raise it
+    REGISTERED = "REGISTERED"  # programs can start it, but it is on nobody's screen
+    LIVE = "LIVE"
+    RETIRED = "RETIRED"
 
 
 class RequestType(BaseModel):
@@ -42,13 +61,15 @@ class RequestType(BaseModel):
     handler_task_queue: str | None
     handlers: list[HandlerName]
     url: str | None
+    raised_by: list[str] | None
+    status: TypeStatus
     retired_at: datetime | None
 
 
 async def put_request_type(
     tx: Tx, caller: Caller, key: str, given: RequestTypeInput
 ) -> RequestType:
-    """A module that registers a type owns it from then on."""
+    """A module that registers a type owns it from then on. Only publishing makes it live."""
     caller.require(Permission.REQUEST_TYPE_MANAGE)
     if given.context_schema is not None:
         check_schema(given.context_schema, "context_schema")
@@ -57,37 +78,74 @@ async def put_request_type(
     # Temporal refuses to call a handler on one of these, which would halt the workflow.
     if (given.handler_task_queue or "").startswith(("/_sys/", "temporal-sys")):
         raise Invalid.field("handler_task_queue", "is one of Temporal's own queues")
-    await ensure_registered(tx, key)
-    await check_ownership(tx, caller, key)
+    await ensure_registered(tx, key, draft=False)
+    before = await find(tx, key)
+    check_owner(caller, before)
 
-    changes = given.model_dump(mode="json", exclude_unset=True) | {"retired_at": None}
+    changes = given.model_dump(mode="json", exclude_unset=True)
     if changes.get("label", "") is None:
         del changes["label"]
-    if caller.service and caller.can(Permission.INSTANCE_WRITE):
-        changes["owner"] = caller.service
-    before = await find(tx, key)
-    await tx.execute(request_types.update().where(request_types.c.key == key), changes)
+    if caller.service and caller.can(Permission.INSTANCE_WRITE) and before.owner is None:
+        changes |= {"owner": caller.service, "owned_since": tx.now, "draft": False}
+    if changes:
+        await tx.execute(_update(key), changes)
     after = await find(tx, key)
     # Modules register at every start; only a real change is worth a line.
     if changed := [name for name, value in after if value != getattr(before, name)]:
         await audit.record(tx, caller, "request_type.changed", key, fields=changed)
+    if {"owner", "handler_task_queue"}.intersection(changed):
+        # The rules would hold these at their decision anyway. This shows them to admins sooner.
+        await enqueue(tx, REFRESH, *(row._asdict() for row in await tx.all(_TO_HOLD, {"key": key})))
     return after
 
 
-async def ensure_registered(tx: Tx, key: str) -> None:
-    """Also locks the type, so that changes to it and to its versions come one at a time."""
+async def create_draft_type(tx: Tx, caller: Caller, key: str, label: str) -> RequestType:
+    caller.require(Permission.REQUEST_TYPE_MANAGE)
+    if not await ensure_registered(tx, key):
+        raise Conflict(f"There is already a request type {key!r}.", code="key_taken")
+    await tx.execute(_update(key), {"label": label})
+    await audit.record(tx, caller, "request_type.changed", key, fields=["label"])
+    return await find(tx, key)
+
+
+async def lock(tx: Tx, key: str) -> None:
+    """Changes to a type and to its versions come one at a time."""
     await tx.lock(f"request type {key}")
-    if await tx.first(_OWNER, {"key": key}) is None:
-        label = key.replace("_", " ").capitalize()
-        row = {"key": key, "label": label, "handlers": list(ALL_HANDLERS)}
-        await tx.execute(request_types.insert(), row)
 
 
-async def check_ownership(tx: Tx, caller: Caller, key: str) -> None:
+async def ensure_registered(tx: Tx, key: str, *, draft: bool = True) -> bool:
+    """Locks the type, and says whether it is new."""
+    await lock(tx, key)
+    if await lookup(tx, key):
+        return False
+    row = {"key": key, "label": key.replace("_", " ").capitalize(), "handlers": list(ALL_HANDLERS)}
+    await tx.execute(request_types.insert(), row | {"draft": draft, "live_from": None})
+    return True
+
+
+async def go_live(tx: Tx, key: str, day: date) -> None:
+    """From the day on which a published version comes into force, unless it is live before."""
+    columns = request_types.c
+    first = sa.case(
+        (columns.retired_at.is_(None), sa.func.least(columns.live_from, day)), else_=day
+    )
+    await tx.execute(_update(key).values(live_from=first, retired_at=None))
+
+
+async def postpone(tx: Tx, key: str, day: date | None) -> None:
+    """For a type that is still waiting to go live; with no day, until the next publication."""
+    waiting = request_types.c.live_from > today(tx)
+    await tx.execute(_update(key).where(waiting).values(live_from=day))
+
+
+async def retire(tx: Tx, key: str) -> None:
+    await tx.execute(_update(key), {"retired_at": tx.now})
+
+
+def check_owner(caller: Caller, type: RequestType) -> None:
     """Keeps a module's own record and the approved context from drifting apart."""
-    owner = await tx.scalar(_OWNER, {"key": key})
-    if owner not in (None, caller.service):
-        message = f"The request type {key} belongs to the service {owner}; do this there."
+    if type.owner not in (None, caller.service):
+        message = f"The request type {type.key} belongs to the service {type.owner}; do this there."
         raise Forbidden(message, code="owned_by_service")
 
 
@@ -95,17 +153,36 @@ async def keys(tx: Tx) -> Sequence[str]:
     return await tx.scalars(sa.select(request_types.c.key))
 
 
+async def lookup(tx: Tx, key: str) -> RequestType | None:
+    row = await tx.first(_BY_KEY, {"key": key})
+    return _request_type(tx, row) if row else None
+
+
 async def find(tx: Tx, key: str) -> RequestType:
-    row = await tx.first(sa.select(request_types).where(request_types.c.key == key))
-    if row is None:
-        known = await keys(tx)
-        raise NotFound(f"There is no request type {key!r}{suggest(key, known) or '.'}")
-    return RequestType.model_validate(row._mapping)
+    if type := await lookup(tx, key):
+        return type
+    raise NotFound(f"There is no request type {key!r}{suggest(key, await keys(tx)) or '.'}")
 
 
-async def list_request_types(tx: Tx, paging: Paging) -> Page[RequestType]:
-    """Open to everyone in the tenant, since anyone may raise or delegate requests."""
+async def all_types(tx: Tx, after: str | None = None) -> list[RequestType]:
     key = request_types.c.key
-    query = sa.select(request_types).where(key > (paging.cursor or "")).order_by(key)
-    rows = await tx.all(query.limit(paging.limit + 1))
-    return paging.page([RequestType.model_validate(row._mapping) for row in rows], lambda t: t.key)
+    query = sa.select(request_types).where(key > (after or "")).order_by(key)
+    return [_request_type(tx, row) for row in await tx.all(query)]
+
+
+def today(tx: Tx) -> date:
+    return tx.now.astimezone(tx.settings.zone).date()
+
+
+def _request_type(tx: Tx, row: Row) -> RequestType:
+    if row.retired_at:
+        status = TypeStatus.RETIRED
+    elif row.live_from and row.live_from <= today(tx):
+        status = TypeStatus.LIVE
+    else:
+        status = TypeStatus.DRAFT if row.draft else TypeStatus.REGISTERED
+    return RequestType.model_validate({**row._mapping, "status": status})
+
+
+def _update(key: str) -> sa.Update:
+    return request_types.update().where(request_types.c.key == key)

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 OUTBOX_KIND = "signal"
+REFRESH = "refresh"  # Also an outbox kind: the workflow is to apply the rules anew.
 # The relay leaves an entry alone for this long, since its writer is sending it.
 RELAY_AFTER = timedelta(seconds=5)
 

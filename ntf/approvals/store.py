@@ -27,6 +27,9 @@ IN_FORCE = """
     ORDER BY effective_on DESC, published_at DESC, version DESC LIMIT 1
 """
 
+# Of an instance `i` and its type `t`. The first release did not store who started an instance.
+TAKEN_OVER = "(t.owner IS NOT NULL AND coalesce(i.by_person, i.created_at < t.owned_since, false))"
+
 # A statement of its own, so that the next one sees what the last holder saved. The advisory lock
 # orders starts, which have no row yet.
 _LOCK = sa.text("""
@@ -38,11 +41,12 @@ _LOCK = sa.text("""
 # The shared lock is the other half of `wait_for_commands`.
 _LOAD = sa.text(f"""
     WITH instance AS MATERIALIZED (
-        SELECT id, version, state FROM ntf.instances
+        SELECT id, version, state, by_person, created_at FROM ntf.instances
         WHERE request_type = :request_type AND subject = :subject FOR UPDATE
     )
     SELECT pg_advisory_xact_lock_shared(hashtextextended(t.tenant || '/routing', 0)),
         t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
+        {TAKEN_OVER} AS taken_over,
         i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
     FROM ntf.request_types t
     LEFT JOIN instance i ON true
@@ -55,7 +59,18 @@ _LOAD = sa.text(f"""
     WHERE t.key = :request_type
 """)
 
-_COPIES = ("state", "status", "stuck", "handler_failed", "needs_workflow", "barred", "concerns")
+_COPIES = (
+    "state",
+    "status",
+    "stuck",
+    "handler_failed",
+    "needs_workflow",
+    "barred",
+    "concerns",
+    "handler_held",
+    "closed_at",
+    "format",
+)
 _TASK_CHANGES = ("status", "due_at", "closed_at", "closed_by", "closed_reason", "decision")
 
 
@@ -68,7 +83,7 @@ _SAVE = sa.text(f"""
     instance AS (
         INSERT INTO ntf.instances
         SELECT r.* FROM change, jsonb_populate_record(NULL::ntf.instances, rows -> 'instance') r
-        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_COPIES, "closed_at", "format")}
+        ON CONFLICT (tenant, id) DO UPDATE SET {_overwrite(*_COPIES)}
     ),
     tasks AS (
         INSERT INTO ntf.tasks
@@ -127,7 +142,13 @@ async def load(
     if row is None:
         return None
     return Loaded(
-        Registration(row.label, row.context_schema, row.handler_task_queue, tuple(row.handlers)),
+        Registration(
+            row.label,
+            row.context_schema,
+            row.handler_task_queue,
+            tuple(row.handlers),
+            row.taken_over,
+        ),
         row.retired_at is not None,
         row.version or 0,
         parse_chain(row.chain),
@@ -143,8 +164,14 @@ async def wait_for_commands(tx: Tx) -> None:
 
 
 async def save(
-    tx: Tx, turn: Turn, receipt: Receipt | None = None, signal: Signal | None = None
+    tx: Tx,
+    turn: Turn,
+    receipt: Receipt | None = None,
+    signal: Signal | None = None,
+    *,
+    by_person: bool = False,
 ) -> None:
+    """`by_person` is kept from the first save."""
     instance = turn.instance
     owned = {"tenant": tx.tenant, "instance_id": instance.id}
     outbox: list[dict[str, Any]] = [
@@ -167,7 +194,10 @@ async def save(
             "version": instance.version,
             "status": instance.status,
             "stuck": instance.stuck,
-            "handler_failed": any(callback.error for callback in instance.callbacks),
+            "handler_failed": not instance.withheld
+            and any(callback.error for callback in instance.callbacks),
+            "handler_held": instance.held,
+            "by_person": by_person,
             "needs_workflow": needs_workflow(instance),
             "barred": turn.barred(),
             "concerns": instance.people,

@@ -13,6 +13,10 @@ request_types = tenant_table(
     optional("handler_task_queue"),
     required("handlers", sa.ARRAY(sa.Text)),
     optional("url"),
+    optional("raised_by", sa.ARRAY(sa.Text)),  # roles; null for anyone
+    optional("owned_since", Timestamp),
+    optional("live_from", sa.Date),  # null until a version is published
+    sa.Column("draft", sa.Boolean, nullable=False, server_default="false"),  # while not live
     optional("retired_at", Timestamp),
     key=("key",),
 )
@@ -25,7 +29,8 @@ chains = tenant_table(
     required("created_at", Timestamp),
     required("created_by"),
     optional("published_at", Timestamp),  # null for a draft
-    optional("effective_on", sa.Date),
+    optional("effective_on", sa.Date),  # null for a draft, and once cancelled
+    optional("cancelled_at", Timestamp),
     key=("request_type", "version"),
 )
 
@@ -49,6 +54,8 @@ instances = tenant_table(
     required("created_at", Timestamp),
     optional("closed_at", Timestamp),
     optional("format", sa.SmallInteger),  # of `state`; the first release leaves it null
+    optional("by_person", sa.Boolean),  # not by a service; the first release does not say
+    optional("handler_held", sa.Boolean),
     sa.UniqueConstraint("tenant", "request_type", "subject"),
     sa.Index("instances_by_requester", "tenant", "requester", "id"),
     sa.Index("instances_unfinished", "tenant", "id", postgresql_where=sa.text("needs_workflow")),

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import request_types, store, versions
+from ntf.approvals import raising, request_types, store, versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.instances import get_instance
 from ntf.approvals.lookups import Scope, load_facts
@@ -66,6 +66,7 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
     initiator = given.initiator or given.requester
     if caller.person and not caller.can(Permission.INSTANCE_READ):
         initiator = caller.person
+        await raising.check_may_preview(tx, caller, key)
     else:
         caller.require(Permission.INSTANCE_READ)
     if given.version is not None or given.chain:

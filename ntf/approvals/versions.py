@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import definitions
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals import request_types as types
+from ntf.approvals import schedule
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
-from ntf.approvals.request_types import RequestType, RequestTypeInput
-from ntf.approvals.store import IN_FORCE
-from ntf.approvals.tables import chains, request_types
+from ntf.approvals.request_types import RequestType, RequestTypeInput, today
+from ntf.approvals.schedule import IfScheduled, Scheduled
+from ntf.approvals.tables import chains
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.directory.tables import people
@@ -29,11 +30,13 @@ SHIPPED = Path(definitions.__file__).with_name("chains.yaml")
 
 class Version(Chain):
     version: int
-    status: Literal["DRAFT", "PUBLISHED"]
+    status: Literal["DRAFT", "PUBLISHED", "CANCELLED"]
     created_at: datetime
     created_by: str
     published_at: datetime | None
     effective_on: date | None
+    cancelled_at: datetime | None
+    warnings: list[str] = Field(default_factory=list)
 
     @property
     def chain(self) -> Chain:
@@ -46,23 +49,29 @@ class Workflow(RequestType):
     version: int
     chain: Chain
     drafts: list[int]
+    scheduled: list[Scheduled] = Field(description="Versions whose day is yet to come.")
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Published(BaseModel):
     request_type: str
     version: int
     changed: bool
+    warnings: list[str]
 
 
-class _Shipped(Model):
+class Definition(Model):
+    """A request type with its chain, as a file holds them."""
+
     key: Key
-    type: RequestTypeInput
+    type: RequestTypeInput | None = None
     chain: Chain
 
 
 async def list_workflows(tx: Tx, caller: Caller, paging: Paging) -> Page[Workflow]:
     _require_reader(caller)
-    page = await types.list_request_types(tx, paging)
+    found = await types.all_types(tx, after=paging.cursor)
+    page = paging.page(found[: paging.limit + 1], lambda request_type: request_type.key)
     items = [await _workflow(tx, request_type) for request_type in page.items]
     return Page(items=items, next_cursor=page.next_cursor)
 
@@ -76,7 +85,7 @@ async def retire_workflow(tx: Tx, caller: Caller, key: str) -> None:
     """Refuses new requests until the next publication; those under way go on."""
     caller.require(Permission.WORKFLOW_MANAGE)
     await types.find(tx, key)
-    await _set_retired(tx, key, tx.now)
+    await types.retire(tx, key)
     await audit.record(tx, caller, "chain.retired", key)
 
 
@@ -123,50 +132,93 @@ async def delete_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:
     await audit.record(tx, caller, "chain.draft_deleted", key, version=number)
 
 
-async def publish(tx: Tx, caller: Caller, key: str, number: int) -> Version:
+async def publish(
+    tx: Tx, caller: Caller, key: str, number: int, scheduled: IfScheduled | None = None
+) -> Version:
     """In force from `effective_from`, but never from before today. Publishing twice is harmless."""
     caller.require(Permission.WORKFLOW_MANAGE)
-    await tx.lock(f"request type {key}")
+    await types.lock(tx, key)
+    version = await _find(tx, key, number)
+    if version.cancelled_at:
+        message = f"Version {number} was cancelled; make a new one."
+        raise Conflict(message, code="version_cancelled")
+    day = first_day(tx, version)
+    if version.published_at is None:
+        changes = {"published_at": tx.now, "effective_on": day}
+        await tx.execute(chains.update().where(_is(key, number)), changes)
+        await types.go_live(tx, key, day)
+        await audit.record(tx, caller, "chain.published", key, version=number)
+    warnings = await schedule.settle(tx, caller, key, day, scheduled)
+    return (await _find(tx, key, number)).model_copy(update={"warnings": warnings})
+
+
+def first_day(tx: Tx, chain: Chain) -> date:
+    """On which it would apply, if it were published now."""
+    return max(chain.effective_from or date.min, today(tx))
+
+
+async def cancel_version(tx: Tx, caller: Caller, key: str, number: int) -> Version:
+    """Only before its day, so no request has gone through it. Cancelling twice is harmless."""
+    caller.require(Permission.WORKFLOW_MANAGE)
+    await types.lock(tx, key)
     version = await _find(tx, key, number)
     if version.published_at is None:
-        effective_on = max(version.effective_from or date.min, _today(tx))
-        changes = {"published_at": tx.now, "effective_on": effective_on}
-        await tx.execute(chains.update().where(_is(key, number)), changes)
-        await _set_retired(tx, key, None)
-        await audit.record(tx, caller, "chain.published", key, version=number)
+        raise Conflict(f"Version {number} is a draft; delete it.", code="not_scheduled")
+    if version.effective_on:
+        if version.effective_on <= today(tx):
+            message = f"Version {number} took effect on {version.effective_on}; publish another."
+            raise Conflict(message, code="not_scheduled")
+        await schedule.cancel(tx, caller, key, chains.c.version == number)
     return await _find(tx, key, number)
 
 
-async def apply_chain(tx: Tx, caller: Caller, key: str, chain: Chain) -> Published:
-    """Publishes a chain, unless it is the one that was published last."""
+async def apply_chain(
+    tx: Tx, caller: Caller, key: str, chain: Chain, scheduled: IfScheduled | None = None
+) -> Published:
+    """Publishes a chain, unless it is the one that would apply on its first day anyway."""
     caller.require(Permission.WORKFLOW_MANAGE)
     await types.ensure_registered(tx, key)
-    published = chains.c.published_at
-    query = sa.select(chains).where(chains.c.request_type == key, published.is_not(None))
-    last = await tx.first(query.order_by(published.desc(), chains.c.version.desc()).limit(1))
-    if last and last.chain == await _checked(tx, key, chain):
-        await _set_retired(tx, key, None)
-        return Published(request_type=key, version=last.version, changed=False)
-    draft = await create_draft(tx, caller, key, chain)
-    await publish(tx, caller, key, draft.version)
-    return Published(request_type=key, version=draft.version, changed=True)
+    day = first_day(tx, chain)
+    number = await schedule.in_force(tx, key, day)
+    stored = await tx.scalar(sa.select(chains.c.chain).where(_is(key, number)))
+    if changed := stored != await _checked(tx, key, chain):
+        number = (await create_draft(tx, caller, key, chain)).version
+    else:
+        await types.go_live(tx, key, day)
+    version = await publish(tx, caller, key, number, scheduled)
+    return Published(request_type=key, version=number, changed=changed, warnings=version.warnings)
+
+
+async def apply_definition(
+    tx: Tx, caller: Caller, definition: Definition, scheduled: IfScheduled | None = None
+) -> Published:
+    """A type's chain is HR's to change even when the rest of it belongs to a service."""
+    key, warnings = definition.key, []
+    if definition.type:
+        known = await types.lookup(tx, key)
+        if known and known.owner:
+            warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
+        else:
+            await types.put_request_type(tx, caller, key, definition.type)
+    published = await apply_chain(tx, caller, key, definition.chain, scheduled)
+    published.warnings += warnings
+    return published
 
 
 async def publish_shipped(tx: Tx, caller: Caller) -> None:
-    for shipped in _shipped():
-        await types.put_request_type(tx, caller, shipped.key, shipped.type)
-        await apply_chain(tx, caller, shipped.key, shipped.chain)
+    for definition in _shipped():
+        await apply_definition(tx, caller, definition)
 
 
 @cache
-def _shipped() -> list[_Shipped]:
-    return [_Shipped.parse(document) for document in read_yaml(SHIPPED)]
+def _shipped() -> list[Definition]:
+    return [Definition.parse(document) for document in read_yaml(SHIPPED)]
 
 
 async def chain_of(tx: Tx, key: str, number: int | None = None) -> tuple[int, Chain]:
     """One version's chain, or else the one in force."""
     if number is None:
-        number = await tx.scalar(sa.text(IN_FORCE), {"request_type": key, "today": _today(tx)})
+        number = await schedule.in_force(tx, key, today(tx))
     return (number, (await _find(tx, key, number)).chain) if number else (0, DEFAULT_CHAIN)
 
 
@@ -177,7 +229,11 @@ async def _workflow(tx: Tx, request_type: RequestType) -> Workflow:
         chains.c.request_type == request_type.key, chains.c.published_at.is_(None)
     )
     return Workflow(
-        **dict(request_type), version=number, chain=chain, drafts=list(await tx.scalars(drafts))
+        **dict(request_type),
+        version=number,
+        chain=chain,
+        drafts=list(await tx.scalars(drafts)),
+        scheduled=await schedule.after(tx, request_type.key, today(tx)),
     )
 
 
@@ -195,7 +251,7 @@ async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
 
 async def _lock_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:
     caller.require(Permission.WORKFLOW_MANAGE)
-    await tx.lock(f"request type {key}")
+    await types.lock(tx, key)
     if (await _find(tx, key, number)).published_at:
         raise Conflict(f"Version {number} is published; make a new one.", code="version_published")
 
@@ -207,23 +263,15 @@ async def _find(tx: Tx, key: str, number: int) -> Version:
     return _version(row)
 
 
-async def _set_retired(tx: Tx, key: str, at: datetime | None) -> None:
-    await tx.execute(request_types.update().where(request_types.c.key == key), {"retired_at": at})
-
-
 def _version(row: Row) -> Version:
-    about = {name: getattr(row, name) for name in ("version", "created_at", "created_by")}
-    state = {"published_at": row.published_at, "effective_on": row.effective_on}
-    status = "PUBLISHED" if row.published_at else "DRAFT"
-    return Version.model_validate(row.chain | about | state | {"status": status})
+    names = ("version", "created_at", "created_by", "published_at", "effective_on", "cancelled_at")
+    about = {name: getattr(row, name) for name in names}
+    status = "CANCELLED" if row.cancelled_at else "PUBLISHED" if row.published_at else "DRAFT"
+    return Version.model_validate(row.chain | about | {"status": status})
 
 
 def _is(key: str, number: int) -> sa.ColumnElement[bool]:
     return (chains.c.request_type == key) & (chains.c.version == number)
-
-
-def _today(tx: Tx) -> date:
-    return tx.now.astimezone(tx.settings.zone).date()
 
 
 def _require_reader(caller: Caller) -> None:

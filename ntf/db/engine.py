@@ -29,7 +29,7 @@ Params = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 _PASSING_FAULTS = ("08", "40", "53", "55P03", "57P")
 # The latest format of an instance's state that this release knows. PostgreSQL lets a transaction
 # lock no instance of a later one.
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 _ENTER = sa.text(f"""
     SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true)
     FROM ntf.enter(:tenant)

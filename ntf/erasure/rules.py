@@ -34,6 +34,8 @@ class Leaver:
         blanks: dict[str, Any] = {}
         if theirs:
             blanks = {"context": {}, "title": None, "comment": None, "error": ERASED}
+            if value.get("hold") == "DISMISSED":  # Released now, they would carry nothing.
+                blanks["callbacks"] = []
         elif value.get("actor") == self.id:
             blanks = {"comment": None}
         return {

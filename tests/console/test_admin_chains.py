@@ -182,6 +182,7 @@ async def test_a_new_type_never_takes_an_existing_key_and_gets_a_form(desk, surf
     taken = await ada.submit("/console/admin/chains", {"key": "leave", "label": "Other"})
     await ada.submit("/console/admin/chains", {"key": "travel", "label": "Travel"})
     await ada.submit("/console/admin/chains/travel", {"label": "Trip", "context_schema": schema})
+    await desk.chain(MANAGER, key="travel")
 
     assert "Another type has this key" in text_of(taken)
     assert "City" in text_of(await ada.get("/console/requests/new/travel"))

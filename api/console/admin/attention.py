@@ -50,6 +50,16 @@ async def retry_handler(visit: Visit, id: UUID) -> Response:
     return await _repair(visit, id, visit.actions.retry_handler(id, visit.form.get("comment")))
 
 
+@router.post("/{id}/release-handler")
+async def release_handler(visit: Visit, id: UUID) -> Response:
+    return await _repair(visit, id, visit.actions.release_handler(id, visit.form.get("comment")))
+
+
+@router.post("/{id}/dismiss-handler")
+async def dismiss_handler(visit: Visit, id: UUID) -> Response:
+    return await _repair(visit, id, visit.actions.dismiss_handler(id, visit.form.get("comment")))
+
+
 @router.post("/{id}/withdraw")
 async def withdraw(visit: Visit, id: UUID) -> Response:
     comment = visit.form.get("comment") or None

@@ -7,15 +7,17 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic_core import from_json
 
-from api.console import stories
 from api.console.admin import chain_words
 from api.console.admin.finders import people_in
 from api.console.admin.nesting import flat
 from api.console.visits import PersonVisit, Visit
-from ntf.approvals import versions
+from ntf.approvals import raising, request_types, schedule, versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.request_types import RequestTypeInput, put_request_type
-from ntf.errors import Invalid
+from ntf.approvals.schedule import IfScheduled, Scheduled
+from ntf.approvals.versions import Version
+from ntf.db import Tx
+from ntf.errors import Conflict, Invalid
 from ntf.paging import Paging
 from ntf.values import Key, Model, Name
 
@@ -27,6 +29,10 @@ PAGE = "/console/admin/chains"
 class NewType(Model):
     key: Key
     label: Name
+
+
+class Publication(Model):
+    scheduled: IfScheduled | None = None
 
 
 async def _draw(visit: PersonVisit, name: str, *chains: Chain, **values: Any) -> Response:
@@ -49,11 +55,10 @@ async def index(visit: Visit) -> Response:
 async def create_type(visit: Visit) -> Response:
     with visit.form.catching():
         new = visit.form.parse(NewType)
-        # Registering a key again would rename the type that has it.
-        async with visit.tx() as tx:
-            if new.key in await stories.all_types(tx):
-                raise Invalid.field("key", visit.gettext("Another type has this key."))
-            await put_request_type(tx, visit.caller, new.key, RequestTypeInput(label=new.label))
+        try:
+            await visit.call(request_types.create_draft_type, new.key, new.label)
+        except Conflict:
+            raise Invalid.field("key", visit.gettext("Another type has this key.")) from None
         return visit.redirect(f"{PAGE}/{new.key}/design")
     return await index(visit)
 
@@ -65,6 +70,8 @@ async def show(visit: Visit, key: str) -> Response:
     schema = workflow.context_schema and json.dumps(
         workflow.context_schema, indent=2, ensure_ascii=False
     )
+    async with visit.tx() as tx:
+        roles = await raising.known_roles(tx, workflow)
     return await _draw(
         visit,
         "chain",
@@ -73,6 +80,7 @@ async def show(visit: Visit, key: str) -> Response:
         workflow=workflow,
         page=page,
         details={"label": workflow.label, "context_schema": schema or ""},
+        roles=[(role, role) for role in roles],
     )
 
 
@@ -90,6 +98,24 @@ async def change_type(visit: Visit, key: str) -> Response:
     return await show(visit, key)
 
 
+@router.post("/{key}/raised-by")
+async def restrict(visit: Visit, key: str) -> Response:
+    await visit.call(versions.get_workflow, key)
+    with visit.form.catching():
+        roles: list[str] | None
+        match visit.form.get("_scope"):
+            case "anyone":
+                roles = None
+            case "nobody":
+                roles = []
+            case _:
+                if not (roles := visit.form.data().get("raised_by")):
+                    raise Invalid.field("raised_by", visit.gettext("Choose at least one role."))
+        await visit.call(put_request_type, key, RequestTypeInput.parse({"raised_by": roles}))
+        return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
+    return await show(visit, key)
+
+
 @router.post("/{key}/retire")
 async def retire(visit: Visit, key: str) -> Response:
     await visit.call(versions.retire_workflow, key)
@@ -98,15 +124,16 @@ async def retire(visit: Visit, key: str) -> Response:
 
 @router.get("/{key}/versions/{number}")
 async def show_version(visit: Visit, key: str, number: int, against: int | None = None) -> Response:
-    """A draft is compared with the version in force, and any other with the one before it."""
+    """It is compared with the version in force, and that one with the one that it replaced."""
     workflow = await visit.call(versions.get_workflow, key)
     version = await visit.call(versions.get_version, key, number)
     others = (await visit.call(versions.list_versions, key, Paging(limit=200))).items
-    if against is None:
-        earlier = (v.version for v in others if v.published_at and v.version < number)
-        against = next(earlier, 0) if version.published_at else workflow.version
     async with visit.tx() as tx:
+        if against is None:
+            in_force = number == workflow.version
+            against = await schedule.replaced_by(tx, key, number) if in_force else workflow.version
         _, base = await versions.chain_of(tx, key, against)
+        later = await _scheduled_after(tx, key, version)
     return await _draw(
         visit,
         "version",
@@ -116,17 +143,47 @@ async def show_version(visit: Visit, key: str, number: int, against: int | None 
         workflow=workflow,
         version=version,
         against=against,
+        later=later,
         others=[other.version for other in others if other.version != number],
         # A generator, so that it runs once the names are loaded.
         differences=chain_words.differences(visit, base, version.chain),
     )
 
 
+async def _scheduled_after(tx: Tx, key: str, draft: Version) -> list[Scheduled]:
+    """The versions that would replace a draft if it were published now."""
+    if draft.published_at:
+        return []
+    return await schedule.after(tx, key, versions.first_day(tx, draft))
+
+
 @router.post("/{key}/versions/{number}/publish")
 async def publish(visit: Visit, key: str, number: int) -> Response:
-    version = await visit.call(versions.publish, key, number)
-    day = version.effective_on and visit.formats.day(version.effective_on)
-    note = visit.gettext("Published. It applies to requests filed from %(day)s.", day=day)
+    with visit.form.catching():
+        choice = visit.form.parse(Publication).scheduled
+        async with visit.tx() as tx:
+            await request_types.lock(tx, key)
+            draft = await versions.get_version(tx, visit.caller, key, number)
+            later = [str(other.version) for other in await _scheduled_after(tx, key, draft)]
+            # An answer holds only for the versions that the page asked about.
+            if later and (choice is None or later != visit.form.all("_asked_about")):
+                ask = visit.gettext("Check what is scheduled, and choose what happens to it.")
+                raise Invalid.field("scheduled", ask)
+            version = await versions.publish(
+                tx, visit.caller, key, number, choice if later else None
+            )
+        day = version.effective_on and visit.formats.day(version.effective_on)
+        note = visit.gettext("Published. It applies to requests filed from %(day)s.", day=day)
+        return visit.redirect(f"{PAGE}/{key}", note)
+    if not visit.form.errors and visit.form.refusal:
+        raise visit.form.refusal
+    return await show_version(visit, key, number)
+
+
+@router.post("/{key}/versions/{number}/cancel")
+async def cancel_version(visit: Visit, key: str, number: int) -> Response:
+    await visit.call(versions.cancel_version, key, number)
+    note = visit.gettext("Version %(number)s is cancelled.", number=number)
     return visit.redirect(f"{PAGE}/{key}", note)
 
 

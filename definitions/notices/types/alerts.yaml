@@ -77,6 +77,21 @@
         {{ data.requester }} के अनुरोध का निर्णय सुरक्षित है, पर मॉड्यूल ने उसे लागू नहीं किया
         ({{ data.handler }})। मॉड्यूल ठीक होने पर अनुरोध से हैंडलर दोबारा चलाएँ। कारण: {{ data.reason }}
 
+- <<: *about_request
+  key: ntf.handler_held
+  label: A decision is held from its module
+  templates:
+    en:
+      title: "Held: {{ data.label }} from {{ data.requester }}"
+      body: >-
+        {{ data.requester }}'s request was raised before a module took its type over, so the module has not
+        been told of the decision. Open the request to release it to the module, or to keep it from it.
+    hi:
+      title: "रोका गया: {{ data.requester }} का अनुरोध ({{ data.label }})"
+      body: >-
+        {{ data.requester }} का अनुरोध मॉड्यूल के इस प्रकार को सँभालने से पहले दाखिल हुआ था, इसलिए मॉड्यूल को
+        निर्णय नहीं बताया गया। अनुरोध खोलकर तय करें कि इसे मॉड्यूल को जारी करना है या नहीं।
+
 - <<: *alert
   key: ntf.command_failed
   label: An action on a request fails

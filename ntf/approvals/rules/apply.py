@@ -18,6 +18,8 @@ _RULES: dict[str, Callable[[Turn, Command], None]] = {
     "reassign": repairs.reassign,
     "assign": repairs.assign,
     "retry_handler": repairs.retry_handler,
+    "release_handler": repairs.release_handler,
+    "dismiss_handler": repairs.dismiss_handler,
 }
 
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from ntf.approvals.rules import holds
 from ntf.approvals.rules.state import Instance, Kind, PendingCallback
 from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import HandlerName
@@ -26,12 +27,14 @@ def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | No
                 since=turn.now,
             )
         )
+        holds.alert(turn)
+        holds.place(turn)
 
 
 def due(instance: Instance) -> PendingCallback | None:
-    return (
-        instance.callbacks[0] if instance.callbacks and not instance.callbacks[0].failed else None
-    )
+    if instance.withheld or not instance.callbacks or instance.callbacks[0].failed:
+        return None
+    return instance.callbacks[0]
 
 
 def overdue_at(instance: Instance) -> datetime | None:
@@ -52,9 +55,11 @@ def report(turn: Turn, number: int, error: str | None) -> None:
     turn.record(Kind.HANDLER_CALLED, step=None, reason=callback.handler)
     if instance.callbacks:
         instance.callbacks[0].since = turn.now
+        holds.place(turn)
 
 
 def watch(turn: Turn) -> None:
+    holds.place(turn)
     callback, overdue = due(turn.instance), overdue_at(turn.instance)
     if callback and overdue and overdue <= turn.now:
         _alert(turn, callback, "The module has not answered for an hour; still trying")

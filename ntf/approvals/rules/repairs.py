@@ -2,9 +2,9 @@
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import seats
+from ntf.approvals.rules import holds, seats
 from ntf.approvals.rules.decisions import open_task
-from ntf.approvals.rules.state import Kind, Seat
+from ntf.approvals.rules.state import Hold, Kind, PendingCallback, Seat
 from ntf.approvals.rules.turn import Turn
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf_client.payloads import Status
@@ -43,12 +43,40 @@ def assign(turn: Turn, command: Command) -> None:
 
 def retry_handler(turn: Turn, command: Command) -> None:
     _check_admin(turn, command)
+    if turn.instance.withheld:
+        raise Conflict("The request is held from its module; release it.", code="handler_held")
     if not turn.instance.callbacks:
         raise Conflict("No handler is waiting or has failed.", code="nothing_to_retry")
     callback = turn.instance.callbacks[0]
+    _call_again(turn, callback)
+    _record(turn, Kind.HANDLER_RETRIED, command, step=None, reason=callback.handler)
+
+
+def release_handler(turn: Turn, command: Command) -> None:
+    _end_hold(turn, command, Hold.RELEASED, Kind.HANDLER_RELEASED)
+    for callback in turn.instance.callbacks[:1]:
+        _call_again(turn, callback)
+
+
+def dismiss_handler(turn: Turn, command: Command) -> None:
+    """The callbacks stay, so that it can still be released."""
+    _end_hold(turn, command, Hold.DISMISSED, Kind.HANDLER_DISMISSED)
+
+
+def _end_hold(turn: Turn, command: Command, outcome: Hold, kind: Kind) -> None:
+    _check_admin(turn, command)
+    instance = turn.instance
+    holds.place(turn)  # The admin may be quicker than the workflow.
+    if not instance.withheld or instance.hold is outcome:
+        problem = f"was already {instance.hold.lower()}" if instance.hold else "is not held"
+        raise Conflict(f"The request's handler {problem}.", code="not_held")
+    instance.hold = outcome
+    _record(turn, kind, command, step=None)
+
+
+def _call_again(turn: Turn, callback: PendingCallback) -> None:
     callback.attempt += 1
     callback.since, callback.error, callback.failed = turn.now, None, False
-    _record(turn, Kind.HANDLER_RETRIED, command, step=None, reason=callback.handler)
 
 
 def _check_admin(turn: Turn, command: Command) -> None:

@@ -48,6 +48,17 @@ class Kind(StrEnum):
     HANDLER_CALLED = "HANDLER_CALLED"
     HANDLER_FAILED = "HANDLER_FAILED"
     HANDLER_RETRIED = "HANDLER_RETRIED"
+    HANDLER_HELD = "HANDLER_HELD"
+    HANDLER_RELEASED = "HANDLER_RELEASED"
+    HANDLER_DISMISSED = "HANDLER_DISMISSED"
+
+
+class Hold(StrEnum):
+    """On the callbacks of a request that was raised before a service took its type over."""
+
+    HELD = "HELD"
+    RELEASED = "RELEASED"
+    DISMISSED = "DISMISSED"
 
 
 @dataclass
@@ -120,6 +131,7 @@ class Instance:
     timeline_length: int = 0
     callbacks: list[PendingCallback] = field(default_factory=list)
     callbacks_made: int = 0  # the last callback's number
+    hold: Hold | None = None
 
     # The current revision.
     revision: int = 0
@@ -137,7 +149,20 @@ class Instance:
     @property
     def format(self) -> int:
         """The earliest format that holds all of this state; at most `ntf.db.STATE_FORMAT`."""
-        return 1
+        return 2 if self.hold else 1
+
+    @property
+    def may_call_back(self) -> bool:
+        return bool(self.callbacks) or not self.status.final
+
+    @property
+    def withheld(self) -> bool:
+        return self.hold in (Hold.HELD, Hold.DISMISSED)
+
+    @property
+    def held(self) -> bool:
+        """Withheld, and waiting for an admin to say what is to happen."""
+        return self.hold is Hold.HELD and self.may_call_back
 
     @property
     def open_seats(self) -> list[Seat]:

@@ -22,6 +22,7 @@ class Registration:
     context_schema: dict[str, Any] | None = None
     handler_task_queue: str | None = None
     handlers: tuple[HandlerName, ...] = ()
+    taken_over: bool = False  # since a person raised this request
 
 
 @dataclass

@@ -1,0 +1,23 @@
+"""Keeping a request from a module that took its type over after it was raised."""
+
+from ntf.approvals.rules.state import Hold, Kind
+from ntf.approvals.rules.turn import Turn
+
+_WHY = "Raised before the module took this type over"
+
+
+def place(turn: Turn) -> None:
+    """Once, and only while there is something that the module could still be told."""
+    instance, registration = turn.instance, turn.registration
+    unknown_to_module = registration.taken_over and registration.handler_task_queue
+    if unknown_to_module and instance.hold is None and instance.may_call_back:
+        instance.hold = Hold.HELD
+        turn.record(Kind.HANDLER_HELD, step=None, reason=_WHY)
+        alert(turn)
+
+
+def alert(turn: Turn) -> None:
+    """Only for a decision that waits, since a takeover can hold hundreds of open requests."""
+    instance = turn.instance
+    if instance.hold is Hold.HELD and instance.callbacks:
+        turn.emit("ntf.handler.held", handler=instance.callbacks[-1].handler)

@@ -156,8 +156,10 @@ async def _erase_notices(tx: Tx, leaver: Leaver) -> None:
 async def _erase_webhooks(tx: Tx, leaver: Leaver) -> None:
     def message(row: Record) -> Record:
         cleaned = _event(leaver, row["content"])
-        finished = row["finished_at"] is not None and cleaned != row["content"]
-        return {"content": None if finished else cleaned}
+        # What the endpoint has yet to receive still goes, without the person.
+        dead_letter = row["status"] == "FAILED" and row["replayed_at"] is None
+        owed = row["finished_at"] is None or dead_letter
+        return {"content": cleaned if owed or cleaned == row["content"] else None}
 
     with_bodies = deliveries.c.endpoint_id.is_not(None) & deliveries.c.content.is_not(None)
     await rewrite(tx, deliveries, with_bodies & mentioning(deliveries, leaver), message)

@@ -1,5 +1,6 @@
 """Managing a tenant's endpoints and their secrets."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,7 @@ from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.paging import Page, Paging
 from ntf.runtime import Runtime
+from ntf.webhooks.backlog import backlogs
 from ntf.webhooks.models import (
     Endpoint,
     EndpointChange,
@@ -45,7 +47,7 @@ async def create_endpoint(
     made = {"id": new_id(), "secret": runtime.secrets.encrypt(secret), "created_at": tx.now}
     row = await tx.one(endpoints.insert().values(**new.model_dump(), **made).returning(endpoints))
     await _audit(tx, caller, "webhook.created", row)
-    return _with_secret(row, secret)
+    return await _with_secret(tx, row, secret)
 
 
 async def list_endpoints(tx: Tx, caller: Caller, paging: Paging) -> Page[Endpoint]:
@@ -53,13 +55,13 @@ async def list_endpoints(tx: Tx, caller: Caller, paging: Paging) -> Page[Endpoin
     query = sa.select(endpoints).order_by(endpoints.c.id).limit(paging.limit + 1)
     if cursor := paging.cursor_id():
         query = query.where(endpoints.c.id > cursor)
-    found = [Endpoint.model_validate(row) for row in await tx.all(query)]
+    found = await _views(tx, await tx.all(query))
     return paging.page(found, key=lambda endpoint: endpoint.id)
 
 
 async def get_endpoint(tx: Tx, caller: Caller, id: UUID) -> Endpoint:
     caller.require(Permission.WEBHOOK_MANAGE)
-    return Endpoint.model_validate(await _load(tx, id))
+    return await _view(tx, await _load(tx, id))
 
 
 async def change_endpoint(
@@ -77,16 +79,17 @@ async def change_endpoint(
         return before
     row = await _update(tx, id, values)
     await _audit(tx, caller, "webhook.changed", row)
-    return Endpoint.model_validate(row)
+    return await _view(tx, row)
 
 
 async def delete_endpoint(tx: Tx, caller: Caller, id: UUID) -> None:
     caller.require(Permission.WEBHOOK_MANAGE)
     row = await _load(tx, id)
+    left = await _view(tx, row)
     # Deliveries first, then the endpoint: the order in which recording an attempt locks them.
     await queue.cancel_for_endpoint(tx, id, DELETED)
     await tx.execute(endpoints.delete().where(endpoints.c.id == id))
-    await _audit(tx, caller, "webhook.deleted", row)
+    await _audit(tx, caller, "webhook.deleted", row, undelivered=left.pending + left.dead_letters)
 
 
 async def rotate_secret(
@@ -106,7 +109,7 @@ async def rotate_secret(
     secret = new_secret()
     row = await _update(tx, id, {"secret": runtime.secrets.encrypt(secret), "old_secrets": older})
     await _audit(tx, caller, "webhook.secret_rotated", row)
-    return _with_secret(row, secret)
+    return await _with_secret(tx, row, secret)
 
 
 async def _check_address(runtime: Runtime, url: str) -> None:
@@ -131,11 +134,21 @@ def _found(row: Row | None) -> Row:
     return row
 
 
-def _with_secret(row: Row, secret: str) -> EndpointWithSecret:
-    return EndpointWithSecret.model_validate({**row._mapping, "secret": secret})
+async def _views(tx: Tx, rows: Sequence[Row]) -> list[Endpoint]:
+    behind = await backlogs(tx, [row.id for row in rows])
+    return [Endpoint.model_validate(row._asdict() | dict(behind[row.id])) for row in rows]
 
 
-async def _audit(tx: Tx, caller: Caller, action: str, row: Row) -> None:
+async def _view(tx: Tx, row: Row) -> Endpoint:
+    [view] = await _views(tx, [row])
+    return view
+
+
+async def _with_secret(tx: Tx, row: Row, secret: str) -> EndpointWithSecret:
+    return EndpointWithSecret(**dict(await _view(tx, row)), secret=secret)
+
+
+async def _audit(tx: Tx, caller: Caller, action: str, row: Row, **more: int) -> None:
     # Only the host: a path or a query is often a secret.
-    details = {"host": httpx.URL(row.url).host, "enabled": row.disabled_reason is None}
+    details = {"host": httpx.URL(row.url).host, "enabled": row.disabled_reason is None, **more}
     await audit.record(tx, caller, action, str(row.id), event_types=row.event_types, **details)

@@ -1,5 +1,6 @@
 """An endpoint's deliveries: the attempt log, dead letters, tests, replay and pruning."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
@@ -11,13 +12,14 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries import queue
-from ntf.deliveries.models import WEBHOOK, NewDelivery, Status
+from ntf.deliveries.models import WEBHOOK, NewDelivery
 from ntf.deliveries.tables import deliveries
 from ntf.errors import Conflict, NotFound
 from ntf.ids import new_id
 from ntf.outbox.entries import Event
 from ntf.paging import Page
 from ntf.runtime import Runtime
+from ntf.webhooks.backlog import DEAD_LETTER, REPLAYABLE
 from ntf.webhooks.endpoints import get_endpoint
 from ntf.webhooks.messages import delivery_of
 from ntf.webhooks.models import (
@@ -33,9 +35,6 @@ from ntf.webhooks.tables import webhook_endpoints
 _CHUNK = 500
 _row = deliveries.c
 _COLUMNS = [_row[name] for name in WebhookDelivery.model_fields]
-_REPLAYABLE = _row.replayed_at.is_(None) & (_row.type != TEST_EVENT)
-
-DEAD_LETTER = _REPLAYABLE & (_row.status == Status.FAILED)
 
 
 async def list_deliveries(
@@ -91,7 +90,7 @@ async def replay(tx: Tx, caller: Caller, endpoint_id: UUID, what: Replay) -> Rep
             raise Conflict("This delivery is still being tried.", code="delivery_unfinished")
         chosen = _row.id == what.delivery_id
     else:
-        finished = _REPLAYABLE & _row.finished_at.is_not(None)
+        finished = REPLAYABLE & _row.finished_at.is_not(None)
         chosen = (DEAD_LETTER if what.only_failed else finished) & (_row.created_at >= what.since)
     count, after = 0, UUID(int=0)
     while rows := await _mark_replayed(tx, endpoint_id, chosen & (_row.id > after)):
@@ -102,15 +101,20 @@ async def replay(tx: Tx, caller: Caller, endpoint_id: UUID, what: Replay) -> Rep
 
 
 async def prune(runtime: Runtime, tenant: str) -> int:
+    """Dead letters go too, and the audit log says how many each endpoint never received."""
     total = 0
     while True:
         async with runtime.db.tenant(tenant) as tx:
             old = _row.finished_at < tx.now - timedelta(days=tx.settings.retention_days)
             ids = sa.select(_row.id).where(_row.endpoint_id.is_not(None), old).limit(_CHUNK * 10)
-            deleted = (await tx.execute(deliveries.delete().where(_row.id.in_(ids)))).rowcount
+            delete = deliveries.delete().where(_row.id.in_(ids))
+            deleted = await tx.all(delete.returning(_row.endpoint_id, DEAD_LETTER))
+            lost = Counter(endpoint_id for endpoint_id, dead in deleted if dead)
+            counts = {str(id): {"count": count} for id, count in lost.items()}
+            await audit.record_each(tx, Caller.operator(tenant), "webhook.pruned", counts)
         if not deleted:
             return total
-        total += deleted
+        total += len(deleted)
 
 
 async def _mark_replayed(

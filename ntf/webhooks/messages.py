@@ -1,26 +1,25 @@
 """Turns events into deliveries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.deliveries import queue
-from ntf.deliveries.models import WEBHOOK, NewDelivery
+from ntf.deliveries.models import WEBHOOK, NewDelivery, Status
 from ntf.outbox.entries import Entry, Event
 from ntf.runtime import Runtime
 from ntf.webhooks import rules
 from ntf.webhooks.tables import webhook_endpoints as endpoints
 
-_ENABLED = sa.select(endpoints.c.id, endpoints.c.event_types).where(
-    endpoints.c.disabled_reason.is_(None)
-)
+_ENDPOINTS = sa.select(*endpoints.c["id", "event_types", "disabled_reason"])
 
 
 async def fan_out(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     """The outbox's consumer. For a tenant with no endpoint it is one small query."""
-    for endpoint_id, patterns in await tx.all(_ENABLED):
+    for endpoint_id, patterns, disabled in await tx.all(_ENDPOINTS):
         wanted = [entry for entry in entries if rules.wants(patterns, entry.body["type"])]
         events = [(entry.id, Event.of(entry)) for entry in wanted]
         new = [
@@ -28,6 +27,8 @@ async def fan_out(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
             for message_id, event in events
             if not _about_itself(event, endpoint_id)
         ]
+        if disabled:  # Dead letters from the start: they cost no workflow, and can be replayed.
+            new = [replace(each, status=Status.FAILED, reason=rules.DISABLED) for each in new]
         await queue.schedule(tx, new)
 
 

@@ -62,9 +62,15 @@ class EndpointChange(Model):
     enabled: bool | None = None
 
 
-class Endpoint(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
+class Backlog(BaseModel):
+    pending: int = Field(default=0, description="Events that are still being tried")
+    dead_letters: int = Field(default=0, description="Events that wait for a replay")
+    dead_letters_kept_until: datetime | None = Field(
+        default=None, description="When retention reaches the oldest dead letter"
+    )
 
+
+class Endpoint(Backlog):
     id: UUID
     url: str
     event_types: list[str]

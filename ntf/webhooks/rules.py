@@ -10,6 +10,8 @@ from standardwebhooks.webhooks import Webhook
 TEST_EVENT = "ntf.webhook.test"
 FAILED_EVENT = "ntf.webhook.failed"
 
+DISABLED = "endpoint_disabled"  # The reason of a dead letter whose endpoint was off.
+
 DISABLE_AFTER = timedelta(days=5)
 # Longer than any gap between attempts: two failures this far apart are two separate troubles.
 STREAK_ENDS_AFTER = timedelta(days=2)

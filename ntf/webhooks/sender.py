@@ -44,7 +44,7 @@ class WebhookSender:
         self._target = target = _Target(self._runtime, tx, endpoint)
         return [
             # A dead letter, so that it can be replayed once the endpoint is back.
-            Outcome(delivery, Status.FAILED, "endpoint_disabled")
+            Outcome(delivery, Status.FAILED, rules.DISABLED)
             if endpoint.disabled_reason and delivery.type != rules.TEST_EVENT
             else Send([delivery], partial(target.attempt, delivery))
             for delivery in due

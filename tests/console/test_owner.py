@@ -12,7 +12,7 @@ from tests.console.support import check, text_of
 from tests.support.desk import MANAGER, ok
 from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
-from tests.support.webhooks import publish
+from tests.support.webhooks import publish, subscribe
 
 
 @pytest.fixture
@@ -81,6 +81,29 @@ async def test_an_owner_adds_a_webhook_tests_it_and_replays_a_dead_letter(desk, 
     assert secret not in await page.content()
     [again] = await eventually(arrived_again)
     assert again.headers["webhook-id"] == receiver.requests[1].headers["webhook-id"]
+
+
+async def test_an_owner_sees_what_an_endpoint_missed_and_sends_it(desk, browse, receiver):
+    endpoint = await subscribe(desk.org, receiver.url)
+    ok(await desk.call("omar", "PATCH", f"/webhooks/{endpoint['id']}", {"enabled": False}))
+    await publish(desk.org, 2)
+
+    async def both_kept():
+        return len(ok(await desk.call("omar", "GET", "/webhooks/dead-letters"))["items"]) == 2
+
+    async def both_arrived():
+        return len(receiver.requests) == 2
+
+    await eventually(both_kept)
+    page = await browse("omar")
+    await page.goto("/console/admin/webhooks")
+    await expect(page.get_by_text("Dead letters: 2")).to_be_visible()
+    await check(page, "webhooks-off")
+    await page.get_by_role("link", name=receiver.url).click()
+    await check(page, "webhook-off")
+    await page.get_by_role("button", name="Turn on and send what was kept").click()
+    await expect(page.get_by_text("Queued again: 2.")).to_be_visible()
+    await eventually(both_arrived)
 
 
 async def test_an_endpoint_is_changed_given_a_new_secret_and_deleted(surf, receiver):

@@ -1,8 +1,11 @@
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+import pytest
 
 from ntf.deliveries.tables import deliveries
 from ntf.webhooks import history
+from ntf.webhooks.tables import webhook_endpoints
 from tests.support.deliveries import emitted, one_round, stored, to_the_end
 from tests.support.org import Org
 from tests.support.webhooks import publish, subscribe
@@ -102,3 +105,93 @@ async def test_pruning_takes_only_what_finished_before_the_retention(idle_org, e
 
     assert await history.prune(idle_org.runtime, idle_org.tenant) == 1
     assert [row.id for row in await stored(idle_org)] == [recent.id, waiting.id]
+
+
+async def backlog(owner, endpoint):
+    [listed] = (await owner.get("/webhooks")).json()["items"]
+    assert listed == (await owner.get(endpoint["path"])).json()
+    return listed["pending"], listed["dead_letters"]
+
+
+async def audited(owner, action):
+    entries = (await owner.get("/audit")).json()["items"]
+    return [entry["details"] for entry in entries if entry["action"] == action]
+
+
+@pytest.mark.parametrize("cause", ["gone", "kept_failing", "manual"])
+async def test_an_endpoint_that_was_off_can_receive_every_event_it_missed(
+    idle_org, owner, endpoint, receiver, cause
+):
+    receiver.status = 503
+    ids = await publish(idle_org)
+    await idle_org.drain("event")
+    await one_round(idle_org)
+    assert await backlog(owner, endpoint) == (1, 0)
+
+    if cause == "manual":
+        await owner.patch(endpoint["path"], json={"enabled": False})
+    else:
+        async with idle_org.tx() as tx:
+            await tx.execute(webhook_endpoints.update().values(failing_since=tx.now - timedelta(6)))
+        receiver.status = 410 if cause == "gone" else 503
+    await to_the_end(idle_org)
+    alerts = await emitted(idle_org, "ntf.webhook.failed")
+    receiver.status = 204
+    receiver.requests.clear()
+    ids += await publish(idle_org, 2)
+    await publish(idle_org, type="claim.paid")
+    await idle_org.drain("event")
+    await to_the_end(idle_org)
+
+    assert (await owner.get(endpoint["path"])).json()["disabled_reason"] == cause
+    assert (await backlog(owner, endpoint), receiver.requests) == ((0, 3), [])
+    assert await emitted(idle_org, "ntf.webhook.failed") == alerts
+
+    await owner.patch(endpoint["path"], json={"enabled": True})
+    await owner.post(endpoint["path"] + "/replay", json=EVER)
+    await to_the_end(idle_org)
+    assert arrived(receiver) == sorted(map(str, ids))
+    assert await backlog(owner, endpoint) == (0, 0)
+
+
+async def test_dead_letters_that_outlive_the_retention_are_counted_in_the_audit_log(
+    idle_org, owner, endpoint, receiver
+):
+    await delivered(idle_org, receiver, 1, 204)
+    await delivered(idle_org, receiver, 2, 410)
+    async with idle_org.tx() as tx:
+        await tx.execute(deliveries.update().values(finished_at=tx.now - timedelta(181)))
+    kept_until = (await owner.get(endpoint["path"])).json()["dead_letters_kept_until"]
+    assert datetime.fromisoformat(kept_until) == tx.now - timedelta(1)
+
+    assert await history.prune(idle_org.runtime, idle_org.tenant) == 3
+    assert await audited(owner, "webhook.pruned") == [{"count": 2}]
+
+
+async def test_deleting_an_endpoint_records_what_it_never_received(
+    idle_org, owner, endpoint, receiver
+):
+    await delivered(idle_org, receiver, 2, 500)
+    await publish(idle_org)
+    await idle_org.drain("event")
+    await owner.delete(endpoint["path"])
+    [details] = await audited(owner, "webhook.deleted")
+    assert details["undelivered"] == 3
+
+
+async def test_a_dead_letter_can_be_replayed_after_someone_in_it_is_erased(
+    idle_org, owner, endpoint, receiver
+):
+    await owner.patch(endpoint["path"], json={"enabled": False})
+    await publish(idle_org, actor="eve")
+    await idle_org.drain("event")
+    await owner.put("/people/eve", json={"status": "INACTIVE"})
+    pseudonym = (await owner.post("/people/eve/erase")).json()["pseudonym"]
+
+    await owner.patch(endpoint["path"], json={"enabled": True})
+    await owner.post(endpoint["path"] + "/replay", json=EVER)
+    await to_the_end(idle_org)
+    [request] = receiver.requests
+    assert request.json["type"] == "leave.approved"
+    assert "eve" not in request.json["data"].values()
+    assert request.json["data"].get("actor") in (None, pseudonym)

@@ -1,6 +1,6 @@
 """Webhook endpoints, their secrets, and their deliveries."""
 
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -105,6 +105,14 @@ async def replay_since(visit: Visit, id: UUID) -> Response:
         since = datetime.combine(asked.day, time(), visit.formats.zone)
         return await _replay(visit, id, Replay(since=since, only_failed=asked.only_failed))
     return await _endpoint(visit, id)
+
+
+@router.post("/{id}/resume")
+async def resume(visit: Visit, id: UUID) -> Response:
+    """Turns the endpoint on if it is off, and replays every dead letter, however old."""
+    on = EndpointChange(enabled=True)
+    await visit.call(partial(endpoints.change_endpoint, visit.runtime), id, on)
+    return await _replay(visit, id, Replay(since=datetime.combine(FIRST_DAY, time(), UTC)))
 
 
 @router.get("/{id}/deliveries/{delivery_id}")

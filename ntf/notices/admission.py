@@ -46,6 +46,7 @@ class Job:
     request: NoticeRequest | None = None  # None when it could not be read.
     event: Event | None = None  # That a subscription made it from.
     replaced: Replaced | None = None
+    predecessors: set[UUID] = field(default_factory=set)  # That one, and all that it replaces.
     outcome: Outcome = "PENDING"
     problems: list[dict[str, str]] = field(default_factory=list)
     audience: dict[str | None, str] = field(default_factory=dict)  # Each person, and why.
@@ -106,17 +107,19 @@ def _check(job: Job, request: NoticeRequest, type: NoticeType, tenant: str) -> N
         message = "only the system tenant has a system audience"
         raise Invalid.field("audience.system", message, code="audience_kind_not_allowed")
 
-    if request.replaces and (objection := _cannot_replace(job, request, type)):
-        raise Invalid.field("replaces", objection, code="replacement_not_allowed")
+    if request.replaces:
+        objection = cannot_replace(type, request.occurrence, job.replaced)
+        if request.replaces == request.repeat_key:
+            objection = "a request cannot replace itself"
+        if objection:
+            raise Invalid.field("replaces", objection, code="replacement_not_allowed")
 
 
-def _cannot_replace(job: Job, request: NoticeRequest, type: NoticeType) -> str | None:
-    if request.replaces == request.repeat_key:
-        return "a request cannot replace itself"
+def cannot_replace(type: NoticeType, occurrence: str | None, older: Replaced | None) -> str | None:
     if type.replacement_scope == "NONE":
         return f"{type.key} does not allow replacement"
-    differs = job.replaced is not None and job.replaced.occurrence != request.occurrence
-    if type.replacement_scope == "OCCURRENCE" and (request.occurrence is None or differs):
+    differs = older is not None and older.occurrence != occurrence
+    if type.replacement_scope == "OCCURRENCE" and (occurrence is None or differs):
         return f"{type.key} replaces only a request of the same occurrence"
     return None
 

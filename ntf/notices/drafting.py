@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from ntf.channels.provider import Channel
 from ntf.channels.reach import Reach, Unreachable
@@ -23,7 +22,6 @@ from ntf.notices.voice import NOBODY, Voice
 from ntf.notices.wording import Rendered
 
 MAX_REFERENCES = 50
-_INTRUSIVE = (Channel.PUSH, Channel.SMS, Channel.WHATSAPP)
 _UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}
 
 
@@ -93,6 +91,8 @@ class Draft:
         drafted = []
         # Everyone's wording renders before anything is added, so a request is all or nothing.
         for id in job.audience:
+            if self._holder(request, id) == job.id:
+                continue  # It is being planned again, and has told them already.
             if self._has_heard(job, request, id):
                 about = {"person": id} if id else {}
                 job.note("duplicate_occurrence", "already told of this occurrence", **about)
@@ -131,10 +131,13 @@ class Draft:
     def _has_heard(self, job: Job, request: NoticeRequest, person: str | None) -> bool:
         if job.event and (job.event.service, job.event.id, request.type, person) in self._told:
             return True  # Two subscriptions to one event name the same person.
-        key = occurrence_key(request, person)
-        holder = self.occurrences.get(key) if key else None
+        holder = self._holder(request, person)
         # A replacement takes the occurrence over, or the person would be left with nothing.
-        return holder is not None and not (job.replaced and job.replaced.id == holder)
+        return holder is not None and holder not in job.predecessors
+
+    def _holder(self, request: NoticeRequest, person: str | None) -> UUID | None:
+        key = occurrence_key(request, person)
+        return self.occurrences.get(key) if key else None
 
     def _choose_channels(
         self, type: NoticeType, person: Person
@@ -240,7 +243,7 @@ class Draft:
                     content=content_of(notice, request, type, rendered, channel),
                     not_before=until,
                     expires_at=None if notice["task_id"] else notice["expires_at"],
-                    digest=hold == "digest",
+                    digest=hold == timing.DIGEST,
                 )
             )
 
@@ -249,15 +252,4 @@ class Draft:
     ) -> tuple[str | None, datetime | None]:
         if type.severity == "URGENT":
             return None, None
-        settings, own = self.voice.settings, person.preferences
-        zone = ZoneInfo(person.timezone or settings.timezone)
-        if channel in _INTRUSIVE and own.quiet_hours != "OFF":
-            if until := timing.quiet_until(self.now, zone, own.quiet_hours or settings.quiet_hours):
-                return "quiet_hours", until
-        elif channel == Channel.EMAIL and (own.digest or settings.digest_email) == "DAILY":
-            hour = settings.digest_hour if own.digest_hour is None else own.digest_hour
-            until = timing.next_digest(self.now, zone, hour)
-            # One that would expire while it waited goes by itself, now.
-            if until < notice["expires_at"]:
-                return "digest", until
-        return None, None
+        return timing.hold(person, self.voice.settings, channel, self.now, notice["expires_at"])

@@ -45,6 +45,7 @@ _SENTENCES = {
     "task_closed": "Its task was closed.",
     "cancelled": "Its sender cancelled it.",
     "replaced": "A newer notice replaced it.",
+    "invalid": "It was withdrawn, because it may not replace the notice that it names.",
     "expired": "It expired.",
     "type_retired": "This type of notice was retired.",
     "type_disabled": "Your organisation turned this type of notice off.",

@@ -1,6 +1,7 @@
 """The outbox consumer for submitted requests and cancels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from uuid import UUID
 
 import sqlalchemy as sa
 from pydantic import ValidationError
@@ -9,8 +10,8 @@ from pydantic_core import from_json
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid
-from ntf.notices import catalog, fanout, planning, withdrawal
-from ntf.notices.admission import MAX_AUDIENCE, Job, Replaced
+from ntf.notices import catalog, fanout, planning, replacements, withdrawal
+from ntf.notices.admission import MAX_AUDIENCE, Job
 from ntf.notices.models import CancelRequest, NoticeRequest
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
@@ -22,16 +23,17 @@ NOTICES_PER_BATCH = 500
 # The body is read as text, so that one which SQL allowed and JSON parsers refuse is just INVALID.
 _REQUESTS = sa.text("""
     SELECT r.id, r.service, r.kind, r.repeat_key, r.type, r.created_at, r.body::text AS body,
+        r.notice_ids, r.settles_at,
         (SELECT true FROM ntf.notice_requests
             WHERE service = r.service AND kind = 'cancel' AND repeat_key = r.repeat_key
               AND outcome <> 'INVALID') AS cancelled,
         (SELECT true FROM ntf.notice_requests
             WHERE service = r.service AND replaces = r.repeat_key LIMIT 1) AS replaced
     FROM ntf.notice_requests r
-    WHERE r.id = ANY(:ids) AND r.outcome = 'PENDING' ORDER BY r.id
+    WHERE r.id = ANY(:ids) AND r.outcome = :outcome ORDER BY r.id
 """)
 _TARGET = sa.text("""
-    SELECT id, body ->> 'occurrence' AS occurrence, outcome, settles_at FROM ntf.notice_requests
+    SELECT outcome, settles_at FROM ntf.notice_requests
     WHERE service = :service AND kind = 'notification' AND repeat_key = :repeat_key
 """)
 _PUT_BACK = sa.text("""
@@ -47,29 +49,51 @@ _DEFER = sa.text("""
 
 async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     await planning.lock(tx)
-    rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries]})
-    jobs, later = _split([await _read(tx, row) for row in rows])
+    rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries], "outcome": "PENDING"})
+    jobs, later = _split([await _read(runtime, tx, row) for row in rows])
     if later:
         await tx.execute(_PUT_BACK, {"ids": [job.id for job in later]})
     for job in jobs:
         if job.kind == "cancel" and not job.problems:
             await _cancel(runtime, tx, job)
-        elif job.request and job.request.replaces:
-            target = await _target(tx, job.service, job.request.replaces)
-            job.replaced = Replaced(target.id, target.occurrence) if target else None
-
-    types = await catalog.load(tx, {job.request.type for job in jobs if job.request})
-    await planning.plan(runtime, tx, jobs, types)
+    await _plan(runtime, tx, jobs)
 
     held = {}
+    incomplete: set[UUID] = set()
+    awaited = {row.id for row in rows if row.replaced}
     for job in jobs:
         if job.request and job.outcome == "PENDING":
             held[job.id] = job.request.not_before
-        elif job.request and job.request.replaces and job.outcome == "ACCEPTED":
-            old = job.request.replaces
-            await withdrawal.withdraw_request(runtime, tx, job.service, old, "REPLACED")
+        elif job.request and job.request.replaces:
+            # A cancel undoes no replacement that was due, whichever of the two came first.
+            due = (job.request.not_before or tx.now) <= tx.now
+            stood = due and job.outcome in ("ACCEPTED", "CANCELLED")
+            if stood or (job.id in awaited and job.outcome in ("REPLACED", "CANCELLED")):
+                await replacements.take_effect(runtime, tx, job.service, job.repeat_key)
+            if job.id in awaited:
+                incomplete.update(await replacements.left_someone_out(tx, job))
+    if incomplete:
+        await _complete(runtime, tx, incomplete)
     if held:
         await tx.execute(_DEFER, {"ids": list(held), "times": list(held.values())})
+
+
+async def _plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        if job.request and job.request.replaces:
+            await replacements.look_back(runtime, tx, job)
+    types = await catalog.load(tx, {job.request.type for job in jobs if job.request})
+    await planning.plan(runtime, tx, jobs, types)
+
+
+async def _complete(runtime: Runtime, tx: Tx, ids: Collection[UUID]) -> None:
+    """Plans accepted requests again, for the people whom they have not told."""
+    jobs = []
+    for row in await tx.all(_REQUESTS, {"ids": list(ids), "outcome": "ACCEPTED"}):
+        job = await _read(runtime, tx, row)
+        job.notice_ids, job.settles_at = row.notice_ids, row.settles_at
+        jobs.append(job)
+    await _plan(runtime, tx, jobs)
 
 
 def _split(jobs: list[Job]) -> tuple[list[Job], list[Job]]:
@@ -84,7 +108,7 @@ def _split(jobs: list[Job]) -> tuple[list[Job], list[Job]]:
     return jobs, []
 
 
-async def _read(tx: Tx, row: Row) -> Job:
+async def _read(runtime: Runtime, tx: Tx, row: Row) -> Job:
     job = Job(
         id=row.id,
         service=row.service,
@@ -104,10 +128,10 @@ async def _read(tx: Tx, row: Row) -> Job:
     except ValidationError as error:
         job.refuse(Invalid.from_pydantic(error.errors()))
         return job
+    if row.replaced and await replacements.is_replaced(runtime, tx, job):
+        job.outcome = "REPLACED"
     if row.cancelled:
         job.outcome = "CANCELLED"
-    elif row.replaced:
-        job.outcome = "REPLACED"
     return job
 
 

@@ -42,6 +42,9 @@ async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) 
     for done, _ in enumerate(chain.from_iterable(work), start=1):
         if done % 8 == 0:  # Approvals share this event loop, and must not wait for a flood.
             await runtime.resource(RightOfWay).give()
+    for job in jobs:
+        if job.notice_ids:  # Planned before: those notices stand, whatever has changed since.
+            job.outcome = "ACCEPTED"
     await store.save(tx, jobs, draft)
     await queue.schedule(tx, draft.deliveries)
 

@@ -40,7 +40,7 @@ _COLLAPSING = sa.text("""
 """)
 
 _REQUEST = """
-    id, service, kind, repeat_key, type, body, outcome, problems, notice_ids, mentions, replaces,
+    id, service, kind, repeat_key, type, body, outcome, problems, notice_ids, mentions,
     created_at, settles_at
 """
 _NOTICE = """
@@ -56,7 +56,7 @@ _SAVE = sa.text(f"""
             type = excluded.type, body = coalesce(excluded.body, notice_requests.body),
             outcome = excluded.outcome, problems = excluded.problems,
             notice_ids = excluded.notice_ids, mentions = excluded.mentions,
-            replaces = excluded.replaces, settles_at = excluded.settles_at
+            settles_at = excluded.settles_at
     )
     INSERT INTO ntf.notices ({_NOTICE})
     SELECT {_NOTICE} FROM jsonb_populate_recordset(NULL::ntf.notices, :notices)
@@ -120,7 +120,7 @@ def _body(job: Job) -> dict[str, Any] | None:
 
 
 def _request_row(job: Job) -> dict[str, Any]:
-    request, accepted = job.request, job.outcome == "ACCEPTED"
+    accepted = job.outcome == "ACCEPTED"
     return {
         "id": job.id,
         "service": job.service,
@@ -132,7 +132,6 @@ def _request_row(job: Job) -> dict[str, Any]:
         "problems": job.problems,
         "notice_ids": job.notice_ids,
         "mentions": job.mentions,
-        "replaces": request.replaces if request and accepted else None,
         "created_at": job.created_at,
         "settles_at": job.settles_at if accepted and job.settles_at != NEVER else None,
     }

@@ -29,7 +29,7 @@ notice_requests = tenant_table(
     required("problems", Json, "'[]'::jsonb"),
     required("notice_ids", sa.ARRAY(sa.Uuid), "'{}'::uuid[]"),  # made, or folded into
     required("mentions", sa.ARRAY(sa.Text), "'{}'::text[]"),  # whom its wording may name
-    optional("replaces"),  # set once it is accepted
+    optional("replaces"),  # set once that link holds
     required("created_at", Timestamp, "now()"),
     optional("settles_at", Timestamp),
     sa.UniqueConstraint("tenant", "service", "kind", "repeat_key"),

@@ -3,7 +3,35 @@
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from ntf.tenant_settings import QuietHours
+from ntf.channels.provider import Channel
+from ntf.notices.admission import Person
+from ntf.tenant_settings import QuietHours, TenantSettings
+
+DIGEST = "digest"
+QUIET_HOURS = "quiet_hours"
+_INTRUSIVE = (Channel.PUSH, Channel.SMS, Channel.WHATSAPP)
+
+
+def hold(
+    person: Person,
+    settings: TenantSettings,
+    channel: Channel,
+    now: datetime,
+    expires_at: datetime | None,
+) -> tuple[str | None, datetime | None]:
+    """Why a send that is not urgent waits, and until when. Two Nones if it goes at once."""
+    own = person.preferences
+    zone = ZoneInfo(person.timezone or settings.timezone)
+    if channel in _INTRUSIVE and own.quiet_hours != "OFF":
+        if until := quiet_until(now, zone, own.quiet_hours or settings.quiet_hours):
+            return QUIET_HOURS, until
+    elif channel == Channel.EMAIL and (own.digest or settings.digest_email) == "DAILY":
+        hour = settings.digest_hour if own.digest_hour is None else own.digest_hour
+        until = next_digest(now, zone, hour)
+        # One that would expire while it waited goes by itself, now.
+        if expires_at is None or until < expires_at:
+            return DIGEST, until
+    return None, None
 
 
 def quiet_until(now: datetime, zone: ZoneInfo, quiet: QuietHours | None) -> datetime | None:

@@ -52,18 +52,19 @@ async def withdraw_request(
     tx: Tx,
     service: str,
     repeat_key: str,
-    outcome: Literal["CANCELLED", "REPLACED"],
-) -> None:
-    """Does nothing to a request that has settled, was refused, or has not come yet."""
+    outcome: Literal["CANCELLED", "REPLACED", "INVALID"],
+) -> bool:
+    """False, and nothing done, for a request that has settled, was refused, or has not come."""
     which = {"service": service, "repeat_key": repeat_key, "outcome": outcome, "now": tx.now}
     request = await tx.first(_END_REQUEST, which)
-    if request is None or not request.notice_ids:
-        return
+    if request is None:
+        return False
     live = await tx.all(_LIVE, {"ids": request.notice_ids})
     await _withdraw(tx, _BY_ID, [n.id for n in live if not n.collapsed_count], outcome.lower())
     for notice in live:
         if notice.collapsed_count:
             await _unfold(runtime, tx, notice, request.id, outcome.lower())
+    return True
 
 
 async def _withdraw(tx: Tx, statement: sa.TextClause, ids: Collection[UUID], reason: str) -> None:

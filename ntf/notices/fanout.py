@@ -12,11 +12,11 @@ from ntf.conditions import evaluate
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.ids import new_id
-from ntf.notices import catalog, planning, withdrawal
+from ntf.notices import catalog, loops, planning, withdrawal
 from ntf.notices.admission import Job
 from ntf.notices.definitions import NoticeType
 from ntf.notices.models import EventRequest
-from ntf.notices.subscriptions import Subscription, from_row, shipped_subscriptions
+from ntf.notices.subscriptions import Subscription, listening_to
 from ntf.outbox.entries import Entry, Event
 from ntf.runtime import Runtime
 from ntf.tenant_settings import SYSTEM_TENANT
@@ -24,13 +24,10 @@ from ntf.tenant_settings import SYSTEM_TENANT
 # In place of a service's name, on the requests that NTF's own events make.
 OWN_EVENTS = "subscription:"
 _TASK_CLOSED = "ntf.task.closed"
+_LOOP = "it would repeat for ever: notices of this subscription lead back to this event"
 # What an event is about: the first of these that it has. Repeats about one thing can collapse.
 _SUBJECTS = ("subject", "endpoint_id", "channel", "kind")
 
-_SUBSCRIPTIONS = sa.text("""
-    SELECT id, event_type, notice_type, recipients, condition FROM ntf.subscriptions
-    WHERE event_type = ANY(:types) ORDER BY id
-""")
 _TOLD = sa.text("""
     SELECT n.recipient FROM ntf.notice_requests r JOIN ntf.notices n ON n.id = ANY(r.notice_ids)
     WHERE r.service = ANY(:services) AND r.kind = 'event' AND r.repeat_key = :event
@@ -56,6 +53,8 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
     types = await catalog.load(tx, {rule.notice_type for _, rule, _ in matched})
     jobs = []
     for event, rule, job in matched:
+        if await _closes_a_loop(tx, event, rule):
+            job.end("INVALID", "subscription_loop", _LOOP, field="event_type")
         await _fill(tx, job, event, rule, types[rule.notice_type].type)
         if job.request or job.problems:
             jobs.append(job)
@@ -84,10 +83,24 @@ async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:
 
 
 async def _rules(tx: Tx, event_types: Collection[str]) -> Mapping[str, Sequence[Subscription]]:
-    rules = dict(shipped_subscriptions())
-    for rule in map(from_row, await tx.all(_SUBSCRIPTIONS, {"types": list(event_types)})):
-        rules[rule.event_type] = [*rules.get(rule.event_type, ()), rule]
+    rules: dict[str, list[Subscription]] = {}
+    for rule in await listening_to(tx, event_types):
+        rules.setdefault(rule.event_type, []).append(rule)
     return rules
+
+
+async def _closes_a_loop(tx: Tx, event: Event, rule: Subscription) -> bool:
+    """Whether the event came of this subscription's notice, or of one that it can set off.
+
+    Saving refuses the loops that it can foresee. This stops the rest, and any that is stored.
+    """
+    causes = await loops.causes(tx, event)
+    if not causes:
+        return False
+    rules = await listening_to(tx, loops.RAISED_BY_NOTICES)
+    types = await catalog.load(tx, {each.notice_type for each in (rule, *rules)})
+    reached = {rule.id, *loops.paths_from(rule, rules, types)}
+    return any(OWN_EVENTS + id in causes for id in reached)
 
 
 def _service(event: Event, rule: Subscription) -> str:

@@ -1,6 +1,6 @@
 """Which events become which notices, for whom: NTF's own rules, and each tenant's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -16,7 +16,7 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
-from ntf.notices import catalog
+from ntf.notices import catalog, loops
 from ntf.notices.tables import subscriptions
 from ntf.paging import Page, Paging
 from ntf.values import Key, Model, Name, PersonId, suggest
@@ -29,6 +29,10 @@ _WORDS: dict[str, dict[str, Any]] = {
     "approvers": {"field": "approvers"},
     "admins": {"admins": True},
 }
+_OF_EVENTS = sa.text("""
+    SELECT id, event_type, notice_type, recipients, condition FROM ntf.subscriptions
+    WHERE event_type = ANY(:types) ORDER BY id
+""")
 
 
 class Recipient(Model):
@@ -94,6 +98,12 @@ def shipped_subscriptions() -> Mapping[str, Sequence[Subscription]]:
 def from_row(row: Row) -> Subscription:
     fields = {name: getattr(row, name) for name in NewSubscription.model_fields}
     return Subscription.parse(fields | {"id": str(row.id)})
+
+
+async def listening_to(tx: Tx, event_types: Collection[str]) -> list[Subscription]:
+    """The shipped subscriptions to these events, then the tenant's own."""
+    shipped = [rule for type in event_types for rule in shipped_subscriptions().get(type, ())]
+    return [*shipped, *map(from_row, await tx.all(_OF_EVENTS, {"types": list(event_types)}))]
 
 
 class SubscriptionFilter(Paging):
@@ -177,5 +187,20 @@ async def _checked(tx: Tx, new: NewSubscription, id: UUID) -> dict[str, Any]:
     others = (subscriptions.c.event_type == new.event_type) & (subscriptions.c.id != id)
     if await tx.scalar(sa.select(sa.func.count()).where(others)) >= MAX_PER_EVENT:
         raise Invalid.field("event_type", f"is at the limit of {MAX_PER_EVENT} subscriptions")
+    if new.event_type in loops.RAISED_BY_NOTICES:
+        await _refuse_a_loop(tx, Subscription(id=str(id), **dict(new)))
     recipients = [one.model_dump(mode="json", exclude_defaults=True) for one in new.recipients]
     return dict(new) | {"recipients": recipients}
+
+
+async def _refuse_a_loop(tx: Tx, new: Subscription) -> None:
+    others = [rule for rule in await listening_to(tx, loops.RAISED_BY_NOTICES) if rule.id != new.id]
+    rules = [new, *others]
+    types = await catalog.load(tx, {rule.notice_type for rule in rules})
+    if path := loops.paths_from(new, rules, types).get(new.id):
+        steps = " → ".join(f"{rule.event_type} → {rule.notice_type}" for rule in path)
+        message = (
+            f"would form a loop: {steps} → {new.event_type}. Choose a type that is in-app only, "
+            "or add a condition that this type's own messages cannot meet"
+        )
+        raise Invalid.field("notice_type", message, code="subscription_loop")

@@ -60,9 +60,13 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Sent:
-    """The provider has taken the message; `reference` is its id there."""
+    """The provider has taken the message; `reference` is its id there.
+
+    `warning` is a reason why the account may drop messages in silence. Admins are told of it.
+    """
 
     reference: str | None = None
+    warning: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,11 +98,19 @@ def sns_xml(action, field, value):
     return f"<{action}Response>{result}</{action}Response>"
 
 
+def sns_spend_limit(usd):
+    entry = f"<entry><key>MonthlySpendLimit</key><value>{usd}</value></entry>" if usd else ""
+    return sns_xml("GetSMSAttributes", "attributes", entry)
+
+
 def _success(operation):
     reference = f"ref-{uuid.uuid4()}"
     return {
         "outbound-emails": {"MessageId": reference},
         "CheckIfPhoneNumberIsOptedOut": sns_xml(operation, "isOptedOut", "false"),
+        "GetSMSSandboxAccountStatus": sns_xml(operation, "IsInSandbox", "false"),
+        "ListSMSSandboxPhoneNumbers": sns_xml(operation, "PhoneNumbers", ""),
+        "GetSMSAttributes": sns_spend_limit(500),
         "Publish": sns_xml(operation, "MessageId", reference),
         "token": {"access_token": "short-lived", "expires_in": 3600},
         "messages:send": {"name": reference},

@@ -53,7 +53,7 @@ INVALID = {"errorCode": "INVALID_ARGUMENT"}
         ),
         ((401, fcm_error({"errorCode": "THIRD_PARTY_AUTH_ERROR"})), Misconfigured("fcm_http_401")),
         ((401, fcm_error({"reason": "ACCESS_TOKEN_EXPIRED"})), Retry("fcm_token_expired")),
-        ((403, fcm_error({"errorCode": "SENDER_ID_MISMATCH"})), Misconfigured("fcm_http_403")),
+        ((403, fcm_error()), Misconfigured("fcm_http_403")),
         ((429, fcm_error()), Retry("fcm_http_429", seconds(60))),
         ((429, fcm_error(), {"Retry-After": "300"}), Retry("fcm_http_429", seconds(300))),
         ((500, fcm_error()), Retry("fcm_http_500", seconds(10))),
@@ -82,6 +82,22 @@ async def test_a_refused_key_is_told_apart_from_an_outage(fake, provider, reply,
     assert len(fake.calls) == 1
 
 
+async def test_another_projects_token_fails_alone_unless_every_token_does(fake, provider):
+    fcm = provider("fcm", android_channel_id="mismatched")
+    mismatch = 403, fcm_error({"errorCode": "SENDER_ID_MISMATCH"})
+    fake.script["messages:send"] = mismatch
+    answers = [await fcm.send(to(token)) for token in "aaabc"]
+    assert answers == [Permanent("fcm_sender_id_mismatch")] * 4 + [
+        Misconfigured("fcm_wrong_project")
+    ]
+
+    fake.script.clear()
+    await fcm.send(to("d"))
+    fake.script["messages:send"] = mismatch
+    kinds = [type(await fcm.send(to(f"token-{n}"))) for n in range(20)]
+    assert kinds == [Permanent] * 19 + [Misconfigured]
+
+
 async def test_the_token_url_in_a_key_file_is_not_used(fake, provider):
     account = json.loads(service_account()) | {"token_uri": f"{fake.url}/elsewhere/token"}
     await provider("fcm", service_account=account).send(to("token-1"))
@@ -94,6 +110,12 @@ async def test_expo_gets_the_link_and_badge(fake, provider):
     (sent,) = call.body
     assert (call.path, call.headers["Authorization"]) == ("/--/api/v2/push/send", "Bearer s3cret")
     assert (sent["to"], sent["data"], sent["badge"]) == (EXPO_TOKEN, DATA, 3)
+
+
+async def test_expo_makes_a_sound_and_lets_a_repeat_replace_the_first(fake, provider):
+    await provider("expo").send(to(EXPO_TOKEN))
+    (sent,) = fake.calls[0].body
+    assert (sent["sound"], sent["tag"], sent["collapseId"]) == ("default", "d1", "d1")
 
 
 def ticket(error):

@@ -17,9 +17,22 @@ from tests.channels.fakes import NUMBER, message, whatsapp_post
 TEMPLATE = WhatsAppTemplate("leave_decided", "hi", ("Eve", "two\nlines\t and     gaps", ""))
 CODES = {
     Retry: [1, 2, 4, 80007, 130429, 131056, 131000, 131016, 131057, 133004],
-    Permanent: [100, 131008, 131009, 131047, 131049, 132000, 132001, 132005, 132007, 132012, 9],
-    Misconfigured: [0, 10, 190, 368, 131031, 131042, 131048, 132015, 132016],
-    Dead: [131026, 131050],
+    Permanent: [
+        100,
+        131008,
+        131009,
+        131047,
+        131049,
+        131050,
+        132000,
+        132001,
+        132005,
+        132007,
+        132012,
+        9,
+    ],
+    Misconfigured: [0, 3, 10, 33, 190, 368, 131031, 131037, 131042, 131048, 132015, 132016, 133010],
+    Dead: [131026],
 }
 
 
@@ -53,6 +66,19 @@ async def test_an_error_is_classed_by_its_code_and_not_its_status(fake, provider
     answer = await provider("whatsapp").send(message(address=NUMBER, whatsapp=TEMPLATE))
     assert type(answer) is kind
     assert NUMBER not in answer.reason
+
+
+async def test_a_barred_country_fails_the_message_and_does_not_hold_the_account(fake, provider):
+    fake.script["messages"] = 403, {"error": {"code": 130497}}
+    answer = await provider("whatsapp").send(message(address=NUMBER, whatsapp=TEMPLATE))
+    assert answer == Permanent("whatsapp_130497")
+
+
+@pytest.mark.parametrize(("code", "throttled"), [(130429, True), (131056, True), (131000, False)])
+async def test_a_rate_limit_is_told_apart_from_a_fault(fake, provider, code, throttled):
+    fake.script["messages"] = 400, {"error": {"code": code}}
+    answer = await provider("whatsapp").send(message(address=NUMBER, whatsapp=TEMPLATE))
+    assert answer.throttled is throttled
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from ntf.channels.providers import push
 
 _ERRORS: dict[str | None, Retry | Permanent | Dead | Misconfigured] = {
     "DeviceNotRegistered": Dead("device_not_registered"),
-    "MessageRateExceeded": Retry("expo_MessageRateExceeded"),
+    "MessageRateExceeded": Retry("expo_MessageRateExceeded", throttled=True, of_recipient=True),
     "MessageTooBig": Permanent("expo_MessageTooBig"),
     "InvalidCredentials": Misconfigured("expo_InvalidCredentials"),
     "MismatchSenderId": Misconfigured("expo_MismatchSenderId"),
@@ -83,7 +83,10 @@ class ExpoProvider(Provider[ExpoSettings]):
             "data": push.data(message),
             "badge": message.badge,
             "priority": "high",
+            "sound": "default",  # Without it, iOS is silent.
+            # A repeated send replaces the first: by the collapse id on iOS, by the tag on Android.
             "collapseId": message.id,
+            "tag": message.id,
             "channelId": self.settings.android_channel_id,
         }
         # One to a request: Expo refuses a whole batch whose tokens belong to two projects.

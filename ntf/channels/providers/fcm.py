@@ -15,12 +15,26 @@ from requests.adapters import HTTPAdapter
 
 from ntf.channels import http
 from ntf.channels.addresses import AddressGuard
-from ntf.channels.provider import Answer, Channel, Dead, Message, Misconfigured, Retry, Sent
+from ntf.channels.provider import (
+    Answer,
+    Channel,
+    Dead,
+    Message,
+    Misconfigured,
+    Permanent,
+    Retry,
+    Sent,
+)
 from ntf.channels.providers import push
 from ntf.channels.providers.blocking import BlockingProvider
 
 _SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"
+_OF_ANOTHER_PROJECT = Permanent("fcm_sender_id_mismatch")
+# This many such tokens, with no success between them, put the blame on the key. Once it has
+# worked, a few more are likely to be another app's.
+_MISMATCHES_OF_UNPROVEN_KEY = 3
+_MISMATCHES_OF_PROVEN_KEY = 20
 
 
 class _ServiceAccount(BaseModel):
@@ -115,9 +129,23 @@ class FcmProvider(BlockingProvider[FcmSettings]):
     def __init__(self, settings: FcmSettings, guard: AddressGuard) -> None:
         super().__init__(settings, guard)
         self._client = _Client(settings)
+        self._mismatched: set[str] = set()
+        self._enough_mismatches = _MISMATCHES_OF_UNPROVEN_KEY
 
     def accepts(self, address: str) -> bool:
         return not push.EXPO_TOKEN.fullmatch(address)
+
+    async def send(self, message: Message) -> Answer:
+        answer = await super().send(message)
+        if isinstance(answer, Sent):
+            self._mismatched.clear()
+            self._enough_mismatches = _MISMATCHES_OF_PROVEN_KEY
+        elif answer == _OF_ANOTHER_PROJECT:
+            if len(self._mismatched) < self._enough_mismatches:
+                self._mismatched.add(message.address)
+            if len(self._mismatched) >= self._enough_mismatches:
+                return Misconfigured("fcm_wrong_project")
+        return answer
 
     def send_blocking(self, message: Message) -> Answer:
         # The tag and the collapse id make a repeated send replace the first on the device.
@@ -172,10 +200,12 @@ def _classify(response: requests.Response) -> Answer:
         return Dead("device_not_registered")
     if fields == {"message.token"} or ("INVALID_ARGUMENT" in codes and not fields):
         return Dead("invalid_device_token")
+    if "SENDER_ID_MISMATCH" in codes:
+        return _OF_ANOTHER_PROJECT
     if "ACCESS_TOKEN_EXPIRED" in codes:
         return Retry("fcm_token_expired")
     answer = http.by_status("fcm", response.status_code, response.headers)
     if isinstance(answer, Retry):  # Google asks for these waits at the least.
         wait = answer.after or timedelta(seconds=60 if response.status_code == 429 else 0)
-        return Retry(answer.reason, max(wait, timedelta(seconds=10)))
+        return Retry(answer.reason, max(wait, timedelta(seconds=10)), throttled=answer.throttled)
     return answer

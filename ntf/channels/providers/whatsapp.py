@@ -28,13 +28,16 @@ from ntf.channels.provider import (
     WhatsAppTemplate,
 )
 
-_RETRY = {1, 2, 4, 80007, 130429, 131000, 131016, 131056, 131057, 133004}
-_PERMANENT = {100, 131008, 131009, 131047, 131049, 132000, 132001, 132005, 132007, 132012, 132018}
-_ACCOUNT = {0, 10, 190, 368, 131031, 131042, 131048, 132015, 132016}
-_DEAD = {
-    131026: Dead("not_on_whatsapp", lasts=timedelta(days=7)),  # Or only an outdated app.
-    131050: Dead("opted_out"),
+_TOO_OFTEN_TO_ONE_NUMBER = 131056
+_THROTTLED = {4, 80007, 130429, _TOO_OFTEN_TO_ONE_NUMBER}
+_RETRY = {1, 2, 131000, 131016, 131057, 133004} | _THROTTLED
+_PERMANENT = {
+    *(100, 131008, 131009, 131047, 131049, 132000, 132001, 132005, 132007, 132012, 132018),
+    130497,  # The account may not write to that country; others still work.
+    131050,  # The person has stopped marketing templates, and still takes the rest.
 }
+_ACCOUNT = {0, 3, 10, 33, 190, 368, 131031, 131037, 131042, 131048, 132015, 132016, 133010}
+_DEAD = {131026: Dead("not_on_whatsapp", lasts=timedelta(days=7))}  # Or only an outdated app.
 _NO_SUCH_NUMBER_ID = (100, 33)
 _PROGRESS = {"delivered": Progress.DELIVERED, "read": Progress.READ, "failed": Progress.FAILED}
 _LONGEST_PARAMETER = 1024
@@ -162,7 +165,8 @@ def _classify(
 ) -> Retry | Permanent | Dead | Misconfigured | None:
     reason = f"whatsapp_{code}"
     if code in _RETRY:
-        return Retry(reason, after)
+        to_one = code == _TOO_OFTEN_TO_ONE_NUMBER
+        return Retry(reason, after, throttled=code in _THROTTLED, of_recipient=to_one)
     if code in _PERMANENT:
         return Permanent(reason)
     if code in _ACCOUNT:

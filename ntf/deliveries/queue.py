@@ -30,6 +30,12 @@ _INSERT = sa.text("""
         CASE WHEN batch IS NULL THEN CAST(:now AS timestamptz) END
     FROM jsonb_populate_recordset(NULL::ntf.deliveries, :rows)
 """).bindparams(sa.bindparam("rows", type_=Json))
+_MOVE = sa.text("""
+    UPDATE ntf.deliveries d
+    SET batch = m.batch, digest = m.digest, not_before = coalesce(m.not_before, :now)
+    FROM jsonb_populate_recordset(NULL::ntf.deliveries, :rows) m
+    WHERE d.id = m.id AND d.id = ANY(:ids)
+""").bindparams(sa.bindparam("rows", type_=Json))
 
 # An attempt in flight cannot be called back: if it does not succeed, `cancel_reason` ends it.
 _CANCEL = """
@@ -61,6 +67,33 @@ async def schedule(tx: Tx, new: Sequence[NewDelivery]) -> None:
     """
     if not new:
         return
+    batch_of = await _form_batches(tx, new)
+    for first in range(0, len(new), _ROWS_PER_INSERT):
+        rows = [
+            {name: getattr(delivery, name) for name in NewDelivery.__slots__}
+            | {"batch": batch_of.get(delivery.id)}
+            for delivery in new[first : first + _ROWS_PER_INSERT]
+        ]
+        await tx.execute(_INSERT, {"rows": rows, "now": tx.now})
+
+
+async def reschedule(tx: Tx, held: Sequence[NewDelivery]) -> None:
+    """Gives stored deliveries, which the caller has locked, another `not_before` and `digest`.
+
+    They join new batches. The workflow of an old one ends when it wakes to find nothing.
+    """
+    if not held:
+        return
+    batch_of = await _form_batches(tx, held)
+    rows = [
+        {"id": d.id, "batch": batch_of[d.id], "digest": d.digest, "not_before": d.not_before}
+        for d in held
+    ]
+    await tx.execute(_MOVE, {"rows": rows, "ids": list(batch_of), "now": tx.now})
+
+
+async def _form_batches(tx: Tx, new: Sequence[NewDelivery]) -> dict[UUID, UUID]:
+    """Each unfinished delivery's batch, whose workflow starts once `tx` commits."""
     batch_of: dict[UUID, UUID] = {}
     starts: dict[UUID, dict[str, Any]] = {}
     lanes: dict[str, list[NewDelivery]] = defaultdict(list)
@@ -80,14 +113,8 @@ async def schedule(tx: Tx, new: Sequence[NewDelivery]) -> None:
             batch = new_id()
             batch_of |= {delivery.id: batch for delivery in queued[first : first + BATCH_SIZE]}
             starts[batch] = {"batch": str(batch), "lane": lane}
-    for first in range(0, len(new), _ROWS_PER_INSERT):
-        rows = [
-            {name: getattr(delivery, name) for name in NewDelivery.__slots__}
-            | {"batch": batch_of.get(delivery.id)}
-            for delivery in new[first : first + _ROWS_PER_INSERT]
-        ]
-        await tx.execute(_INSERT, {"rows": rows, "now": tx.now})
     await enqueue(tx, OUTBOX_KIND, *starts.values())
+    return batch_of
 
 
 async def cancel(tx: Tx, notice_ids: Collection[UUID], reason: str) -> int:

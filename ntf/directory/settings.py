@@ -9,12 +9,13 @@ from ntf.access import audit
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.db.base import tenants
-from ntf.directory.changes import announce_change
+from ntf.directory.changes import announce_change, announce_timing
 from ntf.errors import Forbidden, Invalid
 from ntf.tenant_settings import TenantSettings
 
 _NAMES = {field: info.alias or field for field, info in TenantSettings.model_fields.items()}
 _ROUTING = ("timezone", "fallback_approver_role", "delegation.")
+_TIMING = ("timezone", "quiet_hours", "digest.")
 # Whoever chooses the identity provider can sign in as anyone.
 _OWNERS_ONLY = "sign_in"
 
@@ -48,6 +49,8 @@ async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> Te
     await audit.record_each(tx, caller, "settings.changed", details)
     if any(name.startswith(_ROUTING) for name in changed):
         await announce_change(tx)
+    if any(name.startswith(_TIMING) for name in changed):
+        await announce_timing(tx)
     return settings
 
 

@@ -8,7 +8,7 @@ from ntf.access import audit, tokens
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
-from ntf.directory.changes import announce_change
+from ntf.directory.changes import announce_change, announce_timing
 from ntf.directory.queries import among
 from ntf.directory.rules import ROUTING_FIELDS, Change, check_authority, is_active_owner
 from ntf.directory.tables import grants, people
@@ -58,6 +58,7 @@ async def save(
     await tokens.revoke_all_of(tx, [c.after.id for c in changes if c.before and not c.after.active])
     moved = [c.after.id for c in changes if not c.before or ROUTING_FIELDS.intersection(c.fields)]
     await announce_change(tx, moved)
+    await announce_timing(tx, [c.after.id for c in changes if c.before and "timezone" in c.fields])
 
 
 async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:

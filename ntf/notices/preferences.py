@@ -8,11 +8,13 @@ from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.errors import Invalid
-from ntf.notices import catalog
+from ntf.notices import catalog, holds
 from ntf.notices.definitions import SHIPPED_PREFIX, Category
 from ntf.notices.models import Preferences
 from ntf.notices.tables import notice_preferences
 from ntf.paging import Page
+
+_TIMING = ("digest", "digest_hour", "quiet_hours")
 
 
 class ChannelChoice(BaseModel):
@@ -41,7 +43,10 @@ async def put_preferences(tx: Tx, caller: Caller, preferences: Preferences) -> P
     for key in preferences.types.keys() - await catalog.all_keys(tx):
         raise Invalid.field(f"types.{key}", await catalog.unknown(tx, key), code="unknown_type")
     await tx.lock(f"preferences/{person}")
+    before = await _read(tx, person)
     await _write(tx, person, preferences)
+    if any(getattr(before, name) != getattr(preferences, name) for name in _TIMING):
+        await holds.reschedule(tx, [person])
     return preferences
 
 

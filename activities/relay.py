@@ -5,10 +5,10 @@ from ntf.approvals import signals
 from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
-from ntf.directory.changes import DIRECTORY_CHANGED
+from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
 from ntf.erasure import histories
-from ntf.notices import fanout, intake
-from ntf.notices.sending.progress import note_reports
+from ntf.notices import fanout, holds, intake
+from ntf.notices.sending import progress
 from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
 from ntf.webhooks.messages import fan_out
@@ -17,7 +17,7 @@ CONSUMERS: dict[str, list[Consumer]] = {
     EVENT: [
         fanout.consume_events,
         fan_out,
-        note_reports,
+        progress.note_reports,
     ],
     approvals.SUBMITTED: [approvals.start_submitted],
     approvals.REFRESH: [signals.relay],
@@ -25,6 +25,8 @@ CONSUMERS: dict[str, list[Consumer]] = {
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
     intake.OUTBOX_KIND: [intake.consume_requests],
+    TIMING_CHANGED: [holds.follow_changes],
+    progress.OUTBOX_KIND: [progress.note_reports],
     histories.OUTBOX_KIND: [histories.delete_histories],
     queue.OUTBOX_KIND: [start_batches],
 }

@@ -107,6 +107,7 @@ async def _apply(tx: Tx, account: Account, reports: Iterable[Report]) -> None:
             "provider": account.name,
             "status": report.progress,
             "reason": problem and problem.reason,
+            "outcome": problem and type(problem).__name__.upper(),
         }
         await emit(tx, "ntf.message.reported", data)
 

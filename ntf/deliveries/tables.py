@@ -12,7 +12,7 @@ deliveries = tenant_table(
     optional("notice_id", sa.Uuid),
     optional("person_id"),
     optional("endpoint_id", sa.Uuid),
-    optional("message_id", sa.Uuid),  # a webhook's id, which a replay keeps
+    optional("message_id", sa.Uuid),  # a webhook's id, or a resent message's first delivery's
     optional("content", Json),
     required("status"),
     optional("reason"),
@@ -37,6 +37,7 @@ deliveries = tenant_table(
         "tenant",
         "notice_id",
         "channel",
+        sa.text("COALESCE(replayed_at, 'infinity'::timestamp with time zone)"),  # One is current.
         unique=True,
         postgresql_where=sa.text("notice_id IS NOT NULL"),
     ),
@@ -46,6 +47,14 @@ deliveries = tenant_table(
         "endpoint_id",
         "id",
         postgresql_where=sa.text("endpoint_id IS NOT NULL"),
+    ),
+    sa.Index(
+        "deliveries_dead_letters",
+        "tenant",
+        "endpoint_id",
+        postgresql_where=sa.text(
+            "endpoint_id IS NOT NULL AND status = 'FAILED' AND replayed_at IS NULL"
+        ),
     ),
     sa.Index("deliveries_of_digest", "tenant", "reference", postgresql_where=sa.text("digest")),
     sa.Index(

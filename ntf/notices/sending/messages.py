@@ -41,7 +41,7 @@ class Composer:
         is_push = first.channel == Channel.PUSH
         return [
             Message(
-                id=str(first.id),
+                id=_message_id(first),
                 tenant=self.tenant,
                 type=first.type,
                 address=address,
@@ -74,7 +74,7 @@ class Composer:
             headers["List-Unsubscribe"] = f"<{leave}>"
             headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
         return Message(
-            id=str(first.id),
+            id=_message_id(first),
             tenant=self.tenant,
             type=first.type,
             address=address,
@@ -94,3 +94,8 @@ class Composer:
 
     def _console(self, path: str) -> str:
         return f"{self.runtime.config.url.rstrip('/')}/console/{path}"
+
+
+def _message_id(delivery: Claimed) -> str:
+    """A message that is sent again keeps the id of its first delivery."""
+    return str(delivery.message_id or delivery.id)

@@ -8,12 +8,16 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access import audit, issuing
-from ntf.directory import settings
+from ntf.directory import known, settings
 from ntf.paging import Page
 from ntf.tenant_settings import TenantSettings
 from ntf.values import Data
 
 router = APIRouter(tags=["access"])
+
+
+class SavedSettings(TenantSettings):
+    warnings: known.Warnings = ()
 
 
 @router.get("/settings")
@@ -27,10 +31,13 @@ async def patch_settings(
     caller: Authenticated,
     body: Annotated[Data, Body(examples=[{"delegation.max_days": 30}])],
     etag: IfMatch,
-) -> TenantSettings:
+) -> SavedSettings:
     """Takes any of the names that GET returns, dotted or nested."""
     await etag.check(tx, caller, editables.settings())
-    return etag.sent_with(await settings.patch_settings(tx, caller, body))
+    saved = etag.sent_with(await settings.patch_settings(tx, caller, body))
+    named = "fallback_approver_role" in body
+    unknown = await known.unknown_role(tx, saved.fallback_approver_role) if named else []
+    return SavedSettings(**dict(saved), warnings=tuple(map(str, unknown)))
 
 
 @router.post("/tokens", status_code=201)

@@ -1,5 +1,6 @@
 """People, departments, projects and calendars."""
 
+from dataclasses import dataclass, fields
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -7,7 +8,7 @@ from fastapi import APIRouter, Query
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.directory import calendars, people
+from ntf.directory import calendars, known, people, respelling
 from ntf.directory.calendars import LocationCalendar
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.units import (
@@ -29,6 +30,31 @@ router = APIRouter(tags=["directory"])
 Paged = Annotated[Paging, Query()]
 
 
+@dataclass(frozen=True)
+class SavedPerson(Person):
+    warnings: known.Warnings = ()
+
+
+class SavedDepartment(Department):
+    warnings: known.Warnings = ()
+
+
+class SavedCalendar(LocationCalendar):
+    warnings: known.Warnings = ()
+
+
+@router.get("/directory/names")
+async def list_names(tx: TenantTx, caller: Authenticated) -> known.NameList:
+    """The locations, departments and roles in use, to offer wherever one is typed."""
+    return await known.list_names(tx, caller)
+
+
+@router.post("/directory/respell")
+async def respell(tx: TenantTx, caller: Authenticated) -> respelling.Variants:
+    """Gives each place its usual letter case everywhere. Answers with what another must mend."""
+    return await respelling.respell(tx, caller)
+
+
 @router.get("/people")
 async def list_people(
     tx: TenantTx, caller: Authenticated, query: Annotated[people.PeopleFilter, Query()]
@@ -44,9 +70,13 @@ async def get_person(tx: TenantTx, caller: Authenticated, id: PersonId, etag: ET
 @router.put("/people/{id:path}")
 async def put_person(
     tx: TenantTx, caller: Authenticated, id: PersonId, body: PersonChange, etag: IfMatch
-) -> Person:
+) -> SavedPerson:
     await etag.check(tx, caller, editables.person(id))
-    return etag.sent_with(await people.put_person(tx, caller, id, body))
+    person = etag.sent_with(await people.put_person(tx, caller, id, body))
+    named = body.model_fields_set & people.NAMED_FIELDS
+    unknown = await known.unknown_in_person(tx, person) if named else []
+    saved = {field.name: getattr(person, field.name) for field in fields(person)}
+    return SavedPerson(**saved, warnings=tuple(map(str, unknown)))
 
 
 @router.post("/people/{id:path}/erase")
@@ -68,9 +98,11 @@ async def get_department(tx: TenantTx, caller: Authenticated, key: Name, etag: E
 @router.put("/departments/{key:path}")
 async def put_department(
     tx: TenantTx, caller: Authenticated, key: Name, body: DepartmentChange, etag: IfMatch
-) -> Department:
+) -> SavedDepartment:
     await etag.check(tx, caller, editables.unit(departments, key))
-    return etag.sent_with(await departments.put(tx, caller, key, body))
+    saved = etag.sent_with(await departments.put(tx, caller, key, body))
+    unknown = await known.unknown_place(tx, "department", saved.key)
+    return SavedDepartment(**dict(saved), warnings=tuple(map(str, unknown)))
 
 
 @router.delete("/departments/{key:path}", status_code=204)
@@ -120,9 +152,11 @@ async def get_calendar(
 @router.put("/calendars/{location:path}")
 async def put_calendar(
     tx: TenantTx, caller: Authenticated, location: Name, body: Calendar, etag: IfMatch
-) -> LocationCalendar:
+) -> SavedCalendar:
     await etag.check(tx, caller, editables.calendar(location))
-    return etag.sent_with(await calendars.put_calendar(tx, caller, location, body))
+    saved = etag.sent_with(await calendars.put_calendar(tx, caller, location, body))
+    unknown = await known.unknown_place(tx, "location", saved.location)
+    return SavedCalendar(**dict(saved), warnings=tuple(map(str, unknown)))
 
 
 @router.delete("/calendars/{location:path}", status_code=204)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field
 
-from ntf.values import Key, Model, WallClock, Zone
+from ntf.values import Model, RoleKey, WallClock, Zone
 
 SYSTEM_TENANT = "system"
 
@@ -20,7 +20,7 @@ class TenantSettings(Model):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     timezone: Zone = "UTC"
-    fallback_approver_role: Key = "hr_manager"
+    fallback_approver_role: RoleKey = "hr_manager"
     delegation_max_days: int = Field(default=60, ge=1, le=3660, alias="delegation.max_days")
     delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")
     decisions_allow_temporal: bool = Field(default=True, alias="decisions.allow_temporal")

@@ -12,6 +12,7 @@ from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -89,6 +90,11 @@ def printable(text: str, limit: int) -> str:
     return text[:limit].replace("\0", " ").encode(errors="replace").decode()
 
 
+def _role_key(name: object) -> object:
+    """`HR Manager` is `hr_manager`."""
+    return "_".join(name.lower().split()) if isinstance(name, str) and len(name) < 200 else name
+
+
 def _subject(text: str) -> str:
     if len(storable(text).encode()) > 200:
         raise ValueError("is over the limit of 200 bytes")
@@ -144,6 +150,7 @@ Text = Annotated[str, AfterValidator(storable)]
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
 PersonId = Name
 Key = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
+RoleKey = Annotated[Key, BeforeValidator(_role_key)]
 Subject = Annotated[str, Field(min_length=1), AfterValidator(_subject)]
 Comment = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
 Data = Annotated[dict[str, Any], AfterValidator(_data)]

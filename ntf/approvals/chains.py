@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from ntf import budget, conditions
 from ntf.conditions import Condition, check_condition
-from ntf.values import Key, Model, Name, PersonId
+from ntf.values import Key, Model, Name, PersonId, RoleKey
 
 MAX_SEATS = 200
 
@@ -33,7 +33,7 @@ class Arguments(Model):
     model_config = Model.model_config | {"coerce_numbers_to_str": True}
 
     level: int | None = Field(default=None, ge=1, le=50)
-    role: Key | None = None
+    role: RoleKey | None = None
     scope: Literal["LOCATION", "DEPARTMENT", "ORG"] | None = None
     people: tuple[PersonId, ...] | None = Field(default=None, min_length=1, max_length=MAX_SEATS)
 

@@ -9,6 +9,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory.changes import announce_change
+from ntf.directory.known import settle_key, stored_key
 from ntf.directory.tables import calendars
 from ntf.directory.working_time import Calendar
 from ntf.errors import NotFound
@@ -24,7 +25,9 @@ async def put_calendar(
 ) -> LocationCalendar:
     caller.require(Permission.TENANT_MANAGE)
     stored = calendar.model_dump(mode="json")
-    if stored != await _stored(tx, location):
+    await tx.lock("calendars")
+    location, moved = await settle_key(tx, "location", location)
+    if moved or stored != await _stored(tx, location):
         await upsert_all(tx, calendars, [{"location": location, "calendar": stored}])
         await audit.record(tx, caller, "calendar.saved", location)
         await announce_change(tx)
@@ -33,6 +36,7 @@ async def put_calendar(
 
 async def get_calendar(tx: Tx, caller: Caller, location: str) -> LocationCalendar:
     caller.require(Permission.TENANT_MANAGE)
+    location = await stored_key(tx, "location", location)
     if stored := await _stored(tx, location):
         return LocationCalendar(location=location, **stored)
     raise NotFound(f"There is no calendar for {location!r}.")
@@ -47,7 +51,7 @@ async def list_calendars(tx: Tx, caller: Caller, paging: Paging) -> Page[Locatio
 
 
 async def delete_calendar(tx: Tx, caller: Caller, location: str) -> None:
-    await get_calendar(tx, caller, location)
+    location = (await get_calendar(tx, caller, location)).location
     await tx.execute(calendars.delete().where(calendars.c.location == location))
     await audit.record(tx, caller, "calendar.deleted", location)
     await announce_change(tx)

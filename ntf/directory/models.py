@@ -8,7 +8,7 @@ import phonenumbers
 from babel.core import get_locale_identifier, parse_locale
 from pydantic import AfterValidator, Field
 
-from ntf.values import Key, Model, Name, Patch, PersonId, Zone
+from ntf.values import Model, Name, Patch, PersonId, RoleKey, Zone
 
 Status = Literal["ACTIVE", "INVITED", "PORTAL", "INACTIVE"]
 
@@ -53,7 +53,7 @@ Locale = Annotated[str, AfterValidator(_locale)]
 class Role(Model):
     """Org-wide when it names neither a location nor a department."""
 
-    role: Key
+    role: RoleKey
     location: Name | None = None
     department: Name | None = None
 

@@ -9,13 +9,16 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.directory import queries, writes
+from ntf.directory.known import settle_person
 from ntf.directory.models import Person, PersonChange, Status
 from ntf.directory.names import Colleague
-from ntf.directory.rules import Change, describe_loop, find_loops
+from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
 from ntf.values import Text
+
+NAMED_FIELDS = {"location", "department", "roles"}
 
 
 class PeopleFilter(Paging):
@@ -33,6 +36,10 @@ async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChang
     after = replace(before or Person(person_id, name=""), **wanted.given())
     if not after.name.strip():
         raise Invalid.field("name", "is required")
+    if named := wanted.model_fields_set & NAMED_FIELDS:
+        settled = await settle_person(tx, after)
+        after = replace(after, **{field: getattr(settled, field) for field in named})
+        after = sparing_roles(caller, before, after)
     change = Change.between(before, after)
     if not change.fields:
         return after
@@ -40,9 +47,9 @@ async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChang
     if "manager_id" in change.fields and after.manager_id is not None:
         await _check_manager(tx, person_id, after.manager_id)
     await writes.save(tx, caller, [change])
-    if fields := [field for field in change.fields if field != "roles"]:
+    if change.audited["fields"]:
         action = "person.updated" if before else "person.created"
-        await audit.record(tx, caller, action, person_id, fields=fields)
+        await audit.record(tx, caller, action, person_id, **change.audited)
     return after
 
 
@@ -76,14 +83,17 @@ async def _may_read(tx: Tx, caller: Caller, person: Person) -> bool:
 async def list_people(tx: Tx, caller: Caller, query: PeopleFilter) -> Page[Person]:
     caller.require(Permission.DIRECTORY_WRITE)
     found = sa.select(people.c.id).order_by(people.c.id).limit(query.limit + 1)
-    exact = query.model_dump(include={"status", "manager_id", "department", "location"})
+    exact = query.model_dump(include={"status", "manager_id"})
     found = found.where(*(people.c[field] == value for field, value in exact.items() if value))
+    for field, name in query.model_dump(include={"department", "location"}).items():
+        if name:
+            found = found.where(sa.func.lower(people.c[field]) == sa.func.lower(name))
     if query.cursor:
         found = found.where(people.c.id > query.cursor)
     if query.q:
         found = found.where(queries.matching(query.q))
     if query.role:
-        holders = sa.select(grants.c.person_id).where(grants.c.role == query.role)
+        holders = sa.select(grants.c.person_id).where(grants.c.role == query.role.lower())
         found = found.where(people.c.id.in_(holders))
     ids = await tx.scalars(found)
     records = await queries.load(tx, ids)

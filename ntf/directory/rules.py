@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.directory.models import Person
+from ntf.directory.spellings import folded
 from ntf.errors import Forbidden
 
 FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
@@ -94,6 +95,28 @@ def check_authority(caller: Caller, change: Change) -> None:
             f"Only an owner can change the e-mail, phone or status of the owner {person!r}.",
             code="owner_required",
         )
+
+
+def is_allowed(caller: Caller, change: Change) -> bool:
+    try:
+        check_authority(caller, change)
+    except Forbidden:
+        return False
+    return True
+
+
+def sparing_roles(caller: Caller, before: Person | None, after: Person) -> Person:
+    """Roles that were sent back as stored keep their spelling if the caller cannot change them."""
+    if before is None or before.roles == after.roles:
+        return after
+    if _folded_roles(before) != _folded_roles(after):
+        return after
+    respelled = Change.between(before, replace(before, roles=after.roles))
+    return after if is_allowed(caller, respelled) else replace(after, roles=before.roles)
+
+
+def _folded_roles(person: Person) -> set[tuple[str, str, str]]:
+    return {(r.role, folded(r.location or ""), folded(r.department or "")) for r in person.roles}
 
 
 def find_loops(managers: Mapping[str, str | None], starts: Iterable[str]) -> list[list[str]]:

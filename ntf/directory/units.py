@@ -12,6 +12,7 @@ from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import tables, writes
 from ntf.directory.changes import announce_change
+from ntf.directory.known import Place, settle_key, stored_key
 from ntf.directory.names import names_of
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
@@ -50,24 +51,28 @@ class Units(Generic[U]):
     table: sa.Table
     model: type[U]
     leader: str
+    # Set if people's records hold the key, which then takes their letter case.
+    place: Place | None = None
 
     async def put(self, tx: Tx, caller: Caller, key: str, wanted: Patch) -> U:
         await writes.begin_writing(tx, caller)
+        key, moved = await settle_key(tx, self.place, key) if self.place else (key, False)
         before = await self._find(tx, key)
         after = (before or self.model(key=key)).model_copy(update=wanted.given())
-        if after == before:
+        if after == before and not moved:
             return after
         leader = getattr(after, self.leader)
         if leader and not await names_of(tx, [leader]):
             raise Invalid.field(self.leader, f"nobody has the id {leader!r}", code="unknown_person")
         await upsert_all(tx, self.table, [after])
         await audit.record(tx, caller, f"{self.noun}.saved", key, **{self.leader: leader})
-        if leader != getattr(before, self.leader, None):
+        if moved or leader != getattr(before, self.leader, None):
             await announce_change(tx)
         return after
 
     async def get(self, tx: Tx, caller: Caller, key: str) -> U:
         caller.require(Permission.DIRECTORY_WRITE)
+        key = await stored_key(tx, self.place, key) if self.place else key
         if unit := await self._find(tx, key):
             return unit
         raise NotFound(f"There is no {self.noun} {key!r}.")
@@ -81,7 +86,7 @@ class Units(Generic[U]):
 
     async def delete(self, tx: Tx, caller: Caller, key: str) -> None:
         await writes.begin_writing(tx, caller)
-        await self.get(tx, caller, key)
+        key = (await self.get(tx, caller, key)).key
         await tx.execute(self.table.delete().where(self.table.c.key == key))
         await audit.record(tx, caller, f"{self.noun}.deleted", key)
         await announce_change(tx)
@@ -91,5 +96,7 @@ class Units(Generic[U]):
         return self.model(**row._mapping) if row else None
 
 
-departments = Units("department", tables.departments, Department, leader="head_id")
+departments = Units(
+    "department", tables.departments, Department, leader="head_id", place="department"
+)
 projects = Units("project", tables.projects, Project, leader="manager_id")

@@ -6,10 +6,11 @@ from babel.dates import get_day_names
 from fastapi import APIRouter, Response
 
 from api.console.admin.people import ZONES
+from api.console.admin.units import saved_note
 from api.console.editing import adding, editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.directory import calendars
+from ntf.directory import calendars, known
 from ntf.directory.working_time import Calendar, Weekday
 from ntf.paging import Paging
 from ntf.values import Model, Name
@@ -36,6 +37,8 @@ async def index(visit: Visit, location: Name | None = None) -> Response:
     if location:
         calendar = await visit.call(calendars.get_calendar, location)
     day_names = get_day_names("abbreviated", locale=visit.formats.locale)
+    async with visit.tx() as tx:
+        places = await known.spellings_of(tx, "location")
     return await visit.render(
         "admin/settings/calendars.html",
         page=page,
@@ -43,6 +46,8 @@ async def index(visit: Visit, location: Name | None = None) -> Response:
         initial=_initial(calendar) | {"location": "" if page.items else "default"},
         days={day: day_names[number] for number, day in enumerate(get_args(Weekday))},
         zones=ZONES,
+        known={"locations": [known.DEFAULT_CALENDAR, *places]},
+        staffed={known.DEFAULT_CALENDAR, *places.staffed},
     )
 
 
@@ -52,6 +57,7 @@ async def save(visit: Visit, location: Name | None = None) -> Response:
     with form.catching():
         typed = form.data()
         place = Located.parse({"location": location or typed.pop("location", "")}).location
+        unknown = []
         stored = editables.calendar(place)
         saving = editing(visit, stored, _initial) if location else adding(visit, stored, "location")
         async with saving as tx:
@@ -61,6 +67,7 @@ async def save(visit: Visit, location: Name | None = None) -> Response:
                 saturdays = form.all("working_saturdays[]")
                 typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
                 typed["holidays"] = form.get("holidays").replace(",", " ").split()
-                await calendars.put_calendar(tx, visit.caller, place, Calendar.parse(typed))
-        return visit.redirect(visit.here(location=None), visit.gettext("Saved."))
+                saved = await calendars.put_calendar(tx, visit.caller, place, Calendar.parse(typed))
+                unknown = await known.unknown_place(tx, "location", saved.location)
+        return visit.redirect(visit.here(location=None), *saved_note(visit, unknown))
     return await index(visit, location)

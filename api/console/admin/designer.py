@@ -20,6 +20,7 @@ from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals import trials, versions
 from ntf.approvals.chains import Chain
+from ntf.directory.known import list_names
 from ntf.errors import Invalid
 
 router = APIRouter(prefix="/admin/chains/{key}/design")
@@ -60,6 +61,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
             draft = read_draft(form.data())
     return await visit.render(
         "admin/chains/designer.html",
+        known=await visit.call(list_names),
         people=[*people_in(flat(draft)), *shown.people],
         workflow=workflow,
         number=number,

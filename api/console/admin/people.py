@@ -14,7 +14,7 @@ from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.instances import get_instance
-from ntf.directory import people
+from ntf.directory import known, people, respelling
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased
 from ntf.erasure.operation import erase
@@ -44,7 +44,26 @@ def _last_role(form: Form) -> int:
 async def index(visit: Visit) -> Response:
     page = await visit.call(people.list_people, visit.query(people.PeopleFilter))
     managers = [person.manager_id for person in page.items]
-    return await visit.render("admin/people/list.html", people=managers, page=page)
+    variants = await visit.call(respelling.find_variants)
+    return await visit.render(
+        "admin/people/list.html",
+        people=managers,
+        page=page,
+        known=await visit.call(known.list_names),
+        variants=[pair for pairs in variants.values() for pair in pairs.items()],
+    )
+
+
+@router.post("/respell")
+async def respell(visit: Visit) -> Response:
+    left = await visit.call(respelling.respell)
+    if not any(left.values()):
+        return visit.redirect(PAGE, visit.gettext("Saved."))
+    unfinished = visit.gettext(
+        "Your own roles, or an owner's, are still spelled otherwise. Ask another admin or an "
+        "owner to do this."
+    )
+    return visit.redirect(PAGE, unfinished, "warn")
 
 
 @router.get("/person")
@@ -54,6 +73,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     in_the_way = visit.form.refusal.details.get("instance_ids", ()) if visit.form.refusal else ()
     async with visit.tx() as tx:
         unfinished = [await get_instance(tx, visit.caller, found) for found in in_the_way]
+        unknown = await known.unknown_in_person(tx, person) if person else []
     return await visit.render(
         "admin/people/person.html",
         person=person,
@@ -62,6 +82,8 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
         initial=_initial(person) if person else {},
         role_rows=max(len(person.roles) if person else 0, _last_role(visit.form)) + 1,
         zones=ZONES,
+        known=await visit.call(known.list_names),
+        unknown=unknown,
     )
 
 

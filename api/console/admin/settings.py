@@ -11,6 +11,7 @@ from api.console.editing import editing
 from api.console.visits import Visit
 from ntf import editables
 from ntf.access import audit
+from ntf.directory import known
 from ntf.directory.settings import get_settings, patch_settings
 from ntf.tenant_settings import QuietHours, TenantSettings
 
@@ -32,7 +33,12 @@ def _initial(settings: TenantSettings) -> dict[str, Any]:
 @router.get("/settings")
 async def show(visit: Visit) -> Response:
     initial = _initial(await visit.call(get_settings))
-    return await visit.render("admin/settings/general.html", initial=initial, zones=ZONES)
+    async with visit.tx() as tx:
+        offered = await known.list_names(tx, visit.caller)
+        unknown = await known.unknown_role(tx, tx.settings.fallback_approver_role)
+    return await visit.render(
+        "admin/settings/general.html", initial=initial, zones=ZONES, known=offered, unknown=unknown
+    )
 
 
 @router.post("/settings")

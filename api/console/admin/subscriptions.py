@@ -12,6 +12,7 @@ from api.console.editing import editing
 from api.console.language import N_
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
+from ntf.directory.known import list_names
 from ntf.notices import catalog, subscriptions
 from ntf.notices.subscriptions import NewSubscription, Recipient, Subscription, SubscriptionFilter
 from ntf.paging import Paging
@@ -104,6 +105,7 @@ async def edit(visit: Visit, id: str) -> Response:
             recipients = rows(listed(form.data()), "recipients")
     return await visit.render(
         "admin/notices/subscription.html",
+        known=await visit.call(list_names),
         is_new=id == "new",
         initial=flat(initial),
         recipients=recipients + [{}] * ("_more" in form),

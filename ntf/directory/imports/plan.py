@@ -18,7 +18,14 @@ from ntf.directory.imports.people_file import PeopleFile, PersonRow
 from ntf.directory.imports.references import NobodyFound, People, SeveralFound, bare_id
 from ntf.directory.imports.roles import Unclear, read_roles
 from ntf.directory.models import Person
-from ntf.directory.rules import FIELDS, Change, describe_loop, find_loops, is_active_owner
+from ntf.directory.rules import (
+    FIELDS,
+    Change,
+    describe_loop,
+    find_loops,
+    is_active_owner,
+    sparing_roles,
+)
 from ntf.directory.spellings import KnownNames, Unknown
 from ntf.errors import Invalid
 
@@ -57,7 +64,7 @@ class Plan:
         everyone = People(self._after)
         for id, row in self._file.people.items():
             self._set_manager(id, row, everyone)
-            self._set_roles(id, row)
+            self._set_roles(id, row, caller)
         self._find_changed_ids()
         self._find_loops()
         if options.deactivate_missing:
@@ -119,7 +126,7 @@ class Plan:
             if manager != self._after[id].manager_id:
                 self._after[id] = replace(self._after[id], manager_id=manager)
 
-    def _set_roles(self, id: str, row: PersonRow) -> None:
+    def _set_roles(self, id: str, row: PersonRow, caller: Caller) -> None:
         if row.roles is None:
             return
         try:
@@ -128,7 +135,8 @@ class Plan:
             self._problems.add("Invalid roles", row.row, f"{row.roles[:60]!r}: {error}")
         else:
             if roles != self._after[id].roles:
-                self._after[id] = replace(self._after[id], roles=roles)
+                after = replace(self._after[id], roles=roles)
+                self._after[id] = sparing_roles(caller, self._before.get(id), after)
 
     def _find_shared_addresses(self) -> None:
         """People may share a mailbox, but whoever reads it can decide and sign in as each."""

@@ -37,6 +37,7 @@ class DefaultProvider(Model):
     provider: Key
     name: Key | None = None
     settings: dict[str, Any] = Field(default={}, repr=False)
+    pace: dict[str, int | None] = Field(default={})
 
 
 class Config(BaseSettings):

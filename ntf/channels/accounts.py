@@ -18,13 +18,14 @@ from ntf.channels.provider import (
     Channel,
     Message,
     Misconfigured,
+    Pace,
     Provider,
     ProviderSettings,
 )
 from ntf.channels.providers.smtp import SmtpProvider
-from ntf.channels.providers.smtp_settings import SmtpSettings
+from ntf.channels.providers.smtp_settings import SmtpSettings, pace_of_url
 from ntf.channels.routes import Account, Route
-from ntf.channels.tables import channel_setups
+from ntf.channels.tables import channel_setups, failing_accounts
 from ntf.config import Config
 from ntf.db import Tx
 from ntf.errors import Invalid
@@ -35,7 +36,17 @@ log = logging.getLogger(__name__)
 OUTSIDE_CHANNELS: list[Channel] = [channel for channel in Channel if channel != Channel.IN_APP]
 
 _UNUSED_SECONDS = 900  # Then an account's connections are closed, as after it was replaced.
-_SETUPS = sa.select(channel_setups)
+# Health comes with the set-up, so that a round of sends asks one question and not two.
+_SETUPS = sa.union_all(
+    sa.select(
+        *channel_setups.c["channel", "accounts", "monthly_cap"],
+        sa.null().label("account"),
+        sa.null().label("shared"),
+    ),
+    sa.select(
+        failing_accounts.c.channel, sa.null(), sa.null(), *failing_accounts.c["account", "shared"]
+    ),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +79,20 @@ class Accounts:
 
     async def setups(self, tx: Tx) -> dict[Channel, Setup]:
         await self._close_unused()
-        stored = {row.channel: (row.accounts, row.monthly_cap) for row in await tx.all(_SETUPS)}
-        return {c: self._setup(tx.tenant, c, *stored.get(c, ([], None))) for c in OUTSIDE_CHANNELS}
+        rows = await tx.all(_SETUPS)
+        stored = {row.channel: (row.accounts, row.monthly_cap) for row in rows if not row.account}
+        failing = {(row.channel, row.account, row.shared) for row in rows if row.account}
+        found = {c: self._setup(tx.tenant, c, *stored.get(c, ([], None))) for c in OUTSIDE_CHANNELS}
+        for channel, setup in found.items():
+            for route in setup.routes:
+                route.health.failing = (channel, route.name, route.account.shared) in failing
+        return found
 
     async def aclose(self) -> None:
         await _close(list(self._setups.values()), self.defaults)
 
     def _setup(
-        self, tenant: str, channel: Channel, own: list[dict[str, str]], cap: int | None
+        self, tenant: str, channel: Channel, own: list[dict[str, Any]], cap: int | None
     ) -> Setup:
         key = tenant, channel, repr((own, cap))
         if key not in self._setups:
@@ -83,13 +100,16 @@ class Accounts:
             if not own:
                 accounts = [account for account in self.defaults if account.channel == channel]
                 cap = usage.lower_cap(cap, self._default_caps.get(channel))
-            routes = [Route(self._runtime, account, cap) for account in accounts]
+            routes = [
+                Route(self._runtime, tenant, account, cap, has_backup=account is not accounts[-1])
+                for account in accounts
+            ]
             self._setups[key] = Setup(routes, cap)
         for route in self._setups[key].routes:
             route.used_at = time.monotonic()
         return self._setups[key]
 
-    def _open(self, channel: Channel, stored: Mapping[str, str]) -> Account:
+    def _open(self, channel: Channel, stored: Mapping[str, Any]) -> Account:
         name, key = stored["name"], stored["provider"]
         try:
             values = json.loads(self._runtime.secrets.decrypt(stored["sealed"]))
@@ -98,7 +118,9 @@ class Accounts:
         except Exception as error:  # A changed NTF_SECRET, or a third party's package is gone.
             log.error("The %s account %s cannot be opened: %s", channel, name, type(error).__name__)
             provider = Unreadable(ProviderSettings(), self.guard)
-        return Account(name, key, channel, provider, shared=False)
+        return Account(
+            name, key, channel, provider, shared=False, pace=Pace(**stored.get("pace", {}))
+        )
 
     async def _close_unused(self) -> None:
         now = time.monotonic()
@@ -127,21 +149,26 @@ async def _close(setups: Sequence[Setup], also: Sequence[Account] = ()) -> None:
 
 def default_accounts(config: Config) -> list[Account]:
     """`NTF_PROVIDERS` in its order, then `NTF_SMTP_URL`."""
-    found: list[tuple[str, str, Provider[Any]]] = []
+    found: list[tuple[str, str, Provider[Any], Pace]] = []
     variable = "NTF_PROVIDERS"
     try:
         for given in config.providers:
             kind = registry.provider_class(given.provider)
             provider = kind(kind.settings_model.model_validate(given.settings), UNRESTRICTED)
-            found.append((given.name or given.provider, given.provider, provider))
+            found.append(
+                (given.name or given.provider, given.provider, provider, Pace(**given.pace))
+            )
         if config.smtp_url:
             variable = "NTF_SMTP_URL or NTF_MAIL_FROM"
             settings = SmtpSettings.from_url(config.smtp_url, config.mail_from)
-            found.append(("smtp", "smtp", SmtpProvider(settings, UNRESTRICTED)))
+            pace = pace_of_url(config.smtp_url)
+            found.append(("smtp", "smtp", SmtpProvider(settings, UNRESTRICTED), pace))
     except ValidationError as error:
         raise Invalid.field(variable, Invalid.from_pydantic(error.errors()).message) from None
     except (LookupError, ValueError) as error:
         raise Invalid.field(variable, str(error)) from None
-    if len({(name, provider.channel) for name, _, provider in found}) < len(found):
+    if len({(name, provider.channel) for name, _, provider, _ in found}) < len(found):
         raise Invalid.field("NTF_PROVIDERS", "give each account of a channel a name of its own")
-    return [Account(name, key, p.channel, p, shared=True) for name, key, p in found]
+    return [
+        Account(name, key, p.channel, p, shared=True, pace=pace) for name, key, p, pace in found
+    ]

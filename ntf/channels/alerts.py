@@ -5,21 +5,51 @@ from datetime import datetime, timedelta
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.channels.provider import Channel
-from ntf.channels.tables import channel_alerts
+from ntf.channels.tables import channel_alerts, failing_accounts
 from ntf.db import Tx
 from ntf.outbox.entries import emit
 
 REPEAT_AFTER = timedelta(hours=24)
+_RELAPSE_AFTER = timedelta(hours=1)  # For an account that has worked in between.
+DOWN_AFTER = timedelta(minutes=5)
 WHOLE_CHANNEL = ""  # In place of an account's name.
 _ANY_TENANT = "*"  # Likewise, for the system tenant's view of a channel.
+
+
+async def note_failure(
+    tx: Tx, channel: Channel, account: str, reason: str, *, shared: bool
+) -> datetime:
+    """Shows the account as failing, and returns since when it has been."""
+    latest = {"reason": reason, "at": tx.now}
+    noted = (
+        insert(failing_accounts)
+        .values(channel=channel, account=account, shared=shared, since=tx.now, **latest)
+        .on_conflict_do_update(constraint=failing_accounts.primary_key, set_=latest)
+    )
+    since: datetime = await tx.scalar(noted.returning(failing_accounts.c.since))
+    return since
 
 
 async def misconfigured(
     tx: Tx, channel: Channel, account: str, reason: str, *, shared: bool
 ) -> None:
-    if await _is_news(tx, channel, account, reason, since=tx.now - REPEAT_AFTER):
+    began = await note_failure(tx, channel, account, reason, shared=shared)
+    if await _is_news(tx, channel, account, reason, since=_quiet_since(tx, began)):
         data = {"channel": channel, "provider": account, "reason": reason, "default": shared}
         await emit(tx, "ntf.channel.misconfigured", data)
+
+
+async def down(
+    tx: Tx, channel: Channel, account: str, reason: str, *, shared: bool, backup: bool
+) -> None:
+    """For a failure that may pass by itself: admins hear only if it lasts."""
+    began = await note_failure(tx, channel, account, reason, shared=shared)
+    if tx.now - began < DOWN_AFTER:
+        return
+    if await _is_news(tx, channel, f"{account}/down", reason, since=_quiet_since(tx, began)):
+        data = {"channel": channel, "provider": account, "reason": reason, "default": shared}
+        minutes = (tx.now - began) // timedelta(minutes=1)
+        await emit(tx, "ntf.channel.account_down", data | {"minutes": minutes, "backup": backup})
 
 
 async def cap_reached(tx: Tx, channel: Channel, cap: int, month_began: datetime) -> None:
@@ -31,6 +61,11 @@ async def failing(tx: Tx, channel: Channel, reason: str, failures: int, attempts
     if await _is_news(tx, channel, _ANY_TENANT, reason, since=tx.now - REPEAT_AFTER):
         data = {"channel": channel, "reason": reason, "failures": failures, "attempts": attempts}
         await emit(tx, "ntf.channel.failing", data)
+
+
+def _quiet_since(tx: Tx, began: datetime) -> datetime:
+    """An alert after this time still stands for the trouble that `began`."""
+    return max(tx.now - REPEAT_AFTER, min(began, tx.now - _RELAPSE_AFTER))
 
 
 async def _is_news(tx: Tx, channel: Channel, account: str, reason: str, since: datetime) -> bool:

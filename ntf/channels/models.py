@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from ntf.channels.provider import Channel
+from ntf.channels.provider import Channel, Pace
 from ntf.paging import Paging
 from ntf.values import Data, Key, Model, Name, Text
 
@@ -15,6 +15,7 @@ class AccountInput(Model):
     provider: Key
     name: Key | None = Field(None, description="The provider's key, unless two would share it")
     settings: Data = Field({}, repr=False, description="A secret that is left out is kept")
+    pace: Pace | None = Field(None, description="Kept if left out; a null limit is the default")
 
 
 class ChannelInput(Model):
@@ -30,6 +31,7 @@ class ChannelInput(Model):
 class Problem(BaseModel):
     reason: str
     at: datetime
+    since: datetime
 
 
 class AccountView(BaseModel):
@@ -38,7 +40,9 @@ class AccountView(BaseModel):
     settings: dict[str, Any] = Field(description="Without secrets; empty for a default account")
     secrets_set: list[str]
     callback_url: str | None
-    problem: Problem | None = Field(description="What admins were told of in the last day")
+    pace: Pace = Field(description="As it was set")
+    pace_in_force: Pace
+    problem: Problem | None = Field(description="The latest failure, until a send succeeds")
 
 
 class ChannelView(BaseModel):

@@ -4,16 +4,19 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from ntf.channels import alerts, usage
+from ntf.channels import usage
+from ntf.channels.health import Health
+from ntf.channels.pacing import Pacer
 from ntf.channels.provider import (
     TEST_MESSAGE,
     Answer,
     Channel,
     Message,
     Misconfigured,
+    Pace,
     Permanent,
     Provider,
     Retry,
@@ -29,7 +32,6 @@ log = logging.getLogger(__name__)
 SEND_SECONDS = 60
 # A flood queues here, in its tenant's route, and not in an account that other tenants share.
 _AT_ONCE = 32
-_ALERT_CHECK_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,33 +43,81 @@ class Account:
     channel: Channel
     provider: Provider[Any]
     shared: bool
+    pace: Pace = field(default_factory=Pace)  # As it was set, without the provider's defaults.
+
+    @property
+    def pace_in_force(self) -> Pace:
+        return self.pace.over(self.provider.default_pace())
+
+
+class Attempt(NamedTuple):
+    route: "Route"
+    message: Message
+    answer: Answer
+    duration_ms: int | None = None  # None if the account's pace kept the message from it.
 
 
 class Route:
-    def __init__(self, runtime: Runtime, account: Account, cap: int | None) -> None:
+    def __init__(
+        self, runtime: Runtime, tenant: str, account: Account, cap: int | None, *, has_backup: bool
+    ) -> None:
         self.account = account
         self.name = account.name
         self.used_at = time.monotonic()
+        db, channel, shared = runtime.db, account.channel, account.shared
+        self.health = Health(db, tenant, channel, self.name, shared=shared, has_backup=has_backup)
         self._runtime = runtime
         self._cap = cap
         self._turns = asyncio.Semaphore(_AT_ONCE)
-        self._next_alert_check = 0.0
+        self._pace = account.pace_in_force
+        self._pacer: Pacer | None = None
+        if self._pace != Pace():
+            owner = SYSTEM_TENANT if shared else tenant
+            self._pacer = Pacer(db, owner, channel, self.name, shared, self._pace)
 
     def accepts(self, address: str) -> bool:
         return self.account.provider.accepts(address)
 
     async def send(self, message: Message) -> Answer:
+        """For a message that someone is waiting for."""
+        return (await self.attempt(message, awaited=True)).answer
+
+    async def attempt(self, message: Message, *, awaited: bool = False) -> Attempt:
         """Tries once, and never raises. Call it with no transaction open.
 
-        It meters SMS and WhatsApp against the cap, and tells admins of wrong credentials.
+        It keeps to the pace, meters SMS and WhatsApp against the cap, and notes the health.
         """
         async with self._turns:
             self.used_at = time.monotonic()
-            metered = self.account.channel in usage.METERED
-            answer = await (self._send_metered(message) if metered else self._send(message))
-        if isinstance(answer, Misconfigured) and message.type != TEST_MESSAGE:
-            await self._alert(message.tenant, answer.reason)
-        return answer
+            if self._pacer:
+                attempt = await self._paced(self._pacer, message, awaited)
+            else:
+                attempt = await self._timed(message)
+        match answer := attempt.answer:
+            case Sent():
+                await self.health.worked()
+            case Retry() if answer.of_recipient or attempt.duration_ms is None:
+                pass
+            case Retry() | Misconfigured():
+                await self.health.failed(answer, alert=message.type != TEST_MESSAGE)
+        return attempt
+
+    async def _paced(self, pacer: Pacer, message: Message, awaited: bool) -> Attempt:
+        turn = await pacer.take(awaited=awaited)
+        if isinstance(turn, Retry | Misconfigured):
+            return Attempt(self, message, turn)
+        attempt = await self._timed(message)
+        if self._pace.connections:  # The server counts an idle connection too.
+            with suppress(Exception):  # Whatever a provider raises here, its answer stands.
+                await self.account.provider.close_idle()
+        await pacer.finish(turn, sent=isinstance(attempt.answer, Sent))
+        return attempt
+
+    async def _timed(self, message: Message) -> Attempt:
+        began = time.monotonic()
+        metered = self.account.channel in usage.METERED
+        answer = await (self._send_metered(message) if metered else self._send(message))
+        return Attempt(self, message, answer, round((time.monotonic() - began) * 1000))
 
     async def _send(self, message: Message) -> Answer:
         try:
@@ -97,15 +147,3 @@ class Route:
                 async with self._runtime.db.tenant(message.tenant) as tx:
                     await usage.refund(tx, charge)
         return answer
-
-    async def _alert(self, tenant: str, reason: str) -> None:
-        if time.monotonic() < self._next_alert_check:
-            return
-        self._next_alert_check = time.monotonic() + _ALERT_CHECK_SECONDS
-        account = self.account
-        for told in {tenant, SYSTEM_TENANT} if account.shared else {tenant}:
-            with suppress(Unavailable):
-                async with self._runtime.db.tenant(told) as tx:
-                    await alerts.misconfigured(
-                        tx, account.channel, account.name, reason, shared=account.shared
-                    )

@@ -16,11 +16,12 @@ from ntf.runtime import Runtime
 
 
 async def seal_accounts(
-    runtime: Runtime, channel: Channel, given: list[AccountInput], before: list[dict[str, str]]
-) -> list[dict[str, str]]:
+    runtime: Runtime, channel: Channel, given: list[AccountInput], before: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
     guard = AddressGuard.of(runtime.config)
     earlier = {(old["name"], old["provider"]): old["sealed"] for old in before}
-    stored: list[dict[str, str]] = []
+    paces = {(old["name"], old["provider"]): old.get("pace", {}) for old in before}
+    stored: list[dict[str, Any]] = []
     for index, account in enumerate(given):
         field, name = f"providers.{index}", account.name or account.provider
         if any(other["name"] == name for other in stored):
@@ -32,7 +33,10 @@ async def seal_accounts(
             old = registry.tenant_settings(account.provider, values, guard)
         values = await _checked(f"{field}.settings", account, old, guard)
         sealed = runtime.secrets.encrypt(json.dumps(values))
-        stored.append({"name": name, "provider": account.provider, "sealed": sealed})
+        pace = paces.get((name, account.provider), {})
+        if "pace" in account.model_fields_set:
+            pace = account.pace.model_dump(exclude_none=True) if account.pace else {}
+        stored.append({"name": name, "provider": account.provider, "sealed": sealed, "pace": pace})
     return stored
 
 

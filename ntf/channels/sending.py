@@ -1,7 +1,6 @@
 """What follows from providers' answers, and sending what is not a notice."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from sqlalchemy.dialects.postgresql import insert
 
@@ -9,23 +8,17 @@ from ntf.channels import suppressions
 from ntf.channels.accounts import Accounts
 from ntf.channels.provider import Answer, Channel, Dead, Message, Permanent, Sent
 from ntf.channels.reach import Unreachable
-from ntf.channels.routes import Route
+from ntf.channels.routes import Attempt, Route
 from ntf.channels.tables import awaited_receipts
 from ntf.db import Tx
 from ntf.runtime import Runtime
-
-
-class Attempt(NamedTuple):
-    route: Route
-    message: Message
-    answer: Answer
 
 
 async def record(tx: Tx, attempts: Iterable[Attempt]) -> None:
     """Stops using dead addresses and notes the receipts to ask for. Often that takes no query."""
     awaited = []
     # In one order, so that two batches with the same dead addresses cannot deadlock.
-    for route, message, answer in sorted(attempts, key=lambda attempt: attempt[1].address):
+    for route, message, answer, _ in sorted(attempts, key=lambda attempt: attempt.message.address):
         account = route.account
         wait = account.provider.receipts_after
         if isinstance(answer, Dead):
@@ -43,6 +36,14 @@ async def record(tx: Tx, attempts: Iterable[Attempt]) -> None:
             )
     if awaited:
         await tx.execute(insert(awaited_receipts).on_conflict_do_nothing(), awaited)
+
+
+async def note_failover(attempts: Sequence[Attempt]) -> None:
+    """Of one message. If an account sent what another refused, the refusal was that one's fault."""
+    if len(attempts) > 1 and isinstance(attempts[-1].answer, Sent):
+        for route, _, answer, _ in attempts:
+            if isinstance(answer, Permanent):
+                await route.health.failed(answer)
 
 
 async def send_now(
@@ -67,7 +68,8 @@ async def _until_settled(routes: Sequence[Route], message: Message) -> list[Atte
     attempts = []
     for route in routes:
         if route.accepts(message.address):
-            attempts.append(Attempt(route, message, await route.send(message)))
+            attempts.append(await route.attempt(message, awaited=True))
             if isinstance(attempts[-1].answer, Sent | Dead):
                 break
+    await note_failover(attempts)
     return attempts

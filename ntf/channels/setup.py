@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
-from ntf.channels import alerts, registry, usage
+from ntf.channels import registry, usage
 from ntf.channels.accounts import OUTSIDE_CHANNELS, Accounts
 from ntf.channels.models import (
     AccountView,
@@ -20,7 +20,7 @@ from ntf.channels.models import (
 from ntf.channels.provider import Channel, Provider, ProviderSettings
 from ntf.channels.routes import Account
 from ntf.channels.sealing import seal_accounts, secrets_of
-from ntf.channels.tables import channel_alerts, channel_setups, channel_usage
+from ntf.channels.tables import channel_alerts, channel_setups, channel_usage, failing_accounts
 from ntf.db import Tx
 from ntf.db.base import tenants
 from ntf.errors import Invalid
@@ -46,15 +46,22 @@ async def list_channels(runtime: Runtime, tx: Tx, caller: Caller) -> list[Channe
     setups = await runtime.resource(Accounts).setups(tx)
     caps = {row.channel: row.monthly_cap for row in await tx.all(sa.select(channel_setups))}
     used = await usage.units_used(tx)
-    recent = sa.select(channel_alerts).where(channel_alerts.c.at > tx.now - alerts.REPEAT_AFTER)
-    problems = {(row.channel, row.account): Problem(**row._mapping) for row in await tx.all(recent)}
+    problems = {
+        (row.channel, row.account, row.shared): Problem(**row._mapping)
+        for row in await tx.all(sa.select(failing_accounts))
+    }
     return [
         ChannelView(
             channel=channel,
             enabled=channel in tx.settings.channels_enabled,
             uses_defaults=all(route.account.shared for route in setup.routes),
             providers=[
-                _view(runtime, tx, route.account, problems.get((channel, route.name)))
+                _view(
+                    runtime,
+                    tx,
+                    route.account,
+                    problems.get((channel, route.name, route.account.shared)),
+                )
                 for route in setup.routes
             ],
             monthly_cap=caps.get(channel),
@@ -79,6 +86,7 @@ async def put_channel(
         raise Invalid.field("monthly_cap", "only SMS and WhatsApp are metered")
     await tx.lock("channels")
     before = await tx.first(sa.select(channel_setups).where(channel_setups.c.channel == channel))
+    earlier = await _own_settings(runtime, tx, channel)
     row = {
         "accounts": before.accounts if before else [],
         "monthly_cap": before.monthly_cap if before else None,
@@ -92,6 +100,11 @@ async def put_channel(
         .values(channel=channel, **row)
         .on_conflict_do_update(constraint=channel_setups.primary_key, set_=row)
     )
+    # A changed account has yet to fail. One that is only moved down the order is still failing.
+    now = await _own_settings(runtime, tx, channel)
+    unchanged = [name for name in now if now[name] == earlier.get(name)]
+    own = failing_accounts.delete().filter_by(channel=channel, shared=False)
+    await tx.execute(own.where(failing_accounts.c.account.not_in(unchanged)))
     # If the trouble outlasts this change, that is news again.
     await tx.execute(channel_alerts.delete().where(channel_alerts.c.channel == channel))
     view = await get_channel(runtime, tx, caller, channel)
@@ -126,6 +139,11 @@ def outside(channel: Channel) -> Channel:
     return channel
 
 
+async def _own_settings(runtime: Runtime, tx: Tx, channel: Channel) -> dict[str, ProviderSettings]:
+    routes = await runtime.resource(Accounts).routes(tx, channel)
+    return {r.name: r.account.provider.settings for r in routes if not r.account.shared}
+
+
 async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
     stored = await tx.scalar(sa.select(tenants.c.settings).with_for_update())
     enabled = set(stored.get("channels.enabled", tx.settings.channels_enabled))
@@ -146,5 +164,7 @@ def _view(runtime: Runtime, tx: Tx, account: Account, problem: Problem | None) -
         settings=settings.model_dump(mode="json", exclude=secrets, exclude_none=True),
         secrets_set=sorted(name for name, secret in secrets_of(settings).items() if secret),
         callback_url=runtime.config.url.rstrip("/") + path if listens else None,
+        pace=account.pace,
+        pace_in_force=account.pace_in_force,
         problem=problem,
     )

@@ -5,7 +5,7 @@ from ntf.db.base import Json, Timestamp, optional, required, tenant_table
 channel_setups = tenant_table(
     "channel_setups",
     required("channel"),
-    required("accounts", Json),  # In order, each {name, provider, sealed}; empty for the defaults.
+    required("accounts", Json),  # In order, each {name, provider, sealed, pace}.
     optional("monthly_cap", sa.Integer),
     key=("channel",),
 )
@@ -18,6 +18,28 @@ channel_alerts = tenant_table(
     required("reason"),
     required("at", Timestamp),
     key=("channel", "account"),
+)
+
+# A row lasts from an account's first failure to its next success.
+failing_accounts = tenant_table(
+    "failing_accounts",
+    required("channel"),
+    required("account"),
+    required("shared", sa.Boolean),
+    required("reason"),
+    required("since", Timestamp),
+    required("at", Timestamp),
+    key=("channel", "account", "shared"),
+)
+
+# The ledgers of the operator's accounts are kept in the system tenant.
+account_paces = tenant_table(
+    "account_paces",
+    required("channel"),
+    required("account"),
+    required("shared", sa.Boolean),
+    required("ledger", Json),
+    key=("channel", "account", "shared"),
 )
 
 channel_usage = tenant_table(

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.db.base import Json
-from ntf.deliveries.models import Status
+from ntf.deliveries.models import RETRY, Status
 
 LEASE = timedelta(seconds=10)
 
@@ -38,8 +38,19 @@ class Claimed:
 
 
 @dataclass(frozen=True, slots=True)
+class Step:
+    """A row of a delivery's history."""
+
+    kind: str
+    reason: str | None = None
+    provider: str | None = None
+    http_status: int | None = None
+    duration_ms: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
-    """PENDING gives the delivery back: after `wait` if it was attempted, else as it was."""
+    """PENDING gives the delivery back: after `wait` if it names a reason, else as it was."""
 
     delivery: Claimed
     status: Status
@@ -51,6 +62,7 @@ class Outcome:
     memo: dict[str, Any] | None = None
     http_status: int | None = None
     duration_ms: int | None = None
+    steps: Sequence[Step] = ()  # One for each account tried. With none, the outcome is the step.
 
 
 _CLAIM = sa.text(f"""
@@ -77,14 +89,15 @@ _HOLD = sa.text("""
 _RECORD = sa.text("""
     UPDATE ntf.deliveries d SET
         status = o.status, not_before = coalesce(o.not_before, d.not_before),
-        reason = CASE WHEN o.event IS NULL THEN d.reason ELSE o.reason END,
+        reason = CASE WHEN o.untouched THEN d.reason ELSE o.reason END,
         attempts = d.attempts + o.attempts, memo = coalesce(o.memo, d.memo),
         provider = coalesce(o.provider, d.provider), reference = coalesce(o.reference, d.reference),
-        events = ntf.with_event(d.events, o.event), lease = NULL, leased_until = NULL,
+        events = jsonb_path_query_array(d.events || o.events, '$[last - 49 to last]'),
+        lease = NULL, leased_until = NULL,
         finished_at = CASE WHEN o.status <> 'PENDING' THEN CAST(:now AS timestamptz) END
     FROM jsonb_to_recordset(:outcomes) AS o(
         id uuid, status text, reason text, not_before timestamptz, attempts integer, memo jsonb,
-        provider text, reference text, event jsonb
+        provider text, reference text, events jsonb, untouched boolean
     )
     WHERE d.id = o.id AND d.id = ANY(:ids)
 """).bindparams(sa.bindparam("outcomes", type_=Json))
@@ -132,23 +145,31 @@ def _unless_cancelled(outcome: Outcome, reason: str | None) -> Outcome:
 
 def _row(outcome: Outcome, now: datetime) -> dict[str, Any]:
     final = outcome.status.final
-    event = {
-        "at": now,
-        "kind": outcome.status if final else "RETRY",
-        "reason": outcome.reason,
-        "provider": outcome.provider,
-        "http_status": outcome.http_status,
-        "duration_ms": outcome.duration_ms,
-    }
-    noted = {name: value for name, value in event.items() if value is not None}
+    untouched = not (final or outcome.attempted or outcome.reason)
     return {
         "id": outcome.delivery.id,
         "status": outcome.status,
         "reason": outcome.reason,
-        "not_before": now + outcome.wait if outcome.attempted and not final else None,
+        "not_before": None if final or untouched else now + outcome.wait,
         "attempts": int(outcome.attempted),
         "memo": outcome.memo,
         "provider": outcome.provider,
         "reference": outcome.reference,
-        "event": noted if final or outcome.attempted else None,
+        "events": [_event(step, now) for step in _steps(outcome)],
+        "untouched": untouched,
     }
+
+
+def _steps(outcome: Outcome) -> Sequence[Step]:
+    o = outcome
+    if not o.status.final and (o.steps or not o.attempted):
+        return o.steps
+    if any(step.kind == o.status for step in o.steps):
+        return o.steps
+    kind = o.status if o.status.final else RETRY
+    return [*o.steps, Step(kind, o.reason, o.provider, o.http_status, o.duration_ms)]
+
+
+def _event(step: Step, now: datetime) -> dict[str, Any]:
+    values = {name: getattr(step, name) for name in Step.__slots__}
+    return {"at": now} | {name: value for name, value in values.items() if value is not None}

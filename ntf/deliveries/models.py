@@ -14,6 +14,10 @@ from ntf.values import Instant, Text
 
 WEBHOOK = "WEBHOOK"  # The one channel that is not a notice's.
 
+# Kinds of event, for an attempt that did not end its delivery.
+RETRY = "RETRY"
+NOT_SENT = "NOT_SENT"  # It is not repeated: this account refused for good, or another took over.
+
 
 class Status(StrEnum):
     PENDING = "PENDING"  # Queued, held, or between two attempts.
@@ -49,7 +53,7 @@ class NewDelivery:
 
 
 class DeliveryEvent(BaseModel):
-    """`kind` is a final status, RETRY, or a provider's later word such as BOUNCED."""
+    """`kind` is a final status, RETRY, NOT_SENT, or a provider's later word such as BOUNCED."""
 
     at: datetime
     kind: str

@@ -31,7 +31,7 @@ async def _put(visit: PersonVisit, channel: Channel, change: dict[str, Any]) -> 
 def _own_accounts(view: ChannelView) -> list[dict[str, Any]]:
     """As they must be sent back to stay as they are: a secret that is left out is kept."""
     own = [] if view.uses_defaults else view.providers
-    return [account.model_dump(include={"name", "provider", "settings"}) for account in own]
+    return [account.model_dump(include={"name", "provider", "settings", "pace"}) for account in own]
 
 
 @router.get("")
@@ -108,8 +108,10 @@ async def edit_account(
             elif "_promote" in form:
                 accounts = accounts[at : at + 1] + accounts[:at] + accounts[at + 1 :]
             else:
-                typed = part(part(form.data(), "providers"), str(at))
-                accounts[at : at + 1] = [{"name": name, **typed, "provider": provider}]
+                # Another tab may have moved the account since its fields were numbered.
+                posted = part(form.data(), "providers")
+                typed = part(posted, next(iter(posted), ""))
+                accounts[at : at + 1] = [{"name": name, "pace": {}, **typed, "provider": provider}]
             return await _put(visit, channel, {"providers": accounts})
     return await visit.render(
         "admin/channels/account.html",

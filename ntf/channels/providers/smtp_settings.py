@@ -7,8 +7,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, field_validator
 
 from ntf.channels.addresses import ascii_host
-from ntf.channels.provider import ProviderSettings
+from ntf.channels.provider import Pace, ProviderSettings
 from ntf.channels.providers.mime import Mailbox
+
+_PACE = "pace."
 
 Host = Annotated[str, Field(pattern=r"^[\w.:-]+$", max_length=253), AfterValidator(ascii_host)]
 
@@ -17,7 +19,7 @@ class ServerSettings(ProviderSettings):
     """All but the way of signing in."""
 
     ADVANCED: ClassVar = ["ca_certificate", "connections", "timeout_seconds"]
-    model_config = ConfigDict(json_schema_extra={"advanced": ADVANCED})
+    model_config = ConfigDict(json_schema_extra={"advanced": [*ADVANCED]})
 
     host: Host
     port: int | None = Field(None, ge=1, le=65535, description="587, 465 or 25, by security")
@@ -70,6 +72,12 @@ class SmtpSettings(ServerSettings):
                 "username": parts.username and unquote(parts.username),
                 "password": parts.password and unquote(parts.password),
                 "sender": sender,
-                **dict(parse_qsl(parts.query)),
+                **{k: v for k, v in parse_qsl(parts.query) if not k.startswith(_PACE)},
             }
         )
+
+
+def pace_of_url(url: str) -> Pace:
+    """From a query such as `?pace.per_minute=30`."""
+    query = parse_qsl(urlsplit(url).query)
+    return Pace.model_validate({k.removeprefix(_PACE): v for k, v in query if k.startswith(_PACE)})

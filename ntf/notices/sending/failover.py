@@ -8,14 +8,15 @@ from hashlib import sha256
 from typing import Any
 
 from ntf.channels.provider import Dead, Message, Misconfigured, Permanent, Retry, Sent
-from ntf.channels.routes import Route
-from ntf.channels.sending import Attempt
-from ntf.deliveries.models import Status
+from ntf.channels.routes import Attempt, Route
+from ntf.channels.sending import note_failover
+from ntf.deliveries.claims import Step
+from ntf.deliveries.models import NOT_SENT, RETRY, Status
 from ntf.deliveries.retries import Backoff
 
 # A provider has this many attempts to itself. After that, each also goes on to the next provider.
 ATTEMPTS_BEFORE_FAILOVER = 2
-# With wrong credentials a message looks again at least this often, so a fix takes effect soon.
+# A message that waits for its account looks again at least this often, so a fix shows soon.
 _LONGEST_HOLD = timedelta(minutes=5)
 
 
@@ -24,7 +25,7 @@ class Memo:
     """What earlier attempts leave for the next. Addresses appear only as fingerprints."""
 
     failures: int = 0
-    holds: int = 0  # Attempts that met only wrong credentials, which use up no retry.
+    holds: int = 0  # Attempts that met throttling or an account's fault, which use up no retry.
     reached: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)  # "{fingerprint}/{provider}"
 
@@ -39,6 +40,7 @@ class Verdict:
     provider: str | None = None
     reference: str | None = None
     wait: timedelta = timedelta()
+    throttled: bool = False
 
 
 async def attempt(
@@ -54,22 +56,10 @@ async def attempt(
 def judge(attempts: Sequence[Attempt], memo: Memo, backoff: Backoff, left: timedelta) -> Verdict:
     """What the answers come to, given the time `left` before the message is too late."""
     settled = {a.message.address for a in attempts if isinstance(a.answer, Sent | Dead)}
-    open_ = [a for a in attempts if a.message.address not in settled]
-    retries = [(a.route.name, a.answer) for a in open_ if isinstance(a.answer, Retry)]
-    holds = [(a.route.name, a.answer) for a in open_ if isinstance(a.answer, Misconfigured)]
-    memo.failures += bool(retries)
-    waiting = None
-    if retries and (holds or memo.failures <= len(backoff.gaps)):
-        asked = max(answer.after or timedelta() for _, answer in retries)
-        wait = backoff.after(memo.failures, asked)
-        waiting = Verdict(Status.PENDING, retries[-1][1].reason, retries[-1][0], wait=wait)
-    elif holds:
-        memo.holds += 1
-        wait = min(backoff.after(memo.holds), _LONGEST_HOLD)
-        waiting = Verdict(Status.PENDING, holds[0][1].reason, holds[0][0], wait=wait)
+    waiting = _waiting([a for a in attempts if a.message.address not in settled], memo, backoff)
     if waiting and waiting.wait < left:
         return waiting
-    for route, _, answer in attempts:
+    for route, _, answer, _ in attempts:
         if isinstance(answer, Sent):
             return Verdict(Status.SENT, provider=route.name, reference=answer.reference)
     if memo.reached:
@@ -80,6 +70,51 @@ def judge(attempts: Sequence[Attempt], memo: Memo, backoff: Backoff, left: timed
     return Verdict(Status.FAILED, failed[-1][1].reason, failed[-1][0])
 
 
+def steps(attempts: Sequence[Attempt], status: Status) -> list[Step]:
+    """The history of these attempts, which came to `status`."""
+    found = []
+    for tried in attempts:
+        answer, reason = tried.answer, None
+        if tried.duration_ms is None:
+            continue
+        if isinstance(answer, Sent):
+            kind: str = Status.SENT
+        elif status == Status.FAILED and tried is attempts[-1]:
+            kind, reason = status, answer.reason
+        else:
+            again = status == Status.PENDING and isinstance(answer, Retry | Misconfigured)
+            kind, reason = RETRY if again else NOT_SENT, answer.reason
+        found.append(Step(kind, reason, tried.route.name, duration_ms=tried.duration_ms))
+    return found
+
+
+def _waiting(attempts: Sequence[Attempt], memo: Memo, backoff: Backoff) -> Verdict | None:
+    """When to try again, unless nothing is worth another attempt."""
+    retries = [(a.route.name, a.answer) for a in attempts if isinstance(a.answer, Retry)]
+    faults = [(a.route.name, a.answer) for a in attempts if isinstance(a.answer, Misconfigured)]
+    asked = max((answer.after or timedelta() for _, answer in retries), default=timedelta())
+    if throttles := [(name, answer) for name, answer in retries if answer.throttled]:
+        name, throttle = throttles[-1]
+        if any(a.duration_ms is not None for a in attempts):  # Else the pace knows how long.
+            asked = max(asked, _hold(memo, backoff))
+        return Verdict(Status.PENDING, throttle.reason, name, wait=asked, throttled=True)
+    memo.failures += bool(retries)
+    if retries and (faults or memo.failures <= len(backoff.gaps)):
+        name, retry = retries[-1]
+        wait = backoff.after(memo.failures)
+        wait = max(min(wait, _LONGEST_HOLD) if faults else wait, asked)
+        return Verdict(Status.PENDING, retry.reason, name, wait=wait)
+    if faults:
+        name, fault = faults[0]
+        return Verdict(Status.PENDING, fault.reason, name, wait=_hold(memo, backoff))
+    return None
+
+
+def _hold(memo: Memo, backoff: Backoff) -> timedelta:
+    memo.holds += 1
+    return min(backoff.after(memo.holds), _LONGEST_HOLD)
+
+
 async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> list[Attempt]:
     mark = sha256(f"{message.id}/{message.address}".encode()).hexdigest()[:16]
     attempts: list[Attempt] = []
@@ -88,19 +123,24 @@ async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> lis
             break
         if f"{mark}/{route.name}" in memo.refused or not route.accepts(message.address):
             continue
-        answer = await route.send(message)
-        if isinstance(answer, Sent) and not _is_storable(answer.reference or ""):
-            answer = Sent()  # An answer that cannot be recorded would be sent again for ever.
-        attempts.append(Attempt(route, message, answer))
-        match answer:
+        tried = await route.attempt(message)
+        if isinstance(tried.answer, Sent) and not _is_storable(tried.answer.reference or ""):
+            # An answer that cannot be recorded would be sent again for ever.
+            tried = tried._replace(answer=Sent())
+        attempts.append(tried)
+        match tried.answer:
             case Sent():
                 memo.reached.append(mark)
             case Permanent():
                 memo.refused.append(f"{mark}/{route.name}")
             case Dead():
                 break
-            case Retry() if memo.failures < ATTEMPTS_BEFORE_FAILOVER:
+            case Retry() if tried.duration_ms is None:
+                if not route.health.failing:  # Only an account that works is worth queueing for.
+                    break
+            case Retry() if memo.failures + memo.holds < ATTEMPTS_BEFORE_FAILOVER:
                 break
+    await note_failover(attempts)
     return attempts
 
 

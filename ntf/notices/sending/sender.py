@@ -9,7 +9,7 @@ from ntf.channels import sending
 from ntf.channels.accounts import Accounts
 from ntf.channels.provider import Channel
 from ntf.channels.reach import reach
-from ntf.channels.routes import Route
+from ntf.channels.routes import Attempt, Route
 from ntf.db import Tx
 from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.models import Status
@@ -28,7 +28,7 @@ class NoticeSender:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._backoff = Backoff(runtime.config.notice_retry_seconds)
-        self._attempts: dict[UUID, list[sending.Attempt]] = {}
+        self._attempts: dict[UUID, list[Attempt]] = {}
 
     async def prepare(self, tx: Tx, due: Sequence[Claimed]) -> list[Send | Outcome]:
         channel = Channel(due[0].channel)
@@ -77,15 +77,18 @@ class NoticeSender:
         attempts = await failover.attempt(routes, composer.messages(group, addresses), memo)
         verdict = failover.judge(attempts, memo, self._backoff, left)
         self._attempts[first.id] = attempts
-        await self._runtime.resource(failures.FailureRates).note(
-            composer.tenant, first.channel, verdict.reason
-        )
+        steps = failover.steps(attempts, verdict.status)
+        if not verdict.throttled:
+            await self._runtime.resource(failures.FailureRates).note(
+                composer.tenant, first.channel, verdict.reason
+            )
         return [
             Outcome(
                 delivery,
                 verdict.status,
                 verdict.reason,
-                attempted=True,
+                attempted=bool(steps),
+                steps=steps,
                 wait=verdict.wait,
                 provider=verdict.provider,
                 reference=verdict.reference,

@@ -97,6 +97,14 @@ for (const button of all("[data-copies]")) {
   });
 }
 
+// data-fills="id" puts the text of the chosen file into that field.
+for (const picker of all("[data-fills]")) {
+  picker.addEventListener("change", async () => {
+    const [file] = picker.files;
+    if (file) document.getElementById(picker.dataset.fills).value = await file.slice(0, 65536).text();
+  });
+}
+
 // A browser ignores autofocus when the address has a fragment, and never opens a <details> for it.
 all("[aria-invalid]").forEach((field) => field.closest("details")?.setAttribute("open", ""));
 document.querySelector("[aria-invalid], [autofocus]")?.focus();

@@ -67,6 +67,11 @@
   notice_type: ntf.channel_misconfigured
   recipients: [admins]
 
+- id: channel-warning
+  event_type: ntf.channel.warning
+  notice_type: ntf.channel_warning
+  recipients: [admins]
+
 - id: channel-cap-reached
   event_type: ntf.channel.cap_reached
   notice_type: ntf.channel_cap_reached

@@ -1,6 +1,7 @@
 """Moves what waits for a digest or for quiet hours to end, when the choices behind it change."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -60,8 +61,8 @@ async def reschedule(tx: Tx, people: Collection[str] | None, after: UUID | None 
         person = persons[row.person_id]
         hold, until = timing.hold(person, settings, Channel(row.channel), tx.now, row.expires_at)
         if until != row.not_before:
-            due = {"not_before": until, "digest": hold == timing.DIGEST}
-            moved.append(NewDelivery(**row._asdict() | due))
+            stored = NewDelivery(**row._asdict())
+            moved.append(replace(stored, not_before=until, digest=hold == timing.DIGEST))
     await queue.reschedule(tx, moved)
     await _unexplain(tx, [delivery for delivery in moved if delivery.not_before is None])
     if len(held) == BATCH:

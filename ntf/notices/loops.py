@@ -4,12 +4,14 @@ A notice that leaves NTF raises events of its own: that it failed, or what its p
 A subscription to those can make the notice that raises them again.
 """
 
+from __future__ import annotations
+
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -20,6 +22,9 @@ from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.notices.catalog import Entry
 from ntf.outbox.entries import Event
+
+if TYPE_CHECKING:
+    from ntf.notices.subscriptions import Subscription
 
 FAILED, REPORTED = RAISED_BY_NOTICES = ("ntf.message.failed", "ntf.message.reported")
 # A bounce or a complaint suppresses the address, so it cannot come again.
@@ -41,18 +46,11 @@ _DELIVERY_OF_EVENT = sa.text(
 )
 
 
-class Rule(Protocol):
-    id: str
-    event_type: str
-    notice_type: str
-    condition: str | None
-
-
 def paths_from(
-    start: Rule, rules: Sequence[Rule], types: Mapping[str, Entry]
-) -> dict[str, list[Rule]]:
+    start: Subscription, rules: Sequence[Subscription], types: Mapping[str, Entry]
+) -> dict[str, list[Subscription]]:
     """Each rule that `start` can set off, with the shortest way there. Its own id means a loop."""
-    paths: dict[str, list[Rule]] = {}
+    paths: dict[str, list[Subscription]] = {}
     waiting = deque([[start]])
     while waiting:
         path = waiting.popleft()

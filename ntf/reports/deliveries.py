@@ -10,7 +10,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.deliveries.tables import deliveries
 from ntf.reports.periods import Period, day_of, within
-from ntf.webhooks.history import DEAD_LETTER
+from ntf.webhooks.backlog import DEAD_LETTER
 from ntf.webhooks.rules import TEST_EVENT
 from ntf.webhooks.tables import webhook_endpoints
 

@@ -189,8 +189,8 @@ async def test_the_worker_asks_for_receipts_on_a_schedule(runtime):
 
 async def test_erasing_a_person_leaves_none_of_their_addresses(acme, push, whatsapp_url):
     await send_now(acme.runtime, Channel.PUSH, push)
-    opted_out = whatsapp_post("failed", acme.tenant, errors=[{"code": 131026}])
-    await call_back(acme, whatsapp_url, *opted_out)
+    undeliverable = whatsapp_post("failed", acme.tenant, errors=[{"code": 131026}])
+    await call_back(acme, whatsapp_url, *undeliverable)
     tables = [awaited_receipts, devices, phones, suppressions]
     async with acme.org.tx() as tx:
         assert all([await tx.all(sa.select(table)) for table in tables])

@@ -167,6 +167,31 @@
         {%- else %}चैनल की सेटिंग ठीक करें, फिर परीक्षण संदेश भेजें।{% endif %}
 
 - <<: *about_channel
+  key: ntf.channel_warning
+  label: A provider may drop messages without saying so
+  examples:
+    - {channel: SMS, provider: sns, default: false, reason: sns_sandbox}
+    - {channel: SMS, provider: sns, default: true, reason: sns_low_spend_limit}
+    - {channel: SMS, provider: gateway, default: false, reason: gateway_low_balance}
+  templates:
+    en:
+      title: "The {{ data.channel }} channel may be losing messages"
+      body: >-
+        The provider "{{ data.provider }}" accepts messages that it may not deliver, so they show as sent.
+        {% if data.reason == "sns_sandbox" %}Its account is in Amazon's SMS sandbox, which reaches only verified numbers.
+        {%- elsif data.reason == "sns_low_spend_limit" %}Its monthly spending limit at Amazon is unset or at most USD 1, and messages past it are dropped.
+        {%- else %}Reason: {{ data.reason }}.{% endif %}
+        {% if data.default %}Whoever runs this service must change that.{% else %}Change that with the provider.{% endif %}
+    hi:
+      title: "{{ data.channel }} चैनल के संदेश खो सकते हैं"
+      body: >-
+        प्रदाता "{{ data.provider }}" ऐसे संदेश भी स्वीकार करता है जिन्हें वह शायद न पहुँचाए, इसलिए वे भेजे हुए दिखते हैं।
+        {% if data.reason == "sns_sandbox" %}इसका खाता Amazon के SMS सैंडबॉक्स में है, जो केवल सत्यापित नंबरों तक पहुँचता है।
+        {%- elsif data.reason == "sns_low_spend_limit" %}Amazon पर इसकी मासिक खर्च सीमा तय नहीं है या अधिकतम 1 USD है, और उसके बाद के संदेश छोड़ दिए जाते हैं।
+        {%- else %}कारण: {{ data.reason }}।{% endif %}
+        {% if data.default %}इसे सेवा के संचालक को बदलना होगा।{% else %}इसे प्रदाता के यहाँ बदलें।{% endif %}
+
+- <<: *about_channel
   key: ntf.channel_cap_reached
   label: A channel reaches its monthly cap
   templates:

@@ -48,3 +48,12 @@ tenants = tenant_table(
     required("created_at", Timestamp, "now()"),
     key=(),
 )
+
+# One row for the whole installation: a value that only its NTF_SECRET opens.
+secret_check = sa.Table(
+    "secret_check",
+    metadata,
+    required("single", sa.Boolean, "true"),
+    required("sealed"),
+    sa.PrimaryKeyConstraint("single"),
+)

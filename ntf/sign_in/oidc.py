@@ -19,6 +19,7 @@ from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Forbidden
 from ntf.runtime import Runtime
+from ntf.sign_in import rules
 from ntf.sign_in.sessions import active_people, has_email
 from ntf.sign_in.tables import providers
 from ntf.values import Text
@@ -124,15 +125,23 @@ async def identify(runtime: Runtime, attempt: Attempt, state: str, code: str) ->
     keys = await _ask(runtime, _Keys, "GET", metadata.jwks_uri)
     claims = _verified(granted.id_token, keys, provider, attempt.nonce)
     claim = provider.person_claim or "email"
-    if claim not in claims and metadata.userinfo_endpoint:
+    if metadata.userinfo_endpoint and (
+        claim not in claims or (claim == "email" and rules.needs_user_info(provider.issuer, claims))
+    ):
         bearer = {"Authorization": f"Bearer {granted.access_token}"}
-        more = await _ask(runtime, _UserInfo, "GET", metadata.userinfo_endpoint, headers=bearer)
-        claims = more.model_dump() | claims if more.sub == claims["sub"] else claims
+        try:
+            info = await _ask(runtime, _UserInfo, "GET", metadata.userinfo_endpoint, headers=bearer)
+            claims = rules.with_user_info(claims, info.model_dump())
+        except SignInFailed:
+            if not (provider.trust_email and claim in claims):
+                raise
     value = claims.get(claim)
     if not isinstance(value, str | int) or not str(value).isprintable():
         raise SignInFailed(f"The provider sent no {claim} claim.")
-    if not provider.person_claim and claims.get("email_verified") in (False, "false"):
-        raise SignInFailed("The provider has not verified your e-mail address.")
+    if claim == "email" and (
+        objection := rules.objection_to_email(provider.issuer, claims, provider.trust_email)
+    ):
+        raise SignInFailed(objection)
     match = people.c.id == str(value) if provider.person_claim else has_email(str(value))
     async with runtime.db.tenant(attempt.tenant) as tx:
         found = await tx.scalars(active_people(match).limit(2))
@@ -176,7 +185,7 @@ def _verified(id_token: str, keys: _Keys, provider: Row, nonce: str) -> dict[str
             known[name] if name else known.keys[0],
             _ALGORITHMS,
             audience=provider.client_id,
-            issuer=provider.issuer,
+            issuer=rules.spellings(provider.issuer),
             leeway=60,
             options={"require": ["exp", "iat", "sub"]},
         )

@@ -10,7 +10,7 @@ from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.errors import Forbidden, Invalid, NotFound
 from ntf.runtime import Runtime
-from ntf.sign_in import oidc
+from ntf.sign_in import oidc, rules
 from ntf.sign_in.tables import providers
 from ntf.values import Model, Name, storable
 
@@ -30,6 +30,11 @@ class ProviderChange(Model):
     person_claim: Name | None = Field(
         None, description="The claim that holds a person's id; without it, people match by e-mail"
     )
+    trust_email: bool | None = Field(
+        None,
+        description="Accept an e-mail address when the provider does not say whether it is "
+        "verified. Leave it out to keep the choice; for a new issuer it is then false",
+    )
 
 
 class Provider(BaseModel):
@@ -37,6 +42,7 @@ class Provider(BaseModel):
     client_id: str
     label: str
     person_claim: str | None
+    trust_email: bool
     redirect_uri: str
 
 
@@ -59,12 +65,18 @@ async def put_provider(runtime: Runtime, caller: Caller, change: ProviderChange)
         discovered = await oidc.discover(runtime, change.issuer)
     except oidc.SignInFailed as error:
         raise Invalid.field("issuer", error.message) from None
+    if change.trust_email and rules.has_own_proof(discovered.issuer):
+        raise Invalid.field("trust_email", "is not safe with Entra ID or Google, so turn it off")
     row = change.model_dump(exclude={"client_secret"}) | {"issuer": discovered.issuer}
     async with runtime.db.tenant(caller.tenant) as tx:
         stored = await tx.first(providers.select())
+        if stored and stored.issuer != discovered.issuer:
+            stored = None
+        if change.trust_email is None:
+            row["trust_email"] = bool(stored and stored.trust_email)
         if change.client_secret:
             sealed = runtime.secrets.encrypt(change.client_secret.get_secret_value())
-        elif stored and stored.issuer == discovered.issuer:
+        elif stored:
             sealed = stored.sealed_secret
         else:  # Keeping it would hand the old provider's secret to the new one.
             raise Invalid.field("client_secret", "is needed for a new issuer")

@@ -19,5 +19,6 @@ providers = tenant_table(
     required("sealed_secret"),
     required("label"),
     optional("person_claim"),
+    required("trust_email", sa.Boolean, "false"),
     key=(),
 )

@@ -19,6 +19,7 @@ from tests.support.org import Org
 
 KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
 SECRET = "s3cret: with/odd+characters"
+SIGNED_IN = "Choose when and where notifications reach you"
 
 
 class Provider(BaseHTTPRequestHandler):
@@ -96,8 +97,12 @@ async def sign_in(company, provider, claims, **callback):
     return await client.get("/console/sign-in/oidc/callback", params=back)
 
 
+def vouched(email):
+    return {"email": email, "email_verified": True}
+
+
 async def test_the_provider_signs_a_person_in_by_their_address_in_any_case(company, provider):
-    page = await sign_in(company, provider, {"email": company.email("max").upper()})
+    page = await sign_in(company, provider, vouched(company.email("max").upper()))
     assert page.url.path == "/console/preferences"
     assert '"grow">Max<' in page.text
 
@@ -112,8 +117,60 @@ async def test_a_claim_that_only_the_user_info_holds_can_name_the_person(company
     assert "sent no staff_id" in text_of(await sign_in(company, provider, {}))
 
 
-async def test_any_flaw_in_the_answer_signs_nobody_in_and_is_named(company, provider):
+async def test_the_user_info_is_asked_whether_an_address_is_verified(company, provider):
     max_ = {"email": company.email("max")}
+    for user_info, words in [
+        (max_ | {"email_verified": True}, SIGNED_IN),
+        (max_ | {"email_verified": False}, "has not verified"),
+        (max_, "did not say that your e-mail address is verified"),
+        (vouched("another@example.com"), "did not say"),
+        (max_ | {"email_verified": True, "sub": "8"}, "did not say"),
+    ]:
+        provider.user_info = {"sub": "7"} | user_info
+        assert words in text_of(await sign_in(company, provider, max_)), user_info
+
+
+async def test_naming_email_as_the_person_claim_does_not_skip_its_check(company, provider):
+    omar = await company.person("omar")
+    await omar.put("/settings/oidc", json=settings(provider, person_claim="email"))
+    page = await sign_in(company, provider, {"email": "max", "email_verified": False})
+    assert "has not verified" in text_of(page)
+
+
+async def test_an_owner_can_trust_a_provider_that_says_nothing_but_not_one_that_says_no(
+    company, provider
+):
+    omar, max_ = await company.person("omar"), {"email": company.email("max")}
+    await omar.put("/settings/oidc", json=settings(provider, trust_email=True))
+    assert (await omar.put("/settings/oidc", json=settings(provider))).json()["trust_email"]
+
+    for user_info, words in [
+        ({"sub": "7"}, SIGNED_IN),
+        (None, SIGNED_IN),
+        ({"sub": "7", "email_verified": False}, "has not verified"),
+    ]:
+        provider.user_info = user_info
+        assert words in text_of(await sign_in(company, provider, max_)), user_info
+
+    provider.issuer += "/"
+    assert not (await omar.put("/settings/oidc", json=settings(provider))).json()["trust_email"]
+
+
+async def test_google_may_leave_the_scheme_out_of_its_name_and_is_never_taken_on_trust(
+    company, provider, monkeypatch
+):
+    claims = vouched(company.email("max")) | {"iss": "accounts.google.com", "hd": "acme.test"}
+    assert "ID token is not valid" in text_of(await sign_in(company, provider, claims))
+
+    monkeypatch.setattr("ntf.sign_in.rules.GOOGLE", provider.issuer)
+    assert '"grow">Max<' in (await sign_in(company, provider, claims)).text
+    trusting = settings(provider, trust_email=True)
+    refused = await (await company.person("omar")).put("/settings/oidc", json=trusting)
+    assert refused.json()["errors"][0]["field"] == "trust_email"
+
+
+async def test_any_flaw_in_the_answer_signs_nobody_in_and_is_named(company, provider):
+    max_ = vouched(company.email("max"))
     for claims, callback, key, words in [
         (max_ | {"nonce": "other"}, {}, KEY, "ID token is not valid"),
         (max_ | {"aud": "other"}, {}, KEY, "ID token is not valid"),
@@ -124,7 +181,7 @@ async def test_any_flaw_in_the_answer_signs_nobody_in_and_is_named(company, prov
         (max_, {"code": ""}, KEY, "did not sign you in"),
         (max_, {"code": "guessed"}, KEY, "answered 400"),
         (max_ | {"email_verified": False}, {}, KEY, "has not verified"),
-        ({"email": "stranger@example.com"}, {}, KEY, "No active person"),
+        (vouched("stranger@example.com"), {}, KEY, "No active person"),
     ]:
         provider.key = key
         page = await sign_in(company, provider, claims, **callback)
@@ -169,10 +226,13 @@ async def test_an_owner_sets_the_provider_up_and_the_sign_in_page_offers_it(
     await page.get_by_label("Client id").fill("ntf")
     await page.get_by_label("Client secret").fill(SECRET)
     await page.get_by_label("Name on the button").fill("Acme ID")
+    await page.get_by_label("Accept e-mail addresses").check()
     async with page.expect_navigation():
         await page.get_by_role("button", name="Check and save").click()
+    await page.get_by_text("Setting up Entra ID").click()
     await check(page, "admin/settings/sign-in")
 
+    assert await page.get_by_label("Accept e-mail addresses").is_checked()
     assert "s3cret" not in await page.content()
     ways = await (await surf()).get(f"/console/sign-in?tenant={org.tenant}")
     assert "Continue with Acme ID" in text_of(ways)

@@ -17,6 +17,7 @@ COMMANDS = {
     "doctor": "cli.doctor:doctor",
     "repair": "cli.repair:repair",
     "db": "cli.db:app",
+    "secret": "cli.secret:app",
     "outbox": "cli.outbox:app",
     "tenant": "cli.tenant:app",
     "token": "cli.token:app",

@@ -20,11 +20,12 @@ from ntf import temporal
 from ntf.channels.accounts import default_accounts
 from ntf.config import Config
 from ntf.db import migrate
-from ntf.errors import Invalid, Unavailable
+from ntf.errors import Invalid, NtfError, Unavailable
 from ntf.notices.stream import Watchers
 from ntf.observability.logs import configure_logs
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime
+from ntf.secret_check import require_secret
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,12 @@ def run_api(config: Config, host: str, port: int) -> None:
 
     @asynccontextmanager
     async def api() -> AsyncIterator[None]:
-        async with open_runtime(config) as runtime:
-            await _refuse_old_schema(runtime)
-            async with _serving(create_app(runtime), host, port, config.shutdown_seconds):
-                yield
+        async with (
+            open_runtime(config) as runtime,
+            _checking_database(runtime),
+            _serving(create_app(runtime), host, port, config.shutdown_seconds),
+        ):
+            yield
 
     _run("ntf-api", config, api)
 
@@ -47,14 +50,16 @@ def run_worker(config: Config, host: str, port: int | None) -> None:
 
     @asynccontextmanager
     async def worker() -> AsyncIterator[None]:
-        async with open_runtime(config, await _wait_for_temporal(config)) as runtime:
-            await _refuse_old_schema(runtime)
-            async with running(runtime):
-                if port is None:
+        async with (
+            open_runtime(config, await _wait_for_temporal(config)) as runtime,
+            _checking_database(runtime),
+            running(runtime),
+        ):
+            if port is None:
+                yield
+            else:
+                async with _serving(_probes(runtime), host, port, config.shutdown_seconds):
                     yield
-                else:
-                    async with _serving(_probes(runtime), host, port, config.shutdown_seconds):
-                        yield
 
     _run("ntf-worker", config, worker)
 
@@ -98,14 +103,39 @@ async def _wait_for_temporal(config: Config) -> Client:
         await asyncio.sleep(1)
 
 
-async def _refuse_old_schema(runtime: Runtime) -> None:
+@asynccontextmanager
+async def _checking_database(runtime: Runtime) -> AsyncIterator[None]:
+    """Refuses an old schema or a wrong secret. During an outage the process starts unchecked."""
+    late = None
     try:
-        current = await asyncio.to_thread(migrate.is_current, runtime.config.database_url)
+        if not await _schema_is_current(runtime):
+            raise Invalid(NEEDS_UPGRADE)
+        await require_secret(runtime)
     except Unavailable as error:
         log.warning("Starting without PostgreSQL: %s", error)
-        return
-    if not current:
-        raise Invalid(NEEDS_UPGRADE)
+        late = asyncio.create_task(_stop_if_secret_is_wrong(runtime))
+    try:
+        yield
+    finally:
+        if late and not late.cancel():
+            late.result()
+
+
+async def _stop_if_secret_is_wrong(runtime: Runtime) -> None:
+    while True:
+        await asyncio.sleep(1)
+        try:
+            if await _schema_is_current(runtime):
+                return await require_secret(runtime)
+        except Unavailable:
+            continue
+        except NtfError:
+            signal.raise_signal(signal.SIGTERM)  # to finish what is in hand first
+            raise
+
+
+async def _schema_is_current(runtime: Runtime) -> bool:
+    return await asyncio.to_thread(migrate.is_current, runtime.config.database_url)
 
 
 def _probes(runtime: Runtime) -> FastAPI:

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from cli.common import with_runtime
+from ntf.runtime import Runtime
+from ntf.secret_check import require_secret
 from ntf.tenants import NewTenant, create_tenant
 
 app = typer.Typer(help="Create and list tenants.", no_args_is_help=True)
@@ -22,7 +24,12 @@ def create(
     """Create a tenant, with the shipped chains published."""
     first = {"admin": admin, "admin_name": admin_name, "email": email}
     new = NewTenant.parse({"key": key, "name": name, "timezone": timezone, **first})
-    with_runtime(lambda runtime: create_tenant(runtime.db, new))
+
+    async def work(runtime: Runtime) -> None:
+        await require_secret(runtime)
+        await create_tenant(runtime.db, new)
+
+    with_runtime(work)
     typer.echo(f"Created the tenant {key}. Next: ntf people import FILE --tenant {key}")
 
 

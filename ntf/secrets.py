@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import jwt
-from cryptography.fernet import Fernet
+from cryptography.fernet import Fernet, InvalidToken
 
 from ntf.errors import Unauthenticated
 
@@ -25,6 +25,13 @@ class Secrets:
 
     def decrypt(self, sealed: str) -> str:
         return self._fernet.decrypt(sealed).decode()
+
+    def opens(self, sealed: str) -> bool:
+        try:
+            self.decrypt(sealed)
+        except InvalidToken:
+            return False
+        return True
 
     def sign(self, purpose: str, claims: dict[str, Any], expires_at: datetime | None) -> str:
         expiry = {"exp": expires_at} if expires_at else {}

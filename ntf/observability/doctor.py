@@ -1,6 +1,7 @@
 """The checks behind `ntf doctor`. They change nothing, and each failure says how to mend it."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,11 +10,11 @@ from typing import Literal
 import sqlalchemy as sa
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, GetSystemInfoRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from ntf import temporal
+from ntf import secret_check, temporal
 from ntf.channels.accounts import default_accounts
 from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpProvider
@@ -22,9 +23,12 @@ from ntf.db import migrate
 from ntf.errors import NtfError, Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
 from ntf.runtime import Runtime
+from ntf.sign_in.tables import providers
 
 MAX_OUTBOX_LAG_SECONDS = 60
 MAX_CLOCK_SKEW_SECONDS = 5
+# What Temporal advises for update-with-start, which the client's calls rest on.
+OLDEST_TEMPORAL = (1, 28)
 
 _UNGUARDED_TABLES = sa.text("""
     SELECT c.relname FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
@@ -100,8 +104,37 @@ async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
         yield Finding("warn", "Tenant isolation", detail)
     else:
         yield Finding("ok", "Tenant isolation", "Row-level security is forced on every table.")
+    yield await _secret(runtime)
+    if tenants := await _tenants_trusting_email(runtime):
+        detail = (
+            f"trust_email is on for: {', '.join(tenants)}. That is safe only if nobody can "
+            "choose their own e-mail address at the identity provider."
+        )
+        yield Finding("warn", "Single sign-on", detail)
     for finding in _backlog(await measure_backlog(runtime.db)):
         yield finding
+
+
+async def _secret(runtime: Runtime) -> Finding:
+    right = await secret_check.secret_is_right(runtime)
+    if right is None:
+        detail = "Nothing to check NTF_SECRET against yet. The first API or worker records its own."
+        return Finding("warn", "Secret", detail)
+    if not right:
+        return Finding("FAIL", "Secret", secret_check.WRONG_SECRET)
+    if lost := await secret_check.unreadable_credentials(runtime):
+        detail = f"Encrypted under another NTF_SECRET, so enter again: {', '.join(lost)}."
+        return Finding("FAIL", "Secret", detail)
+    return Finding("ok", "Secret", "NTF_SECRET is this database's, and opens every credential.")
+
+
+async def _tenants_trusting_email(runtime: Runtime) -> list[str]:
+    found = []
+    for tenant in sorted(await runtime.db.tenant_keys()):
+        async with runtime.db.tenant(tenant) as tx:
+            if await tx.scalar(sa.select(providers.c.trust_email)):
+                found.append(tenant)
+    return found
 
 
 def _backlog(backlog: Backlog) -> list[Finding]:
@@ -133,6 +166,10 @@ async def _temporal(client: Client) -> AsyncIterator[Finding]:
         return
     address = client.service_client.config.target_host
     yield Finding("ok", "Temporal", f"Namespace {client.namespace} at {address}.")
+    system = await client.workflow_service.get_system_info(
+        GetSystemInfoRequest(), timeout=temporal.PROBE_TIMEOUT
+    )
+    yield judge_temporal_version(system.server_version)
 
     if missing := await temporal.missing_search_attributes(client):
         flags = " ".join(f"--name {name} --type Keyword" for name in missing)
@@ -145,6 +182,15 @@ async def _temporal(client: Client) -> AsyncIterator[Finding]:
         yield Finding("ok", "Workers", f"{workers} seen on the task queue in the last 2 minutes.")
     else:
         yield Finding("FAIL", "Workers", "None is polling the task queue. Start `ntf worker`.")
+
+
+def judge_temporal_version(version: str) -> Finding:
+    needed = "NTF needs {}.{} or later.".format(*OLDEST_TEMPORAL)
+    if not (numbers := re.match(r"v?(\d+)\.(\d+)", version)):
+        return Finding("warn", "Temporal version", f"The server does not give it. {needed}")
+    if tuple(map(int, numbers.groups())) < OLDEST_TEMPORAL:
+        return Finding("FAIL", "Temporal version", f"{version} is too old. {needed}")
+    return Finding("ok", "Temporal version", version)
 
 
 async def _count_workers(client: Client) -> int:

@@ -3,16 +3,20 @@ import pytest
 
 from ntf import temporal
 from ntf.config import Config
-from ntf.observability.doctor import examine
+from ntf.observability.doctor import examine, judge_temporal_version
 from ntf.runtime import open_runtime
 
 
-async def failures(variables, namespace=None):
+async def findings(variables, verdict, namespace=None):
     settings = {name[4:].lower(): v for name, v in variables.items() if name.startswith("NTF_")}
     # The suite's own namespace is served by a worker, so only the planted fault remains.
     client = await temporal.connect(variables["TEMPORAL_ADDRESS"], namespace or "default")
     async with open_runtime(Config(**settings), client) as runtime:
-        return {f.subject: f.detail for f in await examine(runtime) if f.verdict == "FAIL"}
+        return {f.subject: f.detail for f in await examine(runtime) if f.verdict == verdict}
+
+
+async def failures(variables, namespace=None):
+    return await findings(variables, "FAIL", namespace)
 
 
 pytestmark = pytest.mark.usefixtures("runtime")
@@ -48,3 +52,28 @@ async def test_doctor_reports_every_server_that_is_wrong_and_no_password(empty_i
 
 async def test_doctor_asks_for_the_upgrade_of_an_empty_database(empty_installation):
     assert "ntf db upgrade" in (await failures(empty_installation))["Schema"]
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict"),
+    [
+        ("1.27.4", "FAIL"),
+        ("1.9.0", "FAIL"),
+        ("1.28.0", "ok"),
+        ("1.100.0-rc1", "ok"),
+        ("2.0.0", "ok"),
+        ("", "warn"),
+    ],
+)
+def test_doctor_requires_a_temporal_that_is_fit_for_update_with_start(version, verdict):
+    assert judge_temporal_version(version).verdict == verdict
+
+
+async def test_doctor_warns_of_an_unchecked_secret_and_of_trusted_addresses(installation):
+    with psycopg.connect(installation["NTF_DATABASE_OWNER_URL"]) as connection:
+        assert "Nothing to check" in (await findings(installation, "warn"))["Secret"]
+        connection.execute(
+            "INSERT INTO ntf.oidc_providers VALUES ('system', '', '', '', '', NULL, true)"
+        )
+
+    assert "is on for: system." in (await findings(installation, "warn"))["Single sign-on"]

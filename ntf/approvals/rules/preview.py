@@ -67,7 +67,7 @@ def _open(turn: Turn, number: int) -> StepPreview:
     shown = StepPreview(number, step.label, step.mode, number in instance.applicable_steps, "")
     if not shown.applies:
         shown.reason = f"The condition `{step.condition}` is false"
-    elif turn.chain.on_behalf_mode == "FULL" and steps._covered(turn):
+    elif steps.wholly_covered(turn):
         shown.reason, shown.automatic = "Filed on behalf (FULL)", [instance.initiator]
         instance.approved_by.append(instance.initiator)
     else:
@@ -86,10 +86,10 @@ def _open(turn: Turn, number: int) -> StepPreview:
 def _fill_automatic_seats(turn: Turn) -> list[str]:
     approvers: list[str] = []
     for seat in turn.instance.seats:
-        if (verdict := steps._automatic(turn, seat)) and verdict.actor:
+        if (verdict := steps.automatic_verdict(turn, seat)) and verdict.actor:
             seat.filled, seat.filled_by = True, verdict.actor
             approvers.append(verdict.actor)
-            if len(approvers) == _needed(turn):
+            if len(approvers) == steps.seats_needed(turn):
                 break
     return approvers
 
@@ -98,10 +98,6 @@ def _certain_approvers(turn: Turn) -> list[str]:
     """Those who have approved the open step, and those without whom it cannot finish."""
     taken = turn.instance.seats
     approvers = [seat.filled_by for seat in taken if seat.filled_by]
-    if taken and len(taken) == _needed(turn):
+    if taken and len(taken) == steps.seats_needed(turn):
         return approvers + [seat.owner for seat in turn.instance.open_seats]
     return approvers
-
-
-def _needed(turn: Turn) -> int:
-    return len(turn.instance.seats) if turn.step.mode == "ALL" else turn.step.quorum or 1

@@ -36,7 +36,7 @@ def advance(turn: Turn, last: Verdict | None = None) -> None:
         instance.step, instance.status = number, Status.RUNNING
         if number not in instance.applicable_steps:
             turn.record(Kind.SKIPPED, reason=f"The condition `{turn.step.condition}` is false")
-        elif turn.chain.on_behalf_mode == "FULL" and _covered(turn):
+        elif wholly_covered(turn):
             last = Verdict(instance.initiator, auto=True, reason="Filed on behalf (FULL)")
             turn.record(Kind.APPROVED, **vars(last))
             _remember(instance.approved_by, instance.initiator)
@@ -102,14 +102,15 @@ def _settle(turn: Turn) -> Verdict | None:
     # A person whom an admin chose is always asked.
     waiting = [seat for seat in turn.instance.open_seats if not seat.tasks and not seat.by_hand]
     for seat in waiting:
-        if (verdict := _automatic(turn, seat)) and _fill(turn, seat, verdict):
+        if (verdict := automatic_verdict(turn, seat)) and _fill(turn, seat, verdict):
             return verdict
     seats.invite(turn, "ntf.task.reassigned" if moved else "ntf.task.created")
     seats.tidy(turn)
     return None
 
 
-def _automatic(turn: Turn, seat: Seat) -> Verdict | None:
+def automatic_verdict(turn: Turn, seat: Seat) -> Verdict | None:
+    """How a seat fills itself, if it does: by carry-over, or by who filed the request."""
     instance, step = turn.instance, turn.step
     if step.never_auto:
         return None
@@ -124,6 +125,15 @@ def _automatic(turn: Turn, seat: Seat) -> Verdict | None:
     return None
 
 
+def wholly_covered(turn: Turn) -> bool:
+    """Whether filing on behalf approves the step with no seat."""
+    return turn.chain.on_behalf_mode == "FULL" and _covered(turn)
+
+
+def seats_needed(turn: Turn) -> int:
+    return len(turn.instance.seats) if turn.step.mode == "ALL" else turn.step.quorum or 1
+
+
 def _covered(turn: Turn) -> bool:
     instance = turn.instance
     return (
@@ -136,14 +146,13 @@ def _covered(turn: Turn) -> bool:
 
 def _fill(turn: Turn, seat: Seat, verdict: Verdict) -> bool:
     """Returns whether that completed the step."""
-    instance, step = turn.instance, turn.step
+    instance = turn.instance
     words = _closing_words(Status.APPROVED, verdict)
     seat.filled, seat.filled_by = True, verdict.actor
     turn.record(Kind.APPROVED, **vars(verdict), person=seat.owner)
     turn.close_seat(seat, words, verdict.actor)
 
-    needed = len(instance.seats) if step.mode == "ALL" else step.quorum or 1
-    if sum(seat.filled for seat in instance.seats) < needed:
+    if sum(seat.filled for seat in instance.seats) < seats_needed(turn):
         return False
     for approver in filter(None, (seat.filled_by for seat in instance.seats)):
         _remember(instance.approved_by, approver)

@@ -2,8 +2,8 @@
 
 from ntf.db.migrations.helpers import run
 
-revision = "0011"
-down_revision = "0010"
+revision = "0014"
+down_revision = "0013"
 
 
 def upgrade() -> None:

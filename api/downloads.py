@@ -1,11 +1,33 @@
 """Answers that are files."""
 
+import codecs
 from collections.abc import AsyncIterable, Iterable
 
 from fastapi.responses import StreamingResponse
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 def csv_download(name: str, chunks: Iterable[str] | AsyncIterable[str]) -> StreamingResponse:
     """`chunks` come from `ntf.spreadsheets.to_csv`."""
     disposition = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return StreamingResponse(chunks, media_type="text/csv", headers=disposition)
+
+
+def for_excel(app: ASGIApp) -> ASGIApp:
+    """Begins each CSV with a byte-order mark, without which Excel garbles all but ASCII."""
+
+    async def marking(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if headers.get("content-type", "").startswith("text/csv"):
+                    del headers["content-length"]
+                    await send(message)
+                    mark = {"body": codecs.BOM_UTF8, "more_body": True}
+                    message = {"type": "http.response.body", **mark}
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return marking

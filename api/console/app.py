@@ -27,6 +27,7 @@ from api.console import (
 )
 from api.console.templating import STATIC_FOLDERS
 from api.console.visits import HOME, GuestVisit, local_path
+from api.downloads import for_excel
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.runtime import Runtime
 
@@ -72,7 +73,7 @@ def mount_console(app: FastAPI, runtime: Runtime) -> None:
 
     for path in ("/", "/console", "/console/"):
         app.add_route(path, home, include_in_schema=False)
-    app.mount("/console", _with_headers(console))
+    app.mount("/console", _with_headers(for_excel(console)))
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

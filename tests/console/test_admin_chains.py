@@ -171,7 +171,8 @@ async def test_a_dry_run_is_exported_whole_and_names_stay_text(desk, surf):
 
     answer = await ada.submit(DESIGN, chain | {"context.days": "1", "_do": "export"})
 
-    rows = {(r["finding"], r["person"]): r for r in csv.DictReader(answer.text.splitlines())}
+    lines = answer.content.decode("utf-8-sig").splitlines()
+    rows = {(row["finding"], row["person"]): row for row in csv.DictReader(lines)}
     assert {("changed", person["id"]) for person in staff} < rows.keys()
     assert list(rows["changed", "n29"].values())[2:6] == ["'=N29", "", "Fay", "Max"]
     assert rows["blocked", "fay"]["step"] == "1"

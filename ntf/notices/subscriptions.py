@@ -19,7 +19,7 @@ from ntf.ids import new_id
 from ntf.notices import catalog, loops
 from ntf.notices.tables import subscriptions
 from ntf.paging import Page, Paging
-from ntf.values import Key, Model, Name, PersonId, suggest
+from ntf.values import Key, Model, Name, PersonId, RoleKey, suggest
 from ntf.yaml_files import read_yaml
 
 MAX_PER_EVENT = 20
@@ -40,7 +40,7 @@ class Recipient(Model):
 
     field: Name | None = None
     person: PersonId | None = None
-    role: Key | None = None
+    role: RoleKey | None = None
     admins: Literal[True] | None = None
     resolver: Resolver | None = None
     resolver_args: Arguments | None = None

@@ -11,6 +11,7 @@ from ntf.outbox.entries import emit
 
 REPEAT_AFTER = timedelta(hours=24)
 _RELAPSE_AFTER = timedelta(hours=1)  # For an account that has worked in between.
+_WARN_AGAIN_AFTER = timedelta(days=7)
 DOWN_AFTER = timedelta(minutes=5)
 WHOLE_CHANNEL = ""  # In place of an account's name.
 _ANY_TENANT = "*"  # Likewise, for the system tenant's view of a channel.
@@ -50,6 +51,13 @@ async def down(
         data = {"channel": channel, "provider": account, "reason": reason, "default": shared}
         minutes = (tx.now - began) // timedelta(minutes=1)
         await emit(tx, "ntf.channel.account_down", data | {"minutes": minutes, "backup": backup})
+
+
+async def warning(tx: Tx, channel: Channel, account: str, reason: str, *, shared: bool) -> None:
+    since = tx.now - _WARN_AGAIN_AFTER
+    if await _is_news(tx, channel, f"{account}/warning/{reason}", reason, since=since):
+        data = {"channel": channel, "provider": account, "reason": reason, "default": shared}
+        await emit(tx, "ntf.channel.warning", data)
 
 
 async def cap_reached(tx: Tx, channel: Channel, cap: int, month_began: datetime) -> None:

@@ -35,6 +35,7 @@ class Health:
         self._shared = shared
         self._has_backup = has_backup
         self._noted = "", 0.0
+        self._warn_at = 0.0
         self._writing = asyncio.Lock()  # So that the row ends as the last answer left it.
 
     async def worked(self) -> None:
@@ -47,6 +48,17 @@ class Health:
                 with suppress(Unavailable):
                     async with self._db.tenant(told) as tx:
                         await tx.execute(failing_accounts.delete().filter_by(**row))
+
+    async def warned(self, reason: str) -> None:
+        """The account took a message, and may drop it without saying so."""
+        if time.monotonic() < self._warn_at:
+            return
+        self._warn_at = time.monotonic() + NOTE_AGAIN_SECONDS
+        trouble = self._channel, self._account, reason
+        for told in self._told:
+            with suppress(Unavailable):
+                async with self._db.tenant(told) as tx:
+                    await alerts.warning(tx, *trouble, shared=self._shared)
 
     async def failed(
         self, answer: Retry | Permanent | Misconfigured, *, alert: bool = True

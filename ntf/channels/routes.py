@@ -96,6 +96,8 @@ class Route:
         match answer := attempt.answer:
             case Sent():
                 await self.health.worked()
+                if answer.warning:
+                    await self.health.warned(answer.warning)
             case Retry() if answer.of_recipient or attempt.duration_ms is None:
                 pass
             case Retry() | Misconfigured():

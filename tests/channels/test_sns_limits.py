@@ -2,6 +2,7 @@
 
 import pytest
 
+from ntf.channels import health
 from ntf.channels.provider import TEST_MESSAGE, Misconfigured, Sent
 from tests.channels.fakes import NUMBER, message, sns_spend_limit, sns_xml
 
@@ -50,3 +51,17 @@ async def test_what_may_be_dropped_is_sent_with_a_warning(fake, sns, script, war
     fake.script |= script
     answer = await sns.send(trial())
     assert (type(answer), answer.warning) == (Sent, warning)
+
+
+async def test_admins_hear_once_that_messages_may_be_dropped(acme, fake, monkeypatch):
+    monkeypatch.setattr(health, "NOTE_AGAIN_SECONDS", 0)
+    fake.script["GetSMSAttributes"] = 200, sns_spend_limit(1)
+    await acme.set_up("SMS", fake.account("sns"))
+    for _ in range(2):
+        assert (await acme.ada.post("/channels/SMS/test", json={"to": NUMBER})).is_success
+    assert len(await acme.events("ntf.channel.warning")) == 1
+
+    await acme.org.drain("event")
+    [alert] = (await acme.ada.get("/notifications")).json()["items"]
+    assert alert["title"] == "The SMS channel may be losing messages"
+    assert "USD 1" in alert["body"]

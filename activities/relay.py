@@ -20,7 +20,7 @@ CONSUMERS: dict[str, list[Consumer]] = {
         progress.note_reports,
     ],
     approvals.SUBMITTED: [approvals.start_submitted],
-    approvals.REFRESH: [signals.relay],
+    signals.REFRESH: [signals.relay],
     signals.OUTBOX_KIND: [signals.relay],
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],

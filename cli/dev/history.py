@@ -173,7 +173,7 @@ async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
             "context": request.context | dates,
             "cancellable_until": present + timedelta(20) if "first_day" in dates else None,
         }
-        outcome = await engine.start(Start.parse(start))
+        outcome = await engine.start(Start.parse(start), by_person=True)
     elif move is None or thread.move_at != tx.now:
         outcome = await engine.tick()
     else:

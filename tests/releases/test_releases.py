@@ -15,6 +15,8 @@ import worker
 from activities.upkeep import REPAIRS, for_every_tenant
 from api.app import create_app
 from ntf import temporal
+from ntf.approvals.request_types import all_types
+from ntf.approvals.tables import request_types
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.deliveries.tables import deliveries
@@ -76,6 +78,9 @@ async def test_a_dump_migrates_and_everything_open_in_it_finishes(release, stack
             # However long the next retry was to wait.
             unsent = deliveries.c.finished_at.is_(None)
             await tx.execute(deliveries.update().where(unsent), {"not_before": tx.now})
+            assert {type.status for type in await all_types(tx)} == {"LIVE"}
+            taken_over = sa.select(request_types.c.key).where(request_types.c.owned_since < tx.now)
+            assert await tx.scalars(taken_over) == ["leave"]
         async with worker.running(runtime), desk.module_running() as calls:
             await for_every_tenant(runtime, REPAIRS)
             ended = await finish_everything(desk)

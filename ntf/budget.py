@@ -13,6 +13,7 @@ from ntf.errors import Invalid
 Result = TypeVar("Result")
 
 _ON_THE_LOOP_SECONDS = 0.005
+_WORTH_A_PAUSE_SECONDS = 0.0005
 
 # By the thread's own processor time, so that a busy machine refuses no more than an idle one.
 _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
@@ -61,11 +62,15 @@ async def run(work: Callable[[], Result]) -> Result:
 
     So `work` must change nothing until its last check has passed.
     """
-    token = _leave_loop_at.set(thread_time() + _ON_THE_LOOP_SECONDS)
+    began = thread_time()
+    token = _leave_loop_at.set(began + _ON_THE_LOOP_SECONDS)
     try:
         return work()
     except _SlowForTheLoop:
         pass
     finally:
         _leave_loop_at.reset(token)
+        # A batch of middling checks would otherwise add up to a long wait for everyone else.
+        if thread_time() - began > _WORTH_A_PAUSE_SECONDS:
+            await asyncio.sleep(0)
     return await asyncio.get_running_loop().run_in_executor(_threads, work)

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller
 from ntf.approvals import store
@@ -90,7 +91,7 @@ class Engine:
                 context=start.context,
             )
             turn = await self._turn(loaded, instance)
-            requests.start(turn, start.context)
+            await budget.run(lambda: requests.start(turn, start.context))
         except (Invalid, Forbidden) as error:
             # Whoever the event names is told, so it must not let anyone write to anyone.
             unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
@@ -125,7 +126,7 @@ class Engine:
         turn = await self._turn(loaded, loaded.instance, command)
         refusal = None
         try:
-            apply(turn, command)
+            await budget.run(lambda: apply(turn, command))
         except NtfError as error:
             if isinstance(error, TaskClosed):
                 error = await self._explain(error, turn.instance, command)

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from enum import StrEnum
+from functools import partial
 from typing import Annotated, Any, get_args
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.chains import Chain
 from ntf.approvals.signals import REFRESH
-from ntf.approvals.store import TAKEN_OVER
+from ntf.approvals.store import IN_FORCE, TAKEN_OVER
 from ntf.approvals.tables import request_types
+from ntf.conditions import InvalidCondition, UnknownChoice
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
@@ -28,6 +32,11 @@ _TO_HOLD = sa.text(f"""
     SELECT i.request_type, i.subject
     FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
     WHERE t.key = :key AND (i.needs_workflow OR i.handler_failed) AND {TAKEN_OVER}
+""")
+_NOW_OR_LATER = sa.text(f"""
+    SELECT version, chain FROM ntf.chains
+    WHERE request_type = :request_type AND (effective_on > :today OR version = ({IN_FORCE}))
+    ORDER BY version
 """)
 
 
@@ -67,12 +76,15 @@ class RequestType(BaseModel):
 
 
 async def put_request_type(
-    tx: Tx, caller: Caller, key: str, given: RequestTypeInput
+    tx: Tx, caller: Caller, key: str, given: RequestTypeInput, *, chain_follows: bool = False
 ) -> RequestType:
-    """A module that registers a type owns it from then on. Only publishing makes it live."""
+    """A module that registers a type owns it from then on. Only publishing makes it live.
+
+    If a `chain_follows` in the same transaction, call `check_published_chains` after it.
+    """
     caller.require(Permission.REQUEST_TYPE_MANAGE)
     if given.context_schema is not None:
-        check_schema(given.context_schema, "context_schema")
+        await budget.run(partial(check_schema, given.context_schema, "context_schema"))
     if (given.handler_task_queue or "").partition("-")[0] == TASK_QUEUE:
         raise Invalid.field("handler_task_queue", "`ntf` and `ntf-…` are NTF's own queues")
     # Temporal refuses to call a handler on one of these, which would halt the workflow.
@@ -90,6 +102,8 @@ async def put_request_type(
     if changes:
         await tx.execute(_update(key), changes)
     after = await find(tx, key)
+    if after.context_schema != before.context_schema and not chain_follows:
+        await check_published_chains(tx, after)
     # Modules register at every start; only a real change is worth a line.
     if changed := [name for name, value in after if value != getattr(before, name)]:
         await audit.record(tx, caller, "request_type.changed", key, fields=changed)
@@ -97,6 +111,20 @@ async def put_request_type(
         # The rules would hold these at their decision anyway. This shows them to admins sooner.
         await enqueue(tx, REFRESH, *(row._asdict() for row in await tx.all(_TO_HOLD, {"key": key})))
     return after
+
+
+async def check_published_chains(tx: Tx, type: RequestType) -> None:
+    """Refuses a schema that rules out a value named by the chain in force, or a scheduled one."""
+    for row in await tx.all(_NOW_OR_LATER, {"request_type": type.key, "today": today(tx)}):
+        chain = Chain.model_validate(row.chain)
+        try:
+            await budget.run(partial(chain.check_conditions, type.context_schema))
+        except UnknownChoice as error:
+            cause = error.details["errors"][0]["message"]
+            problem = f"does not fit version {row.version} of the chain: {cause}"
+            raise Invalid.field("context_schema", problem, code=error.code) from None
+        except InvalidCondition:
+            continue  # An earlier release let it be published, and no schema can mend it.
 
 
 async def create_draft_type(tx: Tx, caller: Caller, key: str, label: str) -> RequestType:

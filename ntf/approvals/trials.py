@@ -8,6 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from ntf import budget
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals import raising, request_types, store, versions
 from ntf.approvals.chains import Chain
@@ -15,12 +16,11 @@ from ntf.approvals.instances import get_instance
 from ntf.approvals.lookups import Scope, load_facts
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import StepPreview, Trial, steps_ahead
-from ntf.approvals.rules.requests import check_parties
+from ntf.approvals.rules.requests import check_fit, check_parties
 from ntf.approvals.tables import instances
 from ntf.db import Tx
 from ntf.directory.tables import people
 from ntf.errors import Invalid, NotFound
-from ntf.schemas import check_data
 from ntf.values import Data, Model, PersonId
 
 
@@ -74,7 +74,7 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
     chain = await _chain(tx, key, given)
     facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)
-    trial = Trial(key, chain, given.context, facts)
+    trial = await budget.run(lambda: Trial(key, chain, given.context, facts))
     return Preview(steps=trial.preview(given.requester, initiator))
 
 
@@ -132,14 +132,14 @@ def _compare(
 
 async def _chain(tx: Tx, key: str, given: DryRunInput) -> Chain:
     try:
-        request_type = await request_types.find(tx, key)
+        schema = (await request_types.find(tx, key)).context_schema
     except NotFound:
         if given.chain is None:
             raise
-        return given.chain  # of a type that publishing it would register
-    if request_type.context_schema:
-        check_data(request_type.context_schema, given.context, "context")
-    return given.chain or (await versions.chain_of(tx, key, given.version))[1]
+        schema = None  # Publishing the chain would register its type.
+    chain = given.chain or (await versions.chain_of(tx, key, given.version))[1]
+    await budget.run(lambda: check_fit(chain, schema, given.context))
+    return chain
 
 
 async def _facts(

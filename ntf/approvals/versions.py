@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 import definitions
+from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals import request_types as types
@@ -144,6 +145,8 @@ async def publish(
         raise Conflict(message, code="version_cancelled")
     day = first_day(tx, version)
     if version.published_at is None:
+        # The schema may have changed since the draft was saved.
+        await _check_conditions(tx, key, version)
         changes = {"published_at": tx.now, "effective_on": day}
         await tx.execute(chains.update().where(_is(key, number)), changes)
         await types.go_live(tx, key, day)
@@ -199,8 +202,10 @@ async def apply_definition(
         if known and known.owner:
             warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
         else:
-            await types.put_request_type(tx, caller, key, definition.type)
+            await types.put_request_type(tx, caller, key, definition.type, chain_follows=True)
     published = await apply_chain(tx, caller, key, definition.chain, scheduled)
+    if definition.type:
+        await types.check_published_chains(tx, await types.find(tx, key))
     published.warnings += warnings
     return published
 
@@ -241,12 +246,18 @@ async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
     """The chain as stored: with every default written out, so a later default cannot move it."""
     if chain.request_type not in (None, key):
         raise Invalid.field("request_type", f"is {chain.request_type!r}, but this is {key!r}")
+    await _check_conditions(tx, key, chain)
     named = {person for arguments in chain.arguments() for person in arguments.people or ()}
     ids = sa.literal(list(named), sa.ARRAY(sa.Text))
     known = sa.select(people.c.id).where(people.c.id == sa.any_(ids))
     if unknown := sorted(named - set(await tx.scalars(known))):
         raise Invalid.field("steps", f"there is no person {unknown[0]!r}", code="unknown_person")
     return chain.model_dump(mode="json") | {"request_type": key}
+
+
+async def _check_conditions(tx: Tx, key: str, chain: Chain) -> None:
+    schema = (await types.find(tx, key)).context_schema
+    await budget.run(lambda: chain.check_conditions(schema))
 
 
 async def _lock_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:

@@ -3,6 +3,22 @@
 `tree` parses any expression, `fields` says what it reads, and `evaluation` gives its value.
 """
 
-from ntf.conditions.checks import SECONDS, Condition, check_condition, evaluate, reads_the_same
+from ntf.conditions.checks import (
+    SECONDS,
+    Condition,
+    InvalidCondition,
+    UnknownChoice,
+    check_condition,
+    evaluate,
+    reads_the_same,
+)
 
-__all__ = ["SECONDS", "Condition", "check_condition", "evaluate", "reads_the_same"]
+__all__ = [
+    "SECONDS",
+    "Condition",
+    "InvalidCondition",
+    "UnknownChoice",
+    "check_condition",
+    "evaluate",
+    "reads_the_same",
+]

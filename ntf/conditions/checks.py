@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from ntf import budget
 from ntf.budget import OverBudget, TooCostly
 from ntf.conditions import functions
-from ntf.conditions.constants import check_choices, check_constants
+from ntf.conditions.constants import check_constants, unknown_choice
 from ntf.conditions.evaluation import Evaluation, Fault
 from ntf.conditions.fields import paths_read, within
 from ntf.conditions.tree import Call, Loop, TooDeep, parse, walk
@@ -19,6 +19,16 @@ from ntf.values import storable, suggest
 
 # For all the conditions of a chain together.
 SECONDS = 0.3
+
+
+class InvalidCondition(Invalid):
+    """The fault is in the condition, so no context can mend it."""
+
+    code = "invalid_condition"
+
+
+class UnknownChoice(InvalidCondition):
+    code = "unknown_choice"
 
 
 @lru_cache(maxsize=1024)
@@ -44,14 +54,16 @@ Condition = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(
 
 def check_condition(condition: str, field: str, schema: Mapping[str, Any] | None = None) -> None:
     """Refuses a condition that is wrong for every context, or for every one that fits `schema`."""
+    where = f"in the condition `{condition}`"
     try:
         with budget.limit(SECONDS):
             check_constants(condition)
-            if schema:
-                check_choices(condition, schema, "context")
+            if schema and (problem := unknown_choice(condition, schema, "context")):
+                raise UnknownChoice.field(field, f"{where}, {problem}")
+    except TooDeep as error:
+        raise InvalidCondition.field(field, str(error)) from None
     except ValueError as error:
-        problem = f"in the condition `{condition}`, {error}"
-        raise Invalid.field(field, problem, code="invalid_condition") from None
+        raise InvalidCondition.field(field, f"{where}, {error}") from None
     except OverBudget:
         raise TooCostly.field(field, "takes too long to check") from None
 

@@ -54,8 +54,8 @@ def check_constants(source: str) -> None:
                     raise ValueError(f"{text!r} {error}") from None
 
 
-def check_choices(source: str, schema: Mapping[str, Any], whole: str) -> None:
-    """Raises ValueError for a constant that the schema's `enum` or `const` rules out."""
+def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | None:
+    """Describes the first constant that the schema's `enum` or `const` rules out."""
     for test, fields, constant in _comparisons(source):
         paths = [within(whole, field.path) for field in fields]
         choices: list[Any] = []
@@ -66,7 +66,8 @@ def check_choices(source: str, schema: Mapping[str, Any], whole: str) -> None:
         else:
             if not any(_passes(test, choice, constant) for choice in choices):
                 name = ".".join(str(step) for step in paths[0] if step is not EACH)
-                raise ValueError(_never(name, test, constant, choices))
+                return _never(name, test, constant, choices)
+    return None
 
 
 def _passes(test: str, choice: Any, constant: Any) -> bool:

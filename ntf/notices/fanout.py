@@ -1,11 +1,13 @@
 """The outbox consumer that turns events into requests, and plans them in the same transaction."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from ntf import budget
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.lookups import find_people
 from ntf.conditions import evaluate
@@ -42,7 +44,7 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
         (event, rule, job)
         for event in events
         for rule in rules.get(event.type, ())
-        if _matches(job := _job(event, rule), event, rule)
+        if await _matches(job := _job(event, rule), event, rule)
     ]
     closed = [UUID(event.data["task_id"]) for event in events if event.type == _TASK_CLOSED]
     if not matched and not closed:
@@ -72,7 +74,7 @@ async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:
         job.end("INVALID", "no_subscription", "its subscription no longer takes this event")
         return
     job.event, job.type = event, rule.notice_type
-    if _matches(job, event, rule):
+    if await _matches(job, event, rule):
         await _fill(tx, job, event, rule, (await catalog.find(tx, rule.notice_type)).type)
     if job.request:
         siblings = {"services": list(by_service), "event": event.id, "type": job.type}
@@ -120,10 +122,12 @@ def _job(event: Event, rule: Subscription) -> Job:
     )
 
 
-def _matches(job: Job, event: Event, rule: Subscription) -> bool:
+async def _matches(job: Job, event: Event, rule: Subscription) -> bool:
     """A condition that cannot be evaluated is not false: it leaves an INVALID request."""
     try:
-        return not rule.condition or evaluate(rule.condition, event.data, "data")
+        return not rule.condition or await budget.run(
+            partial(evaluate, rule.condition, event.data, "data")
+        )
     except Invalid as error:
         job.refuse(error)
         return True

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from sqlalchemy.dialects.postgresql import insert
 
+from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
@@ -114,7 +115,7 @@ async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) 
     caller.require(Permission.TEMPLATE_MANAGE)
     type = (await catalog.find(tx, draft.type, "type")).type
     if draft.data is not None:
-        check_data(type.data_schema, draft.data, "data")
+        await budget.run(lambda: check_data(type.data_schema, draft.data, "data"))
     tenant = Named(id=tx.tenant, name=tx.tenant_name)
     return await asyncio.to_thread(_preview, type, draft, tenant, base_url)
 

@@ -1,9 +1,11 @@
 """Takes a batch of requests to notices and deliveries: load, decide in pure code, write."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from uuid import UUID
 
+from ntf import budget
 from ntf.approvals.lookups import open_task_ids
 from ntf.channels.provider import Channel
 from ntf.channels.reach import reach
@@ -67,7 +69,8 @@ async def _admit(tx: Tx, jobs: Sequence[Job], entries: Entries) -> None:
         elif job.task_id and job.task_id not in still_open:
             job.end("CANCELLED", "task_closed", "its task closed before anyone was told")
         else:
-            admission.admit(job, request, entries[request.type], tx.tenant, tx.now)
+            entry = entries[request.type]
+            await budget.run(partial(admission.admit, job, request, entry, tx.tenant, tx.now))
 
 
 async def _select_audiences(tx: Tx, jobs: Sequence[Job]) -> dict[str, Person]:

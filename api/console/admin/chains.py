@@ -175,7 +175,7 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
         day = version.effective_on and visit.formats.day(version.effective_on)
         note = visit.gettext("Published. It applies to requests filed from %(day)s.", day=day)
         return visit.redirect(f"{PAGE}/{key}", note)
-    if not visit.form.errors and visit.form.refusal:
+    if visit.form.refusal and "scheduled" not in visit.form.errors:
         raise visit.form.refusal
     return await show_version(visit, key, number)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ntf.access.permissions import ADMIN_ROLES
+from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.facts import Facts
@@ -11,7 +12,7 @@ from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Kind
 from ntf.approvals.rules.turn import Turn
 from ntf.budget import TooCostly
-from ntf.conditions import check_condition, evaluate, reads_the_same
+from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.schemas import check_data, same
 from ntf_client.payloads import Status
@@ -36,6 +37,13 @@ def check_parties(facts: Facts, requester: str, initiator: str) -> None:
         permission = "ntf.instance.create_on_behalf"
         message = f"{initiator} needs the permission {permission} over {requester}."
         raise Forbidden(message, permission=permission)
+
+
+def check_fit(chain: Chain, schema: dict[str, Any] | None, context: Mapping[str, Any]) -> None:
+    """Of the context and the chain's conditions to the type's schema."""
+    if schema:
+        check_data(schema, context, "context")
+    chain.check_conditions(schema)
 
 
 def _may_file_for(facts: Facts, initiator: str, requester: str) -> bool:
@@ -96,9 +104,7 @@ def _end(turn: Turn, kind: Kind, verdict: steps.Verdict) -> None:
 
 
 def _judge(turn: Turn, context: Mapping[str, Any]) -> list[int]:
-    if schema := turn.registration.context_schema:
-        check_data(schema, context, "context")
-    turn.chain.check_conditions(schema)
+    check_fit(turn.chain, turn.registration.context_schema, context)
     return applicable_steps(turn.chain, context, turn.facts)
 
 
@@ -117,7 +123,9 @@ def _judge_again(turn: Turn, context: Mapping[str, Any]) -> tuple[list[int], str
             check_condition(condition, "condition", schema)
             return evaluate(condition, context)
         except Invalid as error:
-            if error.code != "invalid_condition" and not reads_the_same(condition, context, stored):
+            if not (
+                isinstance(error, InvalidCondition) or reads_the_same(condition, context, stored)
+            ):
                 raise
             note = "A condition cannot be judged, so its step applies."
             return True

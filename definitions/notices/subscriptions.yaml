@@ -72,6 +72,11 @@
   notice_type: ntf.channel_warning
   recipients: [admins]
 
+- id: channel-account-down
+  event_type: ntf.channel.account_down
+  notice_type: ntf.channel_account_down
+  recipients: [admins]
+
 - id: channel-cap-reached
   event_type: ntf.channel.cap_reached
   notice_type: ntf.channel_cap_reached

@@ -26,6 +26,7 @@ _LONGEST_WAIT_SECONDS = 300  # So that a raised limit takes effect soon.
 _LEASE_SECONDS = 75  # Longer than any send. It frees the connections of a worker that died.
 _MINUTE, _DAY = 60, 86_400
 _DAY_STEP = 900
+_TRANSIT_SECONDS = 2  # The provider counts a message when it arrives, not when its turn began.
 
 
 @dataclass(slots=True)
@@ -56,7 +57,8 @@ class Ledger:
     def begin(self, pace: Pace, now: float) -> None:
         if pace.connections:
             self.leases.append(now + _LEASE_SECONDS)
-        for counts, end in ((self.minute, _end(now, _MINUTE, 1)), (self.day, _day_end(now))):
+        minute_end = _end(now, _MINUTE + _TRANSIT_SECONDS, 1)
+        for counts, end in ((self.minute, minute_end), (self.day, _day_end(now))):
             counts[end] = counts.get(end, 0) + 1
 
     def finish(self, began: float, *, sent: bool) -> None:

@@ -17,7 +17,7 @@ from temporalio.service import RPCError
 from ntf import secret_check, temporal
 from ntf.channels.accounts import default_accounts
 from ntf.channels.provider import Channel
-from ntf.channels.providers.smtp import SmtpProvider
+from ntf.channels.providers.smtp import SmtpSender
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.errors import NtfError, Unavailable
@@ -212,7 +212,7 @@ async def _providers(config: Config) -> AsyncIterator[Finding]:
     if not any(account.channel == Channel.EMAIL for account in accounts):
         yield Finding("warn", "E-mail", "Only tenants with a provider get any. Set NTF_SMTP_URL.")
     for account in accounts:
-        if isinstance(smtp := account.provider, SmtpProvider):
+        if isinstance(smtp := account.provider, SmtpSender):
             if refusal := await smtp.try_connecting():
                 detail = f"{smtp.settings.host} cannot be used: {refusal}. Check its settings."
                 yield Finding("FAIL", "E-mail", detail)

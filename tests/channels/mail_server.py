@@ -22,7 +22,7 @@ class Server:
         self.received, self.sessions, self.replies = [], [], {}
         self.logins, self.most_connections = 0, 100
         self.tokens, self.bearers = {"short-lived"}, []
-        self.most_at_once = 0
+        self.most_at_once, self.seconds_per_message = 0, 0
 
     async def listen(self, offers="none", *, needs_login=False, port=0):
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -67,6 +67,7 @@ class Server:
         return self.replies.pop("RCPT", "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
+        await asyncio.sleep(self.seconds_per_message)
         if "DATA" not in self.replies:
             self.received.append(envelope)
         return self.replies.pop("DATA", "250 OK")

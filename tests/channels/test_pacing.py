@@ -35,7 +35,7 @@ def test_a_turn_comes_when_the_ledger_says_it_will():
     ledger, pace = Ledger(), Pace(per_minute=1, per_day=2)
     take(ledger, pace, START)
     wait = take(ledger, pace, START + 10)
-    assert 50 <= wait <= 51 and take(ledger, pace, START + 10 + wait) == 0
+    assert 50 < wait < 55 and take(ledger, pace, START + 10 + wait) == 0
     assert take(ledger, pace, START + 86_399) == math.inf
     assert take(ledger, pace, START + 86_400 + 900) == 0
 

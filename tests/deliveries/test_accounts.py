@@ -10,12 +10,13 @@ from activities.deliveries import sender_for
 from ntf.channels.accounts import Accounts, default_accounts
 from ntf.channels.provider import Channel, Misconfigured, Pace, Retry, Sent
 from ntf.channels.sending import send_now
-from ntf.channels.tables import account_paces, channel_alerts, failing_accounts
+from ntf.channels.tables import channel_alerts, failing_accounts
 from ntf.config import Config
 from ntf.deliveries.rounds import send_due
 from ntf.runtime import open_runtime
 from tests.channels.fakes import message
 from tests.channels.mail_server import Server
+from tests.deliveries.test_alerts import alerted
 from tests.support.deliveries import emitted, one_round, stored, to_the_end
 from tests.support.sending import Scripted, plan, use_providers
 
@@ -143,6 +144,7 @@ async def test_admins_hear_once_of_a_failover_that_lasts(acme, ada, servers, mon
     await send_one(acme)
     [alert] = await emitted(acme, "ntf.channel.account_down")
     assert (alert["provider"], alert["backup"], alert["minutes"]) == ("first", True, 5)
+    assert await alerted(acme, "ntf.channel_account_down") == ["ada", "omar"]
 
 
 async def test_admins_hear_again_of_an_account_that_recovered_and_relapsed(acme, provider):
@@ -202,23 +204,18 @@ async def test_two_workers_share_the_minute_and_the_rest_wait_untried(
     assert [(row.reason, row.attempts, row.events) for row in waiting] == [("paced", 0, [])] * 7
     assert all(wait > timedelta(seconds=5) for wait in waits)
 
-    for _ in range(2):
-        async with acme.tx() as tx:
-            await tx.execute(account_paces.delete())  # As a minute's passing would.
-        async with open_runtime(acme.runtime.config) as later:
-            for row in await stored(acme, status="PENDING"):
-                async with acme.tx() as tx:
-                    await tx.execute(sa.text("UPDATE ntf.deliveries SET not_before = created_at"))
-                await send_due(later, acme.tenant, "EMAIL", row.batch, sender_for(later, "EMAIL"))
+    await set_up(ada, account("first", first, {"per_minute": 12}))
+    await one_round(acme, skip_waits=True)
     assert len(first.received) == 12
 
 
 async def test_two_workers_share_the_connections(acme, ada, servers, other_worker):
     first = servers[0]
+    first.seconds_per_message = 0.2  # Long enough for both workers to want both.
     await set_up(ada, account("first", first, {"connections": 2}))
-    await on_two_workers(acme, other_worker, each=8)
+    await on_two_workers(acme, other_worker, each=4)
     await to_the_end(acme)
-    assert len(first.received) == 16
+    assert len(first.received) == 8
     assert first.most_at_once <= 2 and not first.connected()
 
 

@@ -215,7 +215,7 @@ async def test_every_alert_for_admins_arrives_and_repeats_fold(desk):
         await desk.emit(event, about)
 
     items = (await desk.centre("ada"))["items"]
-    assert [item["collapsed_count"] for item in items] == [1] * 10
+    assert [item["collapsed_count"] for item in items] == [1] * len(alerts)
     assert "A required message to Eve failed" in [item["title"] for item in items]
 
 

@@ -147,6 +147,8 @@
       channel: {type: string}
       provider: {type: string}
       default: {type: boolean}
+      backup: {type: boolean}
+      minutes: {type: integer}
       cap: {type: integer}
       failures: {type: integer}
       attempts: {type: integer}
@@ -156,15 +158,16 @@
     en:
       title: "The {{ data.channel }} channel is misconfigured"
       body: >-
-        The provider "{{ data.provider }}" refuses its credentials or settings ({{ data.reason }}). Messages
-        are kept and retried. {% if data.default %}Whoever runs this service must correct its account.
-        {%- else %}Correct the channel's set-up, then send a test.{% endif %}
+        The provider "{{ data.provider }}" cannot send, because of its credentials, settings or limits
+        ({{ data.reason }}). Messages go to the next provider, or are kept and retried.
+        {% if data.default %}Whoever runs this service must correct its account.
+        {%- else %}The channel's page says what to correct.{% endif %}
     hi:
       title: "{{ data.channel }} चैनल की सेटिंग गलत है"
       body: >-
-        प्रदाता "{{ data.provider }}" क्रेडेंशियल या सेटिंग अस्वीकार कर रहा है ({{ data.reason }})। संदेश सुरक्षित हैं
-        और दोबारा भेजे जाएँगे। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा।
-        {%- else %}चैनल की सेटिंग ठीक करें, फिर परीक्षण संदेश भेजें।{% endif %}
+        प्रदाता "{{ data.provider }}" अपने क्रेडेंशियल, सेटिंग या सीमा के कारण भेज नहीं पा रहा ({{ data.reason }})। संदेश अगले
+        प्रदाता को दिए जाते हैं, या रखकर दोबारा भेजे जाते हैं। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा।
+        {%- else %}क्या ठीक करना है, यह चैनल के पेज पर लिखा है।{% endif %}
 
 - <<: *about_channel
   key: ntf.channel_warning
@@ -190,6 +193,26 @@
         {%- elsif data.reason == "sns_low_spend_limit" %}Amazon पर इसकी मासिक खर्च सीमा तय नहीं है या अधिकतम 1 USD है, और उसके बाद के संदेश छोड़ दिए जाते हैं।
         {%- else %}कारण: {{ data.reason }}।{% endif %}
         {% if data.default %}इसे सेवा के संचालक को बदलना होगा।{% else %}इसे प्रदाता के यहाँ बदलें।{% endif %}
+
+- <<: *about_channel
+  key: ntf.channel_account_down
+  label: A provider keeps failing
+  examples:
+    - {channel: EMAIL, provider: smtp, default: false, backup: true, minutes: 12, reason: smtp_unreachable}
+    - {channel: EMAIL, provider: smtp, default: true, backup: false, minutes: 5, reason: smtp_432}
+  templates:
+    en:
+      title: "A provider of the {{ data.channel }} channel keeps failing"
+      body: >-
+        The provider "{{ data.provider }}" has been failing for {{ data.minutes | number }} minutes ({{ data.reason }}).
+        {% if data.backup %}Messages go on to the next provider.{% else %}Messages are delayed, and may fail if this lasts.{% endif %}
+        {%- if data.default %} Whoever runs this service must look into it.{% endif %}
+    hi:
+      title: "{{ data.channel }} चैनल का एक प्रदाता लगातार विफल हो रहा है"
+      body: >-
+        प्रदाता "{{ data.provider }}" {{ data.minutes | number }} मिनट से विफल हो रहा है ({{ data.reason }})।
+        {% if data.backup %}संदेश अगले प्रदाता को दिए जा रहे हैं।{% else %}संदेशों में देर हो रही है, और ऐसा ही रहा तो वे विफल हो सकते हैं।{% endif %}
+        {%- if data.default %} इसे सेवा के संचालक को देखना होगा।{% endif %}
 
 - <<: *about_channel
   key: ntf.channel_cap_reached

@@ -25,11 +25,11 @@ HEADER = "If-Match"
 
 # These also hold what moves by itself, such as health and usage, which must not fail an edit.
 _EDITED: dict[type, set[str]] = {
-    AccountView: {"name", "provider", "settings", "secrets_set"},
+    AccountView: {"name", "provider", "settings", "secrets_set", "pace"},
     ChannelView: {"enabled", "providers", "monthly_cap"},
     DelegationView: set(DelegationInput.model_fields),
     Endpoint: set(EndpointChange.model_fields),
-    InstanceView: {"revision"},
+    InstanceView: {"revision", "status"},
     Phone: {"number", "whatsapp_opt_in"},
     SavedOverride: set(Override.model_fields),
 }
@@ -73,6 +73,10 @@ class Precondition(Tagging):
         super().__init__(response)
         # A proxy that compresses marks a tag as weak, and some clients drop its quotes.
         self._tags = None if offered is None else re.findall(r'[^\s,"]+', ",".join(offered))
+
+    @property
+    def given(self) -> bool:
+        return self._tags is not None
 
     async def check(self, tx: Tx, caller: Caller, editable: Editable[Any]) -> None:
         """Write in the same transaction, which holds the thing still until it ends."""

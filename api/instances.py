@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -9,6 +10,8 @@ from fastapi import APIRouter, Query, Response
 
 from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, TenantTx
 from api.downloads import csv_download
+from api.etags import ETag, IfMatch
+from ntf import editables
 from ntf.approvals import instances
 from ntf.approvals.commands import Move, Start
 from ntf.approvals.instances import InstanceFilter
@@ -89,16 +92,20 @@ async def _export(
 
 
 @router.get("/{instance_id}")
-async def get_instance(instance_id: UUID, tx: TenantTx, caller: Authenticated) -> InstanceView:
-    return await instances.get_instance(tx, caller, instance_id)
+async def get_instance(
+    instance_id: UUID, tx: TenantTx, caller: Authenticated, etag: ETag
+) -> InstanceView:
+    return etag.sent_with(await instances.get_instance(tx, caller, instance_id))
 
 
 def _move_route(move: Move) -> None:
     @router.post(f"/{{instance_id}}/{move}", name=f"{move}_instance")
     async def route(
-        instance_id: UUID, actions: ApprovalActions, body: MoveBody | None = None
+        instance_id: UUID, actions: ApprovalActions, etag: IfMatch, body: MoveBody | None = None
     ) -> InstanceView:
-        return await actions.move(instance_id, move, **dict(body or MoveBody()))
+        unchanged = partial(etag.check, editable=editables.instance(instance_id))
+        said = dict(body or MoveBody(), precondition=unchanged if etag.given else None)
+        return etag.sent_with(await actions.move(instance_id, move, **said))
 
 
 _move_route("edit")

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from api.etags import ETag, IfMatch
+from ntf import editables
 from api.deps import Authenticated, TenantTx
 from ntf.approvals import raising, request_types, trials, versions
 from ntf.approvals.chains import Chain
@@ -36,16 +38,15 @@ async def list_request_types(
 
 
 @router.get("/request-types/{key}")
-async def get_request_type(key: Key, tx: TenantTx) -> RequestType:
-    return await request_types.find(tx, key)
+async def get_request_type(key: Key, tx: TenantTx, etag: ETag) -> RequestType:
+    return etag.sent_with(await request_types.find(tx, key))
 
 
 @router.put("/request-types/{key}")
-async def put_request_type(
-    key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated
-) -> RequestType:
+async def put_request_type(key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> RequestType:
     """A module that registers a type owns it from then on."""
-    return await request_types.put_request_type(tx, caller, key, body)
+    await etag.check(tx, caller, editables.request_type(key))
+    return etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
 
 
 @router.get("/workflows")
@@ -62,23 +63,23 @@ async def create_workflow(chain: Chain, tx: TenantTx, caller: Authenticated) -> 
 
 
 @router.get("/workflows/{key}")
-async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated) -> Workflow:
-    return await versions.get_workflow(tx, caller, key)
+async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: ETag) -> Workflow:
+    return etag.sent_with(await versions.get_workflow(tx, caller, key))
 
 
 @router.put("/workflows/{key}")
-async def put_workflow(
-    key: Key, chain: Chain, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None
-) -> Workflow:
+async def put_workflow(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None, etag: IfMatch) -> Workflow:
     """Publishes the chain in one call, unless it would apply on its first day anyway."""
+    await etag.check(tx, caller, editables.workflow(key))
     published = await versions.apply_chain(tx, caller, key, chain, scheduled)
     workflow = await versions.get_workflow(tx, caller, key)
-    return workflow.model_copy(update={"warnings": published.warnings})
+    return etag.sent_with(workflow.model_copy(update={"warnings": published.warnings}))
 
 
 @router.delete("/workflows/{key}", status_code=204)
-async def retire_workflow(key: Key, tx: TenantTx, caller: Authenticated) -> None:
+async def retire_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> None:
     """Refuses new requests until the next publication; those under way go on."""
+    await etag.check(tx, caller, editables.workflow(key))
     await versions.retire_workflow(tx, caller, key)
 
 
@@ -95,27 +96,26 @@ async def create_draft(key: Key, chain: Chain, tx: TenantTx, caller: Authenticat
 
 
 @router.get("/workflows/{key}/versions/{number}")
-async def get_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
-    return await versions.get_version(tx, caller, key, number)
+async def get_version(key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: ETag) -> Version:
+    return etag.sent_with(await versions.get_version(tx, caller, key, number))
 
 
 @router.put("/workflows/{key}/versions/{number}")
-async def update_draft(
-    key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated
-) -> Version:
-    return await versions.update_draft(tx, caller, key, number, chain)
+async def update_draft(key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> Version:
+    await etag.check(tx, caller, editables.version(key, number))
+    return etag.sent_with(await versions.update_draft(tx, caller, key, number, chain))
 
 
 @router.delete("/workflows/{key}/versions/{number}", status_code=204)
-async def delete_draft(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> None:
+async def delete_draft(key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> None:
+    await etag.check(tx, caller, editables.version(key, number))
     await versions.delete_draft(tx, caller, key, number)
 
 
 @router.post("/workflows/{key}/versions/{number}/publish")
-async def publish_version(
-    key: Key, number: int, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None
-) -> Version:
-    return await versions.publish(tx, caller, key, number, scheduled)
+async def publish_version(key: Key, number: int, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None, etag: IfMatch) -> Version:
+    await etag.check(tx, caller, editables.version(key, number))
+    return etag.sent_with(await versions.publish(tx, caller, key, number, scheduled))
 
 
 @router.post("/workflows/{key}/versions/{number}/cancel")

@@ -13,6 +13,8 @@ from ntf.access.permissions import Caller, Permission
 from ntf.approvals import delegations, request_types, versions
 from ntf.approvals import tables as approvals
 from ntf.approvals.chains import Chain
+from ntf.approvals.instances import get_instance
+from ntf.approvals.models import InstanceView
 from ntf.channels import phones, setup
 from ntf.channels.models import ChannelView, Phone
 from ntf.channels.provider import Channel
@@ -130,6 +132,11 @@ def channel(runtime: Runtime, name: Channel) -> Editable[ChannelView]:
 
 def endpoint(id: UUID) -> Editable[Endpoint]:
     return Editable(partial(endpoints.get_endpoint, id=id), rows=_rows(webhook_endpoints.c.id, id))
+
+
+def instance(id: UUID) -> Editable[InstanceView]:
+    """For the precondition of a move, which has taken the lock."""
+    return Editable(partial(get_instance, instance_id=id))
 
 
 def request_type(key: str) -> Editable[request_types.RequestType]:

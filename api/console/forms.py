@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
@@ -86,10 +86,12 @@ class Form:
         was = self.was
         lists = {merging.list_of(name) for name in was} - {None}
         kept = {name: value for name, value in was.items() if merging.list_of(name) is None}
+        presets = set(self.all("_preset"))
         return kept | {
             name: self.all(name) if name.endswith("[]") else self.get(name)
             for name in self._posted
             if name in was or merging.list_of(name) in lists
+            if was.get(name) or f"{name}={self.get(name)}" not in presets
         }
 
     def unsaved(self) -> list[str]:
@@ -143,6 +145,7 @@ class FormView:
 
     def __init__(self, number: int, posted: Form | None, initial: Mapping[str, Any]) -> None:
         self.key = secrets.token_urlsafe(12)
+        self.edits = False
         self._number = number
         self._posted = posted
         self._initial = initial
@@ -150,6 +153,10 @@ class FormView:
         self._drawn: dict[str, None] = {}
         self._labels: dict[str, str] = {}
         self._options: dict[str, dict[str, str]] = {}
+
+    def as_editor(self) -> Self:
+        self.edits = True
+        return self
 
     def id(self, name: str) -> str:
         return f"f{self._number}-" + "".join(c if c.isalnum() else f"-{ord(c):x}" for c in name)
@@ -162,9 +169,12 @@ class FormView:
 
     def values(self, name: str) -> list[str]:
         self._drawn[name] = None
-        if self._posted:
+        if self._posted and name in self._posted:
             return self._posted.all(name)
         return list(merging.value_of(self._initial, name))
+
+    def is_unset(self, name: str) -> bool:
+        return not merging.value_of(self._initial, name)
 
     def was_typed(self, name: str) -> bool:
         return bool(self._posted and self._posted.get(name))

@@ -9,10 +9,13 @@ from fastapi import APIRouter, Response
 
 from api.console import stories
 from api.console.context_fields import Field, as_typed, fields_of, read_context
+from api.console.editing import require_unchanged
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
 from ntf.approvals import raising, request_types
 from ntf.approvals.commands import Start
 from ntf.approvals.instances import get_instance
+from ntf.approvals.models import InstanceView
 from ntf.approvals.request_types import RequestType, TypeStatus
 from ntf.approvals.trials import PreviewInput, preview_route
 from ntf.errors import Forbidden, Invalid
@@ -106,6 +109,14 @@ async def submit(visit: Visit, key: str) -> Response:
 async def edit(visit: Visit, id: UUID) -> Response:
     instance = await visit.call(get_instance, id)
     _, fields = await _load(visit, instance.request_type, instance.context)
+
+    def initial(stored: InstanceView) -> dict[str, Any]:
+        typed = {
+            f.name: as_typed(f, f.value_in(stored.context), visit.formats.zone) for f in fields
+        }
+        # A newer revision may differ only in fields that the form did not have.
+        return typed | {"_revision": stored.revision}
+
     if visit.request.method == "POST":
         with visit.form.catching():
             await visit.actions.move(
@@ -113,14 +124,16 @@ async def edit(visit: Visit, id: UUID) -> Response:
                 "resubmit" if visit.form.get("_move") == "resubmit" else "edit",
                 context=read_context(visit, fields, instance.context),
                 comment=visit.form.get("comment") or None,
+                precondition=lambda tx, _: require_unchanged(
+                    visit, tx, editables.instance(id), initial
+                ),
             )
             again = visit.gettext("Your request is submitted again.")
             return visit.redirect(f"/console/requests/{id}", again)
-    zone = visit.formats.zone
     return await visit.render(
         "requests/edit.html",
         people=[entry.actor for entry in instance.timeline],
         instance=instance,
         fields=fields,
-        initial={f.name: as_typed(f, f.value_in(instance.context), zone) for f in fields},
+        initial=initial(instance),
     )

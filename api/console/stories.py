@@ -16,6 +16,7 @@ from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.request_types import RequestType
 from ntf.approvals.rules.preview import StepPreview
+from ntf.approvals.seen import last_seen, note_seen
 from ntf.approvals.trials import upcoming_steps
 from ntf.db import Tx
 from ntf.directory import names
@@ -27,7 +28,7 @@ _SUMMARY_FIELDS = 3
 class Fact(NamedTuple):
     label: str
     text: str
-    was: str | None = None  # In the revision before, if that differed.
+    was: str | None = None  # In the revision that is compared, if that differed.
     is_link: bool = False
 
 
@@ -37,6 +38,7 @@ class Story:
     type: RequestType
     facts: list[Fact]
     revised: TimelineEntry | None  # The entry that began this revision, after the first.
+    since: int  # The revision that the viewer last saw, which this one is compared with.
     upcoming: list[StepPreview]
     editable: bool  # As far as its type goes.
 
@@ -58,7 +60,12 @@ async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUI
         upcoming = await upcoming_steps(tx, caller, instance_id)
     revisions = [entry for entry in instance.timeline if entry.context is not None]
     revised = revisions[-1] if len(revisions) > 1 else None
-    before = (revisions[-2].context or {}) if revised else instance.context
+    since = await last_seen(tx, caller.person, instance)
+    contexts = {entry.revision: entry.context or {} for entry in revisions}
+    before = contexts.get(since, {}) if revised else instance.context
+    # Mail scanners open e-mailed links, so only a signed-in visit shows that someone looked.
+    if visit.signed_in:
+        await note_seen(tx, caller.require_person(), instance)
 
     named = [instance.requester, instance.initiator, *counterpart_of(instance.context, before)]
     named += [task.assignee for task in instance.tasks]
@@ -71,7 +78,7 @@ async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUI
     facts = [_fact(visit, field, instance.context, before) for field in fields]
     facts = [fact for fact in facts if fact.text or fact.was]
     editable = not type.owner and raising.may_raise(caller, type)
-    return Story(instance, type, facts, revised, upcoming, editable)
+    return Story(instance, type, facts, revised, since, upcoming, editable)
 
 
 async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID | None:

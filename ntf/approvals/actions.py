@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals import store
 from ntf.approvals.commands import Command, Decision, Move, Source, Start
 from ntf.approvals.engine import Engine, Outcome, report_failure
 from ntf.approvals.instances import view_instance
@@ -117,8 +118,9 @@ class Actions:
         context: dict[str, Any] | None = None,
         comment: str | None = None,
         actor: str | None = None,
+        precondition: Callable[[Tx, Caller], Awaitable[None]] | None = None,
     ) -> InstanceView:
-        """A service may say for which `actor` it moves."""
+        """A service may say for which `actor` it moves. `precondition` runs under the lock."""
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             if caller.person is None:
@@ -129,7 +131,15 @@ class Actions:
             if move in ("edit", "resubmit"):
                 await check_may_revise(tx, caller, engine.request_type)
             said = {"actor": caller.person or actor, "context": context, "comment": comment}
-            return engine, _command(caller, self.key, command=move, **said)
+            command = _command(caller, self.key, command=move, **said)
+            if precondition:
+                loaded = await store.load(
+                    tx, engine.request_type, engine.subject, command.command_id
+                )
+                # A repeat gets its first answer, though it is what changed the request.
+                if not (loaded and loaded.receipt):
+                    await precondition(tx, caller)
+            return engine, command
 
         return (await self._answer(ask))[0]
 

@@ -22,7 +22,7 @@ from ntf.db.engine import Row
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
 from ntf.outbox.entries import enqueue
 from ntf.schemas import check_schema
-from ntf.values import Data, Key, Model, Name, Text, suggest
+from ntf.values import Data, Key, Name, Patch, Text, suggest
 from ntf_client.payloads import TASK_QUEUE, HandlerName
 
 ALL_HANDLERS: tuple[HandlerName, ...] = get_args(HandlerName)
@@ -40,7 +40,7 @@ _NOW_OR_LATER = sa.text(f"""
 """)
 
 
-class RequestTypeInput(Model):
+class RequestTypeInput(Patch):
     """Omitted fields stay as they were."""
 
     label: Name | None = None

@@ -130,3 +130,11 @@ delegations = tenant_table(
     sa.Index("delegations_by_delegator", "tenant", "delegator", "ends_at"),
     sa.Index("delegations_by_delegate", "tenant", "delegate", "ends_at"),
 )
+
+revisions_seen = tenant_table(
+    "revisions_seen",
+    required("person_id"),
+    required("instance_id", sa.Uuid),
+    required("revision", sa.Integer),
+    key=("person_id", "instance_id", "revision"),
+)

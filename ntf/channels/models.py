@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ntf.channels.provider import Channel, Pace
 from ntf.paging import Paging
-from ntf.values import Data, Key, Model, Name, Text
+from ntf.values import Data, Key, Model, Name, Patch, Text
 
 
 class AccountInput(Model):
@@ -18,7 +18,7 @@ class AccountInput(Model):
     pace: Pace | None = Field(None, description="Kept if left out; a null limit is the default")
 
 
-class ChannelInput(Model):
+class ChannelInput(Patch):
     """A field that is left out stays as it was."""
 
     providers: list[AccountInput] = Field(

@@ -11,7 +11,15 @@ from ntf.access.permissions import Caller, Permission
 from ntf.access.tables import audit as audit_log
 from ntf.access.tables import tokens
 from ntf.approvals.rules.state import Kind
-from ntf.approvals.tables import chains, commands, delegations, instances, tasks, timeline
+from ntf.approvals.tables import (
+    chains,
+    commands,
+    delegations,
+    instances,
+    revisions_seen,
+    tasks,
+    timeline,
+)
 from ntf.channels.retention import erase_person as erase_addresses
 from ntf.db import Tx
 from ntf.deliveries import queue
@@ -29,7 +37,7 @@ from ntf.outbox.entries import EVENT
 from ntf.outbox.tables import outbox
 from ntf.sign_in.tables import links
 
-_DELETED = (grants, tokens, links, notice_preferences, deliveries)
+_DELETED = (grants, revisions_seen, tokens, links, notice_preferences, deliveries)
 _RENAMED = (departments, projects, delegations, chains, subscriptions)
 _ABOUT_A_PERSON = ("person.", "roles.", "whatsapp.")
 

@@ -1,5 +1,6 @@
 """The tenant's OpenID Connect provider. Only an owner sets it: it can sign in as anyone."""
 
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
@@ -58,7 +59,12 @@ async def get_provider(tx: Tx, caller: Caller, runtime: Runtime) -> Provider:
     return Provider.model_validate({**row._mapping, "redirect_uri": oidc.redirect_uri(runtime)})
 
 
-async def put_provider(runtime: Runtime, caller: Caller, change: ProviderChange) -> Provider:
+async def put_provider(
+    runtime: Runtime,
+    caller: Caller,
+    change: ProviderChange,
+    precondition: Callable[[Tx], Awaitable[None]] | None = None,
+) -> Provider:
     """Asks the issuer for its metadata first, so call it with no transaction open."""
     _require_owner(caller)
     try:
@@ -69,6 +75,9 @@ async def put_provider(runtime: Runtime, caller: Caller, change: ProviderChange)
         raise Invalid.field("trust_email", "is not safe with Entra ID or Google, so turn it off")
     row = change.model_dump(exclude={"client_secret"}) | {"issuer": discovered.issuer}
     async with runtime.db.tenant(caller.tenant) as tx:
+        await tx.lock("sign-in provider")
+        if precondition:
+            await precondition(tx)
         stored = await tx.first(providers.select())
         if stored and stored.issuer != discovered.issuer:
             stored = None

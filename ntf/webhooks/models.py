@@ -17,7 +17,7 @@ from pydantic import (
 
 from ntf.deliveries.models import DeliveryEvent, Status
 from ntf.paging import Paging
-from ntf.values import Instant, Model, Text, storable
+from ntf.values import Instant, Model, Patch, Text, storable
 
 
 def _url(text: str) -> str:
@@ -53,7 +53,7 @@ class NewEndpoint(Model):
     description: Description | None = None
 
 
-class EndpointChange(Model):
+class EndpointChange(Patch):
     """Omitted fields stay as they were."""
 
     url: Url | None = None

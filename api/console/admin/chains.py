@@ -10,10 +10,13 @@ from pydantic_core import from_json
 from api.console.admin import chain_words
 from api.console.admin.finders import people_in
 from api.console.admin.nesting import flat
+from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
+from api.etags import etag_of
+from ntf import editables
 from ntf.approvals import raising, request_types, schedule, versions
 from ntf.approvals.chains import Chain
-from ntf.approvals.request_types import RequestTypeInput, put_request_type
+from ntf.approvals.request_types import RequestType, RequestTypeInput, put_request_type
 from ntf.approvals.schedule import IfScheduled, Scheduled
 from ntf.approvals.versions import Version
 from ntf.db import Tx
@@ -63,13 +66,16 @@ async def create_type(visit: Visit) -> Response:
     return await index(visit)
 
 
+def _details(type: RequestType) -> dict[str, Any]:
+    schema = type.context_schema and json.dumps(type.context_schema, indent=2, ensure_ascii=False)
+    scope = "anyone" if type.raised_by is None else "some" if type.raised_by else "nobody"
+    return type.model_dump() | {"context_schema": schema or "", "_scope": scope}
+
+
 @router.get("/{key}")
 async def show(visit: Visit, key: str) -> Response:
     workflow = await visit.call(versions.get_workflow, key)
     page = await visit.call(versions.list_versions, key, visit.query(Paging, limit=20))
-    schema = workflow.context_schema and json.dumps(
-        workflow.context_schema, indent=2, ensure_ascii=False
-    )
     async with visit.tx() as tx:
         roles = await raising.known_roles(tx, workflow)
     return await _draw(
@@ -79,7 +85,7 @@ async def show(visit: Visit, key: str) -> Response:
         people=[version.created_by for version in page.items],
         workflow=workflow,
         page=page,
-        details={"label": workflow.label, "context_schema": schema or ""},
+        details=_details(workflow),
         roles=[(role, role) for role in roles],
     )
 
@@ -93,7 +99,8 @@ async def change_type(visit: Visit, key: str) -> Response:
         except ValueError as error:
             raise Invalid.field("context_schema", str(error)) from None
         given = {"label": visit.form.get("label"), "context_schema": schema}
-        await visit.call(put_request_type, key, RequestTypeInput.parse(given))
+        async with editing(visit, editables.request_type(key), _details) as tx:
+            await put_request_type(tx, visit.caller, key, RequestTypeInput.parse(given))
         return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
     return await show(visit, key)
 
@@ -111,7 +118,10 @@ async def restrict(visit: Visit, key: str) -> Response:
             case _:
                 if not (roles := visit.form.data().get("raised_by")):
                     raise Invalid.field("raised_by", visit.gettext("Choose at least one role."))
-        await visit.call(put_request_type, key, RequestTypeInput.parse({"raised_by": roles}))
+        async with editing(visit, editables.request_type(key), _details) as tx:
+            await put_request_type(
+                tx, visit.caller, key, RequestTypeInput.parse({"raised_by": roles})
+            )
         return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
     return await show(visit, key)
 
@@ -142,6 +152,7 @@ async def show_version(visit: Visit, key: str, number: int, against: int | None 
         people=[version.created_by],
         workflow=workflow,
         version=version,
+        reviewed=etag_of(version.chain),
         against=against,
         later=later,
         others=[other.version for other in others if other.version != number],
@@ -157,6 +168,15 @@ async def _scheduled_after(tx: Tx, key: str, draft: Version) -> list[Scheduled]:
     return await schedule.after(tx, key, versions.first_day(tx, draft))
 
 
+def _changed_since_review(visit: PersonVisit, draft: Version) -> bool:
+    return visit.form.get("_reviewed") not in ("", etag_of(draft.chain))
+
+
+def _review_again(visit: PersonVisit, key: str, number: int) -> Response:
+    note = visit.gettext("Nothing was done: the draft changed after you opened it. Check it again.")
+    return visit.redirect(f"{PAGE}/{key}/versions/{number}", note, "warn")
+
+
 @router.post("/{key}/versions/{number}/publish")
 async def publish(visit: Visit, key: str, number: int) -> Response:
     with visit.form.catching():
@@ -164,6 +184,8 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
         async with visit.tx() as tx:
             await request_types.lock(tx, key)
             draft = await versions.get_version(tx, visit.caller, key, number)
+            if _changed_since_review(visit, draft):
+                return _review_again(visit, key, number)
             later = [str(other.version) for other in await _scheduled_after(tx, key, draft)]
             # An answer holds only for the versions that the page asked about.
             if later and (choice is None or later != visit.form.all("_asked_about")):
@@ -189,5 +211,9 @@ async def cancel_version(visit: Visit, key: str, number: int) -> Response:
 
 @router.post("/{key}/versions/{number}/delete")
 async def delete_draft(visit: Visit, key: str, number: int) -> Response:
-    await visit.call(versions.delete_draft, key, number)
+    async with visit.tx() as tx:
+        draft = await editables.version(key, number).hold(tx, visit.caller)
+        if draft and _changed_since_review(visit, draft):
+            return _review_again(visit, key, number)
+        await versions.delete_draft(tx, visit.caller, key, number)
     return visit.redirect(f"{PAGE}/{key}", visit.gettext("The draft is deleted."))

@@ -7,24 +7,29 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console.admin.nesting import flat, part
+from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.channels import setup, suppressions, trials
 from ntf.channels.models import ChannelInput, ChannelView, SuppressionFilter, Trial, TrialResult
 from ntf.channels.provider import Channel
+from ntf.db import Tx
 from ntf.errors import NotFound
 
 router = APIRouter(prefix="/admin/channels")
 
 PAGE = "/console/admin/channels"
+_PREFIX = "providers.0."
 
 
 async def _get(visit: PersonVisit, channel: Channel) -> ChannelView:
     return await visit.call(partial(setup.get_channel, visit.runtime), channel)
 
 
-async def _put(visit: PersonVisit, channel: Channel, change: dict[str, Any]) -> Response:
+async def _put(visit: PersonVisit, tx: Tx, channel: Channel, change: dict[str, Any]) -> Response:
     wanted = ChannelInput.parse(change)
-    await visit.call(partial(setup.put_channel, visit.runtime), channel, wanted)
+    await setup.put_channel(visit.runtime, tx, visit.caller, channel, wanted)
     return visit.redirect(f"{PAGE}/{channel}", visit.gettext("Saved."))
 
 
@@ -74,9 +79,9 @@ async def show(visit: Visit, channel: Channel) -> Response:
 async def save(visit: Visit, channel: Channel) -> Response:
     with visit.form.catching():
         cap = visit.form.get("monthly_cap") or None
-        return await _put(
-            visit, channel, {"enabled": visit.form.get("enabled"), "monthly_cap": cap}
-        )
+        change = {"enabled": visit.form.get("enabled"), "monthly_cap": cap}
+        async with editing(visit, editables.channel(visit.runtime, channel)) as tx:
+            return await _put(visit, tx, channel, change)
     return await _page(visit, channel)
 
 
@@ -89,35 +94,54 @@ async def test(visit: Visit, channel: Channel) -> Response:
     return await _page(visit, channel, results)
 
 
+def _place_of(name: str | None, accounts: list[dict[str, Any]]) -> int:
+    """Past the end, for an account that is not there."""
+    return next((n for n, account in enumerate(accounts) if account["name"] == name), len(accounts))
+
+
+def _initial(name: str | None, view: ChannelView) -> dict[str, str]:
+    """The form numbers its account 0 wherever it stands, since another tab may move it."""
+    return flat({"providers": [one for one in _own_accounts(view) if one["name"] == name]})
+
+
 @router.api_route("/{channel}/providers/{provider}", methods=["GET", "POST"])
 async def edit_account(
     visit: Visit, channel: Channel, provider: str, name: str | None = None
 ) -> Response:
     """Adds an account, or with `name` changes, promotes or removes that one."""
-    view, form = await _get(visit, channel), visit.form
-    accounts = _own_accounts(view)
+    visit.caller.require(Permission.TENANT_MANAGE)
+    form, stored = visit.form, editables.channel(visit.runtime, channel)
     kind = next((kind for kind in setup.provider_kinds() if kind.provider == provider), None)
-    at = next((n for n, account in enumerate(accounts) if account["name"] == name), len(accounts))
-    if kind is None or (name and at == len(accounts)):
-        raise NotFound(visit.gettext("This channel has no such provider."))
-    initial = flat({"providers": accounts})
+    missing = NotFound(visit.gettext("This channel has no such provider."))
+    if kind is None:
+        raise missing
     if visit.request.method == "POST":
         with form.catching():
-            if "_remove" in form:
-                del accounts[at : at + 1]
-            elif "_promote" in form:
-                accounts = accounts[at : at + 1] + accounts[:at] + accounts[at + 1 :]
-            else:
-                # Another tab may have moved the account since its fields were numbered.
-                posted = part(form.data(), "providers")
-                typed = part(posted, next(iter(posted), ""))
-                accounts[at : at + 1] = [{"name": name, "pace": {}, **typed, "provider": provider}]
-            return await _put(visit, channel, {"providers": accounts})
+            async with editing(visit, stored, partial(_initial, name)) as tx:
+                accounts = _own_accounts(await stored.read(tx, visit.caller))
+                at = _place_of(name, accounts)
+                if name and at == len(accounts):
+                    raise missing
+                if "_remove" in form:
+                    del accounts[at : at + 1]
+                elif "_promote" in form:
+                    accounts = accounts[at : at + 1] + accounts[:at] + accounts[at + 1 :]
+                else:
+                    posted = part(form.data(), "providers")
+                    typed = {"name": name, "pace": {}} | part(posted, next(iter(posted), ""))
+                    accounts[at : at + 1] = [typed | {"provider": provider}]
+                return await _put(visit, tx, channel, {"providers": accounts})
+    view = await _get(visit, channel)
+    at = _place_of(name, _own_accounts(view))
+    if name and at == len(_own_accounts(view)):
+        raise missing
+    own = f"providers.{at}."
+    form.errors = {field.replace(own, _PREFIX): text for field, text in form.errors.items()}
     return await visit.render(
         "admin/channels/account.html",
         view=view,
         kind=kind,
         account=view.providers[at] if name else None,
-        prefix=f"providers.{at}.",
-        initial=initial,
+        prefix=_PREFIX,
+        initial=_initial(name, view),
     )

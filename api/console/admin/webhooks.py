@@ -8,12 +8,21 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 
+from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
+from ntf import editables
 from ntf.paging import Paging
 from ntf.reports.periods import FIRST_DAY, Day
 from ntf.values import Model
 from ntf.webhooks import endpoints, history
-from ntf.webhooks.models import DeliveryFilter, EndpointChange, NewEndpoint, Replay, Rotation
+from ntf.webhooks.models import (
+    DeliveryFilter,
+    Endpoint,
+    EndpointChange,
+    NewEndpoint,
+    Replay,
+    Rotation,
+)
 
 router = APIRouter(prefix="/admin/webhooks")
 
@@ -23,6 +32,10 @@ PAGE = "/console/admin/webhooks"
 class ReplayFrom(Model):
     day: Day = FIRST_DAY
     only_failed: bool = True
+
+
+def _initial(endpoint: Endpoint) -> dict[str, Any]:
+    return endpoint.model_dump() | {"event_types": "\n".join(endpoint.event_types)}
 
 
 def _typed(visit: PersonVisit) -> dict[str, Any]:
@@ -60,6 +73,7 @@ async def _endpoint(visit: PersonVisit, id: UUID, secret: str | None = None) -> 
         endpoint=await visit.call(endpoints.get_endpoint, id),
         page=await visit.call(history.list_deliveries, id, visit.query(DeliveryFilter)),
         secret=secret,
+        initial=_initial,
     )
 
 
@@ -72,15 +86,19 @@ async def show(visit: Visit, id: UUID) -> Response:
 async def change(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
         wanted = visit.form.parse(EndpointChange, **_typed(visit))
-        await visit.call(partial(endpoints.change_endpoint, visit.runtime), id, wanted)
+        async with editing(visit, editables.endpoint(id), _initial) as tx:
+            await endpoints.change_endpoint(visit.runtime, tx, visit.caller, id, wanted)
         return visit.redirect(f"{PAGE}/{id}", visit.gettext("Saved."))
     return await _endpoint(visit, id)
 
 
 @router.post("/{id}/delete")
 async def delete(visit: Visit, id: UUID) -> Response:
-    await visit.call(endpoints.delete_endpoint, id)
-    return visit.redirect(PAGE, visit.gettext("The endpoint is deleted."))
+    with visit.form.catching():
+        async with editing(visit, editables.endpoint(id), _initial) as tx:
+            await endpoints.delete_endpoint(tx, visit.caller, id)
+        return visit.redirect(PAGE, visit.gettext("The endpoint is deleted."))
+    return await _endpoint(visit, id)
 
 
 @router.post("/{id}/test")

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from api.deps import Authenticated, TenantTx
 from ntf.approvals import raising, request_types, trials, versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.raising import ListedType, TypeFilter
@@ -43,7 +43,9 @@ async def get_request_type(key: Key, tx: TenantTx, etag: ETag) -> RequestType:
 
 
 @router.put("/request-types/{key}")
-async def put_request_type(key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> RequestType:
+async def put_request_type(
+    key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch
+) -> RequestType:
     """A module that registers a type owns it from then on."""
     await etag.check(tx, caller, editables.request_type(key))
     return etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
@@ -68,7 +70,14 @@ async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: ETag
 
 
 @router.put("/workflows/{key}")
-async def put_workflow(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None, etag: IfMatch) -> Workflow:
+async def put_workflow(
+    key: Key,
+    chain: Chain,
+    tx: TenantTx,
+    caller: Authenticated,
+    etag: IfMatch,
+    scheduled: ScheduledQuery = None,
+) -> Workflow:
     """Publishes the chain in one call, unless it would apply on its first day anyway."""
     await etag.check(tx, caller, editables.workflow(key))
     published = await versions.apply_chain(tx, caller, key, chain, scheduled)
@@ -96,24 +105,37 @@ async def create_draft(key: Key, chain: Chain, tx: TenantTx, caller: Authenticat
 
 
 @router.get("/workflows/{key}/versions/{number}")
-async def get_version(key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: ETag) -> Version:
+async def get_version(
+    key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: ETag
+) -> Version:
     return etag.sent_with(await versions.get_version(tx, caller, key, number))
 
 
 @router.put("/workflows/{key}/versions/{number}")
-async def update_draft(key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> Version:
+async def update_draft(
+    key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated, etag: IfMatch
+) -> Version:
     await etag.check(tx, caller, editables.version(key, number))
     return etag.sent_with(await versions.update_draft(tx, caller, key, number, chain))
 
 
 @router.delete("/workflows/{key}/versions/{number}", status_code=204)
-async def delete_draft(key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> None:
+async def delete_draft(
+    key: Key, number: int, tx: TenantTx, caller: Authenticated, etag: IfMatch
+) -> None:
     await etag.check(tx, caller, editables.version(key, number))
     await versions.delete_draft(tx, caller, key, number)
 
 
 @router.post("/workflows/{key}/versions/{number}/publish")
-async def publish_version(key: Key, number: int, tx: TenantTx, caller: Authenticated, scheduled: ScheduledQuery = None, etag: IfMatch) -> Version:
+async def publish_version(
+    key: Key,
+    number: int,
+    tx: TenantTx,
+    caller: Authenticated,
+    etag: IfMatch,
+    scheduled: ScheduledQuery = None,
+) -> Version:
     await etag.check(tx, caller, editables.version(key, number))
     return etag.sent_with(await versions.publish(tx, caller, key, number, scheduled))
 

@@ -1,6 +1,6 @@
 """Checking a condition when it is saved, and judging it for a request or an event."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -68,11 +68,19 @@ def check_condition(condition: str, field: str, schema: Mapping[str, Any] | None
         raise TooCostly.field(field, "takes too long to check") from None
 
 
-def evaluate(condition: str, values: Mapping[str, Any], field: str = "context") -> bool:
-    """`values` are the condition's variables; `has(context.name)` asks after an optional one."""
+def evaluate(
+    condition: str,
+    values: Mapping[str, Any],
+    field: str = "context",
+    nullable: Collection[str] = (),
+) -> bool:
+    """`values` are the condition's variables; `has(context.name)` asks after an optional one.
+
+    A null in one of the `nullable` variables is no mistake, and simply equals nothing else.
+    """
     where = f"for the condition `{condition}`"
     try:
-        evaluation = Evaluation(condition, values, field)
+        evaluation = Evaluation(condition, values, field, nullable)
         with budget.limit(SECONDS):
             result = evaluation.result()
     except TooDeep as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from ntf import budget
@@ -32,6 +32,7 @@ class _Several:
 _Source = _Field | _Several | Literal | MapOf | None
 
 
+@lru_cache(maxsize=1024)
 def check_constants(source: str) -> None:
     """Raises ValueError for a zone, pattern or time that is none, and for text put in order."""
     for node, _ in walk(parse(source)):
@@ -56,11 +57,13 @@ def check_constants(source: str) -> None:
 
 def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | None:
     """Describes the first constant that the schema's `enum` or `const` rules out."""
+    choices_at = cache(partial(choices_of, schema))
     for test, fields, constant in _comparisons(source):
+        budget.check()
         paths = [within(whole, field.path) for field in fields]
         choices: list[Any] = []
         for path in paths:
-            if not (own := choices_of(schema, path)):
+            if not (own := choices_at(path)):
                 break
             choices += own
         else:
@@ -71,9 +74,9 @@ def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | 
 
 
 def _passes(test: str, choice: Any, constant: Any) -> bool:
-    budget.check()
     if test not in _TEXT_TESTS:
-        return same(choice, constant)
+        return choice == constant and same(choice, constant)
+    budget.check()
     try:
         return bool(functions.call(test, [choice, constant]))
     except functions.Unusable:

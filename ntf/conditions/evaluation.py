@@ -4,7 +4,7 @@ CEL's own runtime is not used: it finds `"4" == 4` false, cannot name the field 
 cannot be stopped.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ntf import budget
@@ -43,8 +43,11 @@ class Mistyped(Fault):
 class Evaluation:
     """Of one expression. `values` are its variables, and `whole` names them all together."""
 
-    def __init__(self, source: str, values: Mapping[str, Any], whole: str) -> None:
+    def __init__(
+        self, source: str, values: Mapping[str, Any], whole: str, nullable: Collection[str] = ()
+    ) -> None:
         self._tree, self._fields = parse(source), fields_of(source, whole)
+        self._may_be_null = self._fields.nullable | {(name,) for name in nullable}
         self._whole, self._made = whole, 0
         self._scope = {whole: dict(values), **values}
         # For each loop under way, by its variable: the loop, and the index that it has reached.
@@ -211,10 +214,11 @@ class Evaluation:
 
     def _nullable(self, node: Node) -> bool:
         path = path_of(node)
-        return path is not None and within(self._whole, path) in self._fields.nullable
+        return path is not None and within(self._whole, path) in self._may_be_null
 
     def _unlike(self, node: Call, error: Unlike) -> Fault:
-        sides, kinds = node.arguments, error.kinds
+        sides, inside = zip(*map(_narrowed, node.arguments, error.inside), strict=True)
+        kinds = error.kinds
         # Blames a field before a constant, and then the likelier slip: null, or a number as text.
         suspicion = [
             (bool(paths_read(s)), k == NULL, k == TEXT) for s, k in zip(sides, kinds, strict=True)
@@ -224,12 +228,12 @@ class Evaluation:
         if node.function == "in" and wrong and not error.inside[wrong]:
             problem = problem.replace("must be", "must be keyed by")
         if paths_read(sides[other]):
-            problem += f", to match {self.name(sides[other], error.inside[other])},"
+            problem += f", to match {self.name(sides[other], inside[other])},"
         # A null may be behind a guard, unless a plain field meets a constant with no test for it.
         plain = path_of(sides[wrong]) in self._fields.required and not self._nullable(sides[wrong])
-        unguarded = plain and isinstance(sides[other], Literal)
+        unguarded = plain and isinstance(node.arguments[other], Literal)
         failure = Fault if NULL in kinds and not unguarded else Mistyped
-        return failure(self.name(sides[wrong], error.inside[wrong]), problem)
+        return failure(self.name(sides[wrong], inside[wrong]), problem)
 
     def _unordered(self, node: Call, left: Any, right: Any) -> Fault:
         if not isinstance(left, str):
@@ -265,6 +269,15 @@ class Evaluation:
 
     def _spelt(self, path: Path) -> str:
         return ".".join((self._whole, *within(self._whole, path)))[:200]
+
+
+def _narrowed(node: Node, inside: tuple[Any, ...]) -> tuple[Node, tuple[Any, ...]]:
+    """The part of a written list or object that `inside` leads to, and the rest of the way."""
+    if inside and isinstance(node, ListOf):
+        return _narrowed(node.items[inside[0]], inside[1:])
+    if inside and isinstance(node, MapOf) and (key := Literal(inside[0])) in node.keys:
+        return _narrowed(node.values[node.keys.index(key)], inside[1:])
+    return node, inside
 
 
 _BY_NODE: dict[type, Any] = {

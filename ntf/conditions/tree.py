@@ -112,12 +112,17 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
-def walk(node: Node, bound: tuple[Loop, ...] = ()) -> Iterator[tuple[Node, tuple[Loop, ...]]]:
-    """Every node, each with the loops whose variables it can see."""
-    yield node, bound
-    for child in children(node):
-        inside = isinstance(node, Loop) and child is not node.over
-        yield from walk(child, (*bound, node) if inside and isinstance(node, Loop) else bound)
+def walk(root: Node) -> Iterator[tuple[Node, tuple[Loop, ...]]]:
+    """Every node in the order written, each with the loops whose variables it can see."""
+    waiting: list[tuple[Node, tuple[Loop, ...]]] = [(root, ())]
+    while waiting:
+        node, loops = waiting.pop()
+        yield node, loops
+        for child in reversed(children(node)):
+            if isinstance(node, Loop) and child is not node.over:
+                waiting.append((child, (*loops, node)))
+            else:
+                waiting.append((child, loops))
 
 
 def path_of(node: Node) -> tuple[str, ...] | None:

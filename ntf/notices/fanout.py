@@ -124,9 +124,11 @@ def _job(event: Event, rule: Subscription) -> Job:
 
 async def _matches(job: Job, event: Event, rule: Subscription) -> bool:
     """A condition that cannot be evaluated is not false: it leaves an INVALID request."""
+    # In NTF's own events a null is meant, such as the actor of an automatic approval.
+    nullable = () if event.service else event.data.keys()
     try:
         return not rule.condition or await budget.run(
-            partial(evaluate, rule.condition, event.data, "data")
+            partial(evaluate, rule.condition, event.data, "data", nullable)
         )
     except Invalid as error:
         job.refuse(error)

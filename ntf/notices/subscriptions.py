@@ -1,17 +1,18 @@
 """Which events become which notices, for whom: NTF's own rules, and each tenant's."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
+from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Arguments, Finder, Resolver
-from ntf.conditions import Condition
+from ntf.conditions import Condition, check_condition
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Invalid, NotFound
@@ -175,6 +176,8 @@ async def _own(tx: Tx, id: str) -> Row:
 
 
 async def _checked(tx: Tx, new: NewSubscription, id: UUID) -> dict[str, Any]:
+    if new.condition:
+        await budget.run(partial(check_condition, new.condition, "condition"))
     entry = await catalog.find(tx, new.notice_type, "notice_type")
     if entry.type.status == "RETIRED":
         raise Invalid.field("notice_type", "is retired", code="type_retired")

@@ -104,6 +104,11 @@ def test_no_spelling_compares_unlike_types(condition):
         evaluate(condition, context | {"nothing": None})
 
 
+def test_a_null_that_is_known_to_be_meant_equals_nobody():
+    event = {"actor": None, "requester": "eve"}
+    assert evaluate("actor != requester", event, "data", nullable=["actor"])
+
+
 def test_both_fields_of_an_unlike_pair_are_named():
     context = {"limit": 5, "lines": [{"amount": 9}, {"amount": "1"}]}
     message = "data.lines.1.amount: must be a number, to match data.limit"

@@ -116,6 +116,11 @@ async def test_a_condition_filters_and_one_that_cannot_be_judged_is_not_false(de
     assert (mistyped["outcome"], mistyped["problems"][0]["field"]) == ("INVALID", "data.amount")
 
 
+async def test_a_condition_that_no_event_could_pass_is_not_saved(desk, admin):
+    refused = await subscribe(desk, admin, ["requester"], condition="amount > '1000'")
+    assert "'1000' is text, which has no order" in refused.json()["detail"]
+
+
 async def test_an_event_that_does_not_fit_is_in_the_history_and_can_be_replayed(desk, admin):
     await subscribe(desk, admin, ["requester"])
     [nobody] = await publish(desk, "who", requester=7)

@@ -79,7 +79,8 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
 async def _require_finished(tx: Tx, person: str) -> None:
     """Blanking these would have people approve, or a module act on, an empty request."""
     unfinished = sa.select(instances.c.id).where(instances.c.requester == person)
-    if ids := await tx.scalars(unfinished.where(instances.c.needs_workflow).limit(50)):
+    waiting = instances.c.needs_workflow | instances.c.handler_held
+    if ids := await tx.scalars(unfinished.where(waiting).limit(50)):
         raise Conflict(
             "They have requests that are open, or whose module has not yet been told the result. "
             "Withdraw those or let them finish, then erase.",

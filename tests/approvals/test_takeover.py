@@ -102,3 +102,17 @@ async def test_an_admins_own_handlers_are_called_until_a_service_takes_over(desk
     await desk.register()
 
     await handler_is(desk, owed, "HELD")
+
+
+async def test_erasure_waits_for_a_held_decision_and_leaves_nothing_to_release(desk):
+    eves = await raised(desk)
+    await desk.register()
+    await desk.decide("max", eves)
+    ok(await desk.call("ada", "PUT", "/people/eve", {"status": "INACTIVE"}))
+    refused = await desk.call("ada", "POST", "/people/eve/erase")
+    assert refused.json()["code"] == "unfinished_requests"
+
+    ok(await settle(desk, eves, "dismiss"))
+    ok(await desk.call("ada", "POST", "/people/eve/erase"))
+
+    assert ok(await settle(desk, eves, "release"))["handler"]["name"] is None

@@ -11,17 +11,15 @@ from temporalio import activity
 
 from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
 from ntf.approvals.engine import Engine, Outcome, report_failure
-from ntf.approvals.rules import callbacks, clock
-from ntf.approvals.rules.state import Instance
-from ntf.approvals.rules.turn import Turn
+from ntf.approvals.progress import progress_of
+from ntf.approvals.rules.callbacks import needs_workflow
 from ntf.approvals.signals import OUTBOX_KIND, RELAY_AFTER, Signal
-from ntf.approvals.store import needs_workflow
 from ntf.errors import Invalid, NtfError, Unavailable
 from ntf.outbox.entries import enqueue
 from ntf.runtime import Runtime
 from ntf.values import printable
 from ntf_client.calls import Address
-from ntf_client.payloads import Attention, Callback, Status, workflow_id
+from ntf_client.payloads import workflow_id
 from workflows.approval import APPLY, Progress
 
 # After an error of our own. Without it a failing tick would repeat as fast as it can.
@@ -69,8 +67,11 @@ class ApprovalActivities:
             if kind == "start" and outcome.refusal and turn and needs_workflow(turn.instance):
                 # A refused input fails its run, and takes along any signal that the run was sent.
                 later = tx.now + RELAY_AFTER
-                await enqueue(tx, OUTBOX_KIND, Signal(address).as_json(), not_before=later)
-        return _progress(address.tenant, outcome)
+                await enqueue(
+                    tx, OUTBOX_KIND, Signal.after(address, turn).as_json(), not_before=later
+                )
+        progress = progress_of(address.tenant, turn) if turn else Progress()
+        return replace(progress, refusal=outcome.refusal, created=outcome.created)
 
 
 def _address(own_id: str, kind: str, payloads: list[Any]) -> Address:
@@ -133,80 +134,3 @@ async def _run(
     if isinstance(asked, Command):
         return await engine.act(asked)
     return await engine.start(asked, asked.command_id)
-
-
-def _progress(tenant: str, outcome: Outcome) -> Progress:
-    turn = outcome.turn
-    if turn is None:
-        return Progress(refusal=outcome.refusal)
-    instance = turn.instance
-    deadline = clock.next_tick(instance)
-    return Progress(
-        instance_id=str(instance.id),
-        status=instance.status,
-        done=not needs_workflow(instance),
-        wait=(deadline - turn.now).total_seconds() if deadline else None,
-        callback=_callback(tenant, turn),
-        summary=_summary(turn),
-        refusal=outcome.refusal,
-        created=outcome.created,
-        attention=_attention(instance),
-        handler_error=next((call.error for call in instance.callbacks[:1] if call.failed), None),
-    )
-
-
-def _attention(instance: Instance) -> Attention | None:
-    if instance.held:
-        return Attention.HANDLER_HELD
-    for callback in instance.callbacks[:1]:
-        if callback.error and not instance.withheld:
-            return Attention.HANDLER_FAILED if callback.failed else Attention.HANDLER_LATE
-    if instance.status is Status.BLOCKED:
-        return Attention.BLOCKED
-    return Attention.STUCK if instance.stuck else None
-
-
-def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:
-    instance, pending = turn.instance, callbacks.due(turn.instance)
-    if pending is None:
-        return None
-    payload = Callback(
-        callback_id=f"{instance.id}-{pending.number}",
-        tenant=tenant,
-        instance_id=str(instance.id),
-        request_type=instance.request_type,
-        subject=instance.subject,
-        revision=pending.revision,
-        context=pending.context,
-        actor=pending.actor,
-        comment=pending.comment,
-        requester=instance.requester,
-    )
-    return {
-        "attempt": [pending.number, pending.attempt],
-        "handler": pending.handler,
-        "task_queue": turn.registration.handler_task_queue or pending.task_queue,
-        "payload": payload.model_dump(),
-    }
-
-
-def _summary(turn: Turn) -> str:
-    """Markdown for Temporal's web UI."""
-    instance = turn.instance
-    lines = [f"**{instance.status}**, requested by {_code(instance.requester)}"]
-    if instance.step:
-        lines[0] += f", at step {instance.step} ({_code(turn.step.label)})"
-    if instance.blocked_reason:
-        lines.append(f"- {_code(instance.blocked_reason)}")
-    for task in instance.tasks[:20]:
-        since = f"{task.created_at:%Y-%m-%d %H:%M} UTC"
-        lines.append(f"- With {_code(task.assignee)} since {since}, task `{task.id}`")
-    for callback in instance.callbacks[:1]:
-        state = "held" if instance.withheld else callback.error or "waiting"
-        lines.append(f"- Handler `{callback.handler}`: {_code(state)}")
-    return "\n".join(lines)
-
-
-def _code(text: str) -> str:
-    """Keeps a user's text from being read as Markdown."""
-    return "`" + " ".join(text.replace("`", "'").split()) + "`"

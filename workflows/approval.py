@@ -16,12 +16,13 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
-from ntf_client.payloads import ATTENTION, REQUEST_TYPE, STATUS, TENANT, WORKFLOW
+from ntf_client.payloads import ATTENTION, REQUEST_TYPE, RESUME, STATUS, TENANT, WORKFLOW
 
 APPLY = "apply_to_instance"
-# In a signal about a change that has been saved already. It is spelt as a field of a command, so
-# that a worker of the first release does not refuse it.
+# Marks a signal about a change that has been saved already.
 SAVED = {"service": "ntf:saved"}
+
+_MAX_CARRIED_BYTES = 1_000_000  # half of what Temporal takes as an input
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Progress:
     created: bool = False
     attention: str | None = None
     handler_error: str | None = None
+    seq: int = 0  # the length of the timeline
 
 
 @dataclass
@@ -46,8 +48,9 @@ class Work:
     """Payloads stay as they came: the activity validates them, where a refusal strands nothing."""
 
     kind: str
-    payloads: list[Any] = field(default_factory=list)
+    given: str = "[]"  # the payloads, as JSON
     signal: str | None = None
+    announced: dict[str, Any] = field(default_factory=dict)  # by a signal about a saved change
     result: Progress | None = None
 
 
@@ -62,64 +65,61 @@ class Approval:
 
     @workflow.run
     async def run(self, *payloads: Any) -> dict[str, Any]:
-        story = asyncio.create_task(self._serve(list(payloads)))
+        """An operator's cancel ends the request, not the run: the module has yet to be told."""
+        process = asyncio.create_task(self._follow_request(payloads))
         while True:
             try:
-                return await asyncio.shield(story)
+                return await asyncio.shield(process)
             except asyncio.CancelledError:
-                if story.done():
+                if process.done():
                     raise
                 self._queue.append(Work("abort"))
 
-    async def _serve(self, payloads: list[Any]) -> dict[str, Any]:
-        await self._begin(payloads)
+    async def _follow_request(self, payloads: Sequence[Any]) -> dict[str, Any]:
+        await self._start_or_resume(payloads)
         while self._queue or not self._progress.done or not workflow.all_handlers_finished():
+            self._continue_as_new_if_long()
             if self._queue:
-                await self._apply(self._queue.popleft())
+                await self._apply(self._queue[0])
+                self._queue.popleft()
             elif not workflow.all_handlers_finished():
-                await workflow.wait_condition(
-                    lambda: bool(self._queue) or workflow.all_handlers_finished()
-                )
-            elif workflow.info().is_continue_as_new_suggested():
-                workflow.continue_as_new({"resume": True, "signals": self._signals})
+                await self._let_updates_answer()
             else:
-                await self._wait()
+                await self._wait_for_command_or_deadline()
         if self._progress.instance_id is None:
             raise _failure(self._progress)
         return _result(self._progress)
 
-    async def _begin(self, payloads: list[Any]) -> None:
-        first = payloads[0] if payloads and isinstance(payloads[0], dict) else {}
-        if first.get("resume") is True:
-            self._signals = first["signals"] if type(first.get("signals")) is int else 0
-            if not self._queue:
-                await self._apply(Work("tick"))
+    async def _start_or_resume(self, payloads: Sequence[Any]) -> None:
+        given = _object_in(payloads)
+        if given.get("resume") is not True:
+            started = await self._apply(Work("start", _as_json(payloads)))
+            if started.refusal:
+                raise _failure(started)
             return
-        started = await self._apply(Work("start", payloads))
-        if started.refusal:
-            raise _failure(started)
+        self._signals = given["signals"] if type(given.get("signals")) is int else 0
+        with suppress(TypeError):
+            self._queue.extendleft(reversed([Work(*work) for work in given.get("carried", ())]))
+        if not self._queue:
+            await self._apply(Work("tick"))
 
-    async def _apply(self, work: Work) -> Progress:
-        command_id = None
-        if work.signal is not None:
-            self._signals += 1
-            command_id = f"{workflow.info().first_execution_run_id}-{self._signals}"
-        progress: Progress = await workflow.execute_local_activity(
-            APPLY,
-            args=[work.kind, _as_json(work.payloads), work.signal, command_id],
-            result_type=Progress,
-            summary=work.kind if work.signal is None else f"signal {work.signal[:50]!a}",
-            start_to_close_timeout=timedelta(seconds=30),
-            # The activity lets only outages and lost locks through, so there is no last attempt.
-            retry_policy=RetryPolicy(timedelta(seconds=0.2), maximum_interval=timedelta(seconds=3)),
-        )
-        work.result = self._progress = progress
-        self._show(progress)
-        self._call_module(progress.callback)
-        return progress
+    def _continue_as_new_if_long(self) -> None:
+        """Signals that are still waiting go along, since a flood never lets the queue empty."""
+        if not workflow.info().is_continue_as_new_suggested():
+            return
+        if not workflow.all_handlers_finished():
+            return
+        if self._queue and not workflow.patched("carry-waiting-signals"):
+            return
+        carried = [(work.kind, work.given, work.signal) for work in self._queue]
+        if len(json.dumps(carried)) <= _MAX_CARRIED_BYTES:
+            workflow.continue_as_new(RESUME | {"signals": self._signals, "carried": carried})
 
-    async def _wait(self) -> None:
-        """For a command or the next deadline. A command that is already here goes first."""
+    async def _let_updates_answer(self) -> None:
+        await workflow.wait_condition(lambda: bool(self._queue) or workflow.all_handlers_finished())
+
+    async def _wait_for_command_or_deadline(self) -> None:
+        """A command that is already here goes first."""
         wait = self._progress.wait
         with suppress(TimeoutError):
             await workflow.wait_condition(
@@ -130,17 +130,42 @@ class Approval:
         if not self._queue:
             self._queue.append(Work("tick"))
 
-    def _show(self, progress: Progress) -> None:
+    async def _apply(self, work: Work) -> Progress:
+        command_id = None
+        if work.signal is not None:
+            self._signals += 1
+            command_id = f"{workflow.info().first_execution_run_id}-{self._signals}"
+        progress: Progress = await workflow.execute_local_activity(
+            APPLY,
+            args=[work.kind, work.given, work.signal, command_id],
+            result_type=Progress,
+            summary=work.kind if work.signal is None else f"signal {work.signal[:50]!a}",
+            start_to_close_timeout=timedelta(seconds=30),
+            # The activity lets only outages and lost locks through, so there is no last attempt.
+            retry_policy=RetryPolicy(timedelta(seconds=0.2), maximum_interval=timedelta(seconds=3)),
+        )
+        work.result = self._progress = progress
+        self._show_operators(progress)
+        self._call_module(progress.callback)
+        return progress
+
+    def _show_operators(self, progress: Progress) -> None:
         if progress.status is None:
             return
         workflow.set_current_details(progress.summary)
         tenant, request_type, _ = workflow.info().workflow_id.split("/", 2)
-        wanted = {TENANT: tenant, REQUEST_TYPE: request_type, STATUS: progress.status}
+        wanted = {
+            TENANT: tenant,
+            REQUEST_TYPE: request_type,
+            STATUS: progress.status,
+            ATTENTION: progress.attention,
+        }
         indexed = workflow.info().typed_search_attributes
-        updates = [key.value_set(text) for key, text in wanted.items() if indexed.get(key) != text]
-        if indexed.get(ATTENTION) != progress.attention:
-            attention = progress.attention
-            updates.append(ATTENTION.value_set(attention) if attention else ATTENTION.value_unset())
+        updates = [
+            key.value_set(text) if text else key.value_unset()
+            for key, text in wanted.items()
+            if indexed.get(key) != text
+        ]
         if updates:
             workflow.upsert_search_attributes(updates)
 
@@ -170,43 +195,49 @@ class Approval:
             if isinstance(failure.cause, CancelledError):
                 return  # in favour of a new attempt
             error = getattr(failure.cause, "message", None) or "The handler failed"
-        self._queue.append(Work("handled", [callback["attempt"][0], error]))
+        self._queue.append(Work("handled", _as_json([callback["attempt"][0], error])))
 
-    async def _ask(self, work: Work) -> dict[str, Any]:
-        self._queue.append(work)
+    async def _answer(self, kind: str, payloads: Sequence[Any]) -> dict[str, Any]:
+        self._queue.append(work := Work(kind, _as_json(payloads)))
         await workflow.wait_condition(lambda: work.result is not None)
         assert work.result
         if work.result.refusal:
             raise _failure(work.result)
         return _result(work.result) | {"created": work.result.created}
 
-    def _hear(self, payloads: Sequence[Any], work: Work) -> None:
-        first = payloads[0] if payloads and isinstance(payloads[0], dict) else {}
-        self._queue.append(Work("look") if SAVED.items() <= first.items() else work)
+    def _hear(self, decision: str | None, payloads: Sequence[Any]) -> None:
+        given = _object_in(payloads)
+        if SAVED.items() <= given.items():
+            # It may be late or repeated, so the run acts only on what it then reads.
+            self._queue.append(Work("look", announced=_object_in([given.get("context")])))
+        else:
+            self._queue.append(
+                Work("act", _as_json(payloads), decision) if decision else Work("tick")
+            )
 
     @workflow.update(description="{command, actor, command_id, task_id?, context?, comment?}")
     async def act(self, *payloads: Any) -> dict[str, Any]:
-        return await self._ask(Work("act", list(payloads)))
+        return await self._answer("act", payloads)
 
     @workflow.update(description="Starts the request and answers; takes the workflow's input")
     async def start(self, *payloads: Any) -> dict[str, Any]:
-        return await self._ask(Work("start", list(payloads)))
+        return await self._answer("start", payloads)
 
     @workflow.signal(description="{actor, comment?, task_id?, command_id?}")
     def approve(self, *payloads: Any) -> None:
-        self._hear(payloads, Work("act", list(payloads), "approve"))
+        self._hear("approve", payloads)
 
     @workflow.signal(description="{actor, comment, task_id?, command_id?}")
     def reject(self, *payloads: Any) -> None:
-        self._hear(payloads, Work("act", list(payloads), "reject"))
+        self._hear("reject", payloads)
 
     @workflow.signal(description="{actor, comment, task_id?, command_id?}")
     def send_back(self, *payloads: Any) -> None:
-        self._hear(payloads, Work("act", list(payloads), "send_back"))
+        self._hear("send_back", payloads)
 
     @workflow.signal(description="Looks at the directory and the clock again")
     def refresh(self, *payloads: Any) -> None:
-        self._hear(payloads, Work("tick"))
+        self._hear(None, payloads)
 
     @workflow.signal(dynamic=True)
     def unknown(self, name: str, payloads: Sequence[RawValue]) -> None:
@@ -214,15 +245,17 @@ class Approval:
 
     @workflow.query(description="Where the request stands, and who has it")
     def status(self) -> dict[str, Any]:
-        progress = self._progress
-        return {
-            "instance_id": progress.instance_id,
-            "status": progress.status,
-            "summary": progress.summary,
-        }
+        """A query does not wait for an activity, so it also trusts the signals in the queue."""
+        heard = [work.announced for work in self._queue if type(work.announced.get("seq")) is int]
+        latest = max([vars(self._progress), *heard], key=lambda standing: standing["seq"])
+        return {name: latest.get(name) for name in ("instance_id", "status", "summary")}
 
 
-def _as_json(payloads: list[Any]) -> str:
+def _object_in(payloads: Sequence[Any]) -> dict[str, Any]:
+    return payloads[0] if payloads and isinstance(payloads[0], dict) else {}
+
+
+def _as_json(payloads: Sequence[Any]) -> str:
     """A payload that the SDK could not encode, such as a protobuf, would strand the workflow."""
     try:
         return json.dumps(payloads)

@@ -78,6 +78,10 @@ class Server(ABC):
     def kill(self) -> None:
         self._end(signal.SIGKILL)
 
+    def send_signal(self, number: int) -> None:
+        if self._process:
+            self._process.send_signal(number)
+
     def failure(self, what: str) -> StackError:
         lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
         return StackError("\n".join([f"{self.name} {what}. The end of {self.log}:", *lines[-8:]]))

@@ -89,7 +89,8 @@ async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:
         return {key: outcome.refusal[key] for key in ("code", "detail")}
     assert outcome.turn
     if outcome.created:
-        await enqueue(tx, signals.OUTBOX_KIND, signals.Signal(engine.address).as_json())
+        signal = signals.Signal.after(engine.address, outcome.turn)
+        await enqueue(tx, signals.OUTBOX_KIND, signal.as_json())
     return {"instance_id": outcome.turn.instance.id, "status": outcome.turn.instance.status}
 
 

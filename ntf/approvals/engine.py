@@ -97,7 +97,7 @@ class Engine:
             unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
             stranger = unproven and initiator != start.requester
             return await self.refuse_start(error, None if stranger else start.requester, initiator)
-        signal = Signal(self.address) if self._outside_workflow else None
+        signal = Signal.after(self.address, turn) if self._outside_workflow else None
         receipt = Receipt(command_id, "start") if command_id else None
         await store.save(self.tx, turn, receipt, signal, by_person=by_person)
         return Outcome(turn, created=True, signal=signal)
@@ -140,7 +140,7 @@ class Engine:
             about = {"request_type": self.request_type, "instance_id": str(turn.instance.id)}
             await audit.record(self.tx, by, action, self.subject, **about)
         unheard = self._outside_workflow and not refusal
-        signal = Signal.after(self.address, command) if unheard else None
+        signal = Signal.after(self.address, turn, command) if unheard else None
         await store.save(self.tx, turn, receipt, signal)
         return Outcome(turn, refusal, signal=signal)
 

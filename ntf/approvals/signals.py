@@ -19,6 +19,8 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ntf.approvals.commands import DECISIONS, Command
+from ntf.approvals.progress import standing
+from ntf.approvals.rules.turn import Turn
 from ntf.db import Tx
 from ntf.errors import Unavailable
 from ntf.ids import new_id
@@ -51,20 +53,22 @@ _DELETE = sa.text("""
 @dataclass(frozen=True)
 class Signal:
     address: Address
-    name: str = "refresh"
-    payload: dict[str, Any] = field(default_factory=lambda: dict(SAVED))
+    name: str
+    payload: dict[str, Any]
     entry_id: UUID = field(default_factory=new_id)
 
     @classmethod
-    def after(cls, address: Address, command: Command) -> "Signal":
+    def after(cls, address: Address, turn: Turn, command: Command | None = None) -> "Signal":
         """A decision keeps its name, for operators to read in the history.
 
-        A worker of the first release takes it for a command, and finds its receipt.
+        The payload has a command's fields, because a worker of the first release takes it for
+        one. It then finds the command's receipt, and changes nothing.
         """
-        if command.command not in DECISIONS:
-            return cls(address)
+        saved = SAVED | {"context": standing(turn)}
+        if command is None or command.command not in DECISIONS:
+            return cls(address, "refresh", saved)
         said = command.model_dump(mode="json", include={"actor", "task_id", "command_id"})
-        return cls(address, command.command, said | SAVED)
+        return cls(address, command.command, said | saved)
 
     def as_json(self) -> dict[str, Any]:
         about = {"request_type": self.address.request_type, "subject": self.address.subject}
@@ -146,9 +150,8 @@ async def relay(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
         body = entry.body
         address = Address(tx.tenant, body["request_type"], body["subject"])
         # The first release wrote only the address, to have the directory looked at again.
-        await Signal(address, body.get("name", "refresh"), body.get("payload", {})).send(
-            runtime.temporal
-        )
+        signal = Signal(address, body.get("name", "refresh"), body.get("payload", {}))
+        await signal.send(runtime.temporal)
 
     await _a_few_at_a_time(send, entries)
 

@@ -198,7 +198,7 @@ async def save(
             and any(callback.error for callback in instance.callbacks),
             "handler_held": instance.held,
             "by_person": by_person,
-            "needs_workflow": needs_workflow(instance),
+            "needs_workflow": callbacks.needs_workflow(instance),
             "barred": turn.barred(),
             "concerns": instance.people,
             "created_at": instance.created_at,
@@ -214,7 +214,3 @@ async def save(
         "outbox": outbox,
     }
     await tx.execute(_SAVE, {"change": to_json(change).decode()})
-
-
-def needs_workflow(instance: Instance) -> bool:
-    return not instance.status.final or callbacks.due(instance) is not None

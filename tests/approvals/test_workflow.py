@@ -197,6 +197,11 @@ async def test_a_handler_that_gives_up_shows_and_is_retried_with_the_same_id(des
 async def test_a_retry_moves_a_waiting_handler_to_the_corrected_queue(desk):
     await desk.register(handler_task_queue="misspelt")
     leave = await desk.decide("max", await desk.start())
+
+    async def calling():
+        return (await desk.workflow(leave).describe()).raw_description.pending_activities
+
+    await eventually(calling)
     await desk.register()
     async with desk.module_running() as calls:
         ok(
@@ -233,6 +238,22 @@ async def test_a_long_history_continues_as_new_and_loses_nothing(desk):
     assert holders(await desk.get(leave)) == ["max"]
     await workflow.signal("approve", {"actor": "max"})
     assert (await workflow.result())["status"] == "APPROVED"
+
+
+async def test_signals_that_wait_go_along_when_a_run_continues_as_new(desk):
+    leave = await desk.start()
+    workflow = desk.workflow(leave)
+    first_run = (await workflow.describe()).run_id
+    async with desk.org.tx() as tx:
+        # Holds the activity up, so that the queue is long when the history is.
+        await Engine(tx, "leave", leave["subject"]).tick()
+        for _ in range(12):
+            await workflow.signal("refresh", "x" * 450_000)
+        await workflow.signal("approve", {"actor": "pia"})
+        await workflow.signal("approve", {"actor": "max"})
+    assert (await workflow.result())["status"] == "APPROVED"
+    assert (await workflow.describe()).run_id != first_run
+    assert kinds(await desk.get(leave)).count("REFUSED") == 1
 
 
 async def test_the_client_starts_steers_and_waits(desk):

@@ -36,8 +36,8 @@ async def signals_in_history(workflow):
     return [name for name in names if name not in ("", "refresh")]
 
 
-async def attention(workflow):
-    return (await workflow.describe()).typed_search_attributes.get(ATTENTION)
+async def has_attention(workflow, value):
+    return (await workflow.describe()).typed_search_attributes.get(ATTENTION) == value
 
 
 async def test_the_history_names_each_decision_and_the_next_query_finds_it(desk):
@@ -197,14 +197,13 @@ async def test_operators_find_a_blocked_request_until_it_resumes(desk):
     leave = await desk.start()
     workflow = desk.workflow(leave)
     assert (await workflow.query("status"))["status"] == "BLOCKED"
-    assert await attention(workflow) == "BLOCKED"
+    await eventually(lambda: has_attention(workflow, "BLOCKED"))
     ok(
         await desk.call(
             "ada", "POST", f"/instances/{leave['id']}/assign", {"to": "max", "comment": "x"}
         )
     )
-    await workflow.query("status")
-    assert await attention(workflow) is None
+    await eventually(lambda: has_attention(workflow, None))
 
 
 async def test_wait_and_the_search_attribute_say_that_a_handler_failed(desk):
@@ -216,7 +215,7 @@ async def test_wait_and_the_search_attribute_say_that_a_handler_failed(desk):
         leave = await desk.decide("max", await desk.start())
         result = await Approvals(desk.temporal, desk.org.tenant, "leave").wait(leave["subject"])
     assert (result.status, result.handler_error) == ("APPROVED", "No balance")
-    assert await attention(desk.workflow(leave)) == "HANDLER_FAILED"
+    assert await has_attention(desk.workflow(leave), "HANDLER_FAILED")
 
 
 async def test_a_decision_made_again_after_a_restore_has_a_new_callback_id(desk):

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from temporalio.worker import Worker
 
@@ -36,10 +37,18 @@ async def drive(cluster, load, module, requests, faults):
     """Requests wait for the fault before them, so every fault meets work in flight."""
     room, striking = asyncio.Semaphore(AT_ONCE), asyncio.Lock()
 
+    async def outage(fault):
+        async with cluster.outage(*fault.kind):
+            await asyncio.gather(*map(load.play, fault.requests))
+            await asyncio.sleep(fault.down_seconds)
+        during, usual = (1000 * median(load.seconds[key] or [0]) for key in (fault.kind, None))
+        return f"{' '.join(fault.kind)}: a call took {during:.0f} ms, and usually {usual:.0f} ms"
+
     async def strike(fault):
         await asyncio.sleep(fault.after_seconds)
         in_flight = load.in_flight
-        say(f"With {in_flight} requests in flight, {await cluster.strike(fault, module)}")
+        did = await (outage(fault) if fault.requests else cluster.strike(fault, module))
+        say(f"With {in_flight} requests in flight, {did}")
         striking.release()
 
     async with asyncio.TaskGroup() as group:
@@ -95,6 +104,7 @@ async def run(cluster, options):
         watching.cancel()
 
         say("Waiting for the last handlers and messages")
+        requests += [request for fault in faults.values() for request in fault.requests]
         owner_url = cluster.stack.owner_url
         checker = Checker(owner_url, requests, load, module, mailboxes, receiver, secret)
         verdicts = await settle(checker, options.patience)
@@ -110,8 +120,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--patience", type=int, default=300, help="seconds to wait for anything")
     options = parser.parse_args()
-    if options.approvals < 10:
-        parser.error("--approvals must be 10 or more, to make room for every kind of fault")
+    if options.approvals < 12:
+        parser.error("--approvals must be 12 or more, to make room for every kind of fault")
     # This process's own Temporal worker would report every outage.
     configure_logs(Config.model_construct())
     logging.disable(logging.ERROR)

@@ -82,12 +82,13 @@ class Checker:
 
     def _told(self):
         """Each approver is asked once, and the requester is told once."""
-        asked = {(r.subject, person) for r in self.requests for person, _ in r.decisions}
+        unhurried = [r for r in self.requests if not r.outage]
+        asked = {(r.subject, person) for r in unhurried for person, _ in r.decisions}
         return asked | {(r.subject, r.requester) for r in self.requests}
 
     def _is_optional(self):
-        """A manager whom a timer overtakes may get fewer messages, so theirs are left out."""
-        timed = {r.subject: r.requester for r in self.requests if not r.decisions}
+        """A task that closes before its notice goes leaves none, so such people are left out."""
+        timed = {r.subject: r.requester for r in self.requests if r.outage or not r.decisions}
         return lambda subject, person: timed.get(subject, person) != person
 
     def _inbox(self):

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import shutil
+import signal
+from contextlib import asynccontextmanager
 
 from cli.common import load_config
 from cli.dev import sample
@@ -57,6 +59,22 @@ class Cluster:
         await asyncio.sleep(fault.down_seconds)
         await asyncio.to_thread(victim.start)
         return f"killed {victim.name}"
+
+    @asynccontextmanager
+    async def outage(self, how, what):
+        victims = self.workers if what == "workers" else [self.stack.temporal]
+        for victim in victims:
+            assert victim.running, victim.failure("had stopped by itself")
+            if how == "frozen":
+                victim.send_signal(signal.SIGSTOP)
+            else:
+                await asyncio.to_thread(victim.kill)
+        try:
+            yield
+        finally:
+            for victim in victims:
+                victim.send_signal(signal.SIGCONT)
+            await asyncio.to_thread(start_all, victims)
 
     async def _wipe_temporal(self, fault, module):
         # With the module and the mail server down, callbacks and e-mails are owed when it happens.

@@ -3,7 +3,8 @@
 import asyncio
 import itertools
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import partial
 
 import httpx
 
@@ -34,6 +35,7 @@ class Load:
         self.wrong_answers = []
         self.repeated_calls = 0
         self.in_flight = 0
+        self.seconds = defaultdict(list)  # of each successful call, by outage
         self._tokens = cluster.tokens
         self._urls = itertools.cycle([f"{api.url}/v1/ntf" for api in cluster.apis])
         self._http = httpx.AsyncClient(trust_env=False, timeout=30)
@@ -69,20 +71,22 @@ class Load:
             "requester": request.requester,
             "context": {"days": 7},
         }
-        instance = await self._call("module", "POST", "/instances", start, key=request.subject)
+        call = partial(self._call, outage=request.outage)
+        instance = await call("module", "POST", "/instances", start, key=request.subject)
         for step, (approver, action) in enumerate(request.decisions, 1):
             # Deciding sooner would rightly cancel the e-mail, and hide one that was lost.
-            if not await self._mailboxes.arrives(request.subject, approver, self._patience):
+            arrives = self._mailboxes.arrives
+            if not (request.outage or await arrives(request.subject, approver, self._patience)):
                 raise WrongAnswer(f"{approver} was never asked")
             tasks = [task for task in instance["tasks"] if task["step"] == step]
             if [task["assignee"] for task in tasks] != [approver]:
                 raise WrongAnswer(f"step {step} has the tasks {tasks}")
             path = f"/tasks/{tasks[0]['id']}/{action}"
-            instance = await self._call(approver, "POST", path, {"comment": "Seen."})
+            instance = await call(approver, "POST", path, {"comment": "Seen."})
             kind = "APPROVED" if action == "approve" else "REJECTED"
             self.acknowledged[request.subject, step, approver, kind] += 1
 
-    async def _call(self, caller, method, path, body=None, key=None):
+    async def _call(self, caller, method, path, body=None, key=None, outage=None):
         headers = {
             "Authorization": f"Bearer {self._tokens[caller]}",
             "Idempotency-Key": key or path,
@@ -96,8 +100,9 @@ class Load:
                 pass
             else:
                 if answer.is_success:
+                    self.seconds[outage].append(answer.elapsed.total_seconds())
                     return answer.json()
-                if answer.status_code not in (429, 503):
+                if outage or answer.status_code not in (429, 503):
                     raise WrongAnswer(f"{method} {path}: {answer.status_code} {answer.text}")
             self.repeated_calls += 1
             await asyncio.sleep(0.3)

@@ -37,6 +37,10 @@ def due(instance: Instance) -> PendingCallback | None:
     return instance.callbacks[0]
 
 
+def needs_workflow(instance: Instance) -> bool:
+    return not instance.status.final or due(instance) is not None
+
+
 def overdue_at(instance: Instance) -> datetime | None:
     callback = due(instance)
     return callback.since + PATIENCE if callback and not callback.error else None

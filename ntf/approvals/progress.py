@@ -1,0 +1,90 @@
+"""What an instance's workflow is told about it."""
+
+from typing import Any
+
+from ntf.approvals.rules import callbacks, clock
+from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.turn import Turn
+from ntf_client.payloads import Attention, Callback, Status
+from workflows.approval import Progress
+
+
+def progress_of(tenant: str, turn: Turn) -> Progress:
+    instance = turn.instance
+    deadline = clock.next_tick(instance)
+    return Progress(
+        **standing(turn),
+        done=not callbacks.needs_workflow(instance),
+        wait=(deadline - turn.now).total_seconds() if deadline else None,
+        callback=_callback(tenant, turn),
+        attention=_attention(instance),
+        handler_error=next((call.error for call in instance.callbacks[:1] if call.failed), None),
+    )
+
+
+def standing(turn: Turn) -> dict[str, Any]:
+    """What the `status` query answers with, and how far along the timeline that is."""
+    instance = turn.instance
+    return {
+        "instance_id": str(instance.id),
+        "status": instance.status,
+        "summary": _summary(turn),
+        "seq": instance.timeline_length,
+    }
+
+
+def _attention(instance: Instance) -> Attention | None:
+    if instance.held:
+        return Attention.HANDLER_HELD
+    for callback in instance.callbacks[:1]:
+        if callback.error and not instance.withheld:
+            return Attention.HANDLER_FAILED if callback.failed else Attention.HANDLER_LATE
+    if instance.status is Status.BLOCKED:
+        return Attention.BLOCKED
+    return Attention.STUCK if instance.stuck else None
+
+
+def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:
+    instance, pending = turn.instance, callbacks.due(turn.instance)
+    if pending is None:
+        return None
+    payload = Callback(
+        callback_id=f"{instance.id}-{pending.number}",
+        tenant=tenant,
+        instance_id=str(instance.id),
+        request_type=instance.request_type,
+        subject=instance.subject,
+        revision=pending.revision,
+        context=pending.context,
+        actor=pending.actor,
+        comment=pending.comment,
+        requester=instance.requester,
+    )
+    return {
+        "attempt": [pending.number, pending.attempt],
+        "handler": pending.handler,
+        "task_queue": turn.registration.handler_task_queue or pending.task_queue,
+        "payload": payload.model_dump(),
+    }
+
+
+def _summary(turn: Turn) -> str:
+    """Markdown for Temporal's web UI."""
+    instance = turn.instance
+    lines = [f"**{instance.status}**, requested by {_code(instance.requester)}"]
+    if instance.step:
+        lines[0] += f", at step {instance.step} ({_code(turn.step.label)})"
+    if instance.blocked_reason:
+        lines.append(f"- {_code(instance.blocked_reason)}")
+    for task in instance.tasks[:20]:
+        since = f"{task.created_at:%Y-%m-%d %H:%M} UTC"
+        lines.append(f"- With {_code(task.assignee)} since {since}, task `{task.id}`")
+    for callback in instance.callbacks[:1]:
+        state = "held" if instance.withheld else callback.error or "waiting"
+        lines.append(f"- Handler `{callback.handler}`: {_code(state)}")
+    return "\n".join(lines)
+
+
+def _code(text: str) -> str:
+    """Keeps a user's text from being read as Markdown."""
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"

@@ -168,7 +168,8 @@ class Engine:
         return Outcome(turn)
 
     async def look(self) -> Outcome:
-        loaded = await store.load(self.tx, self.request_type, self.subject)
+        """Needs no lock: whoever changes the instance next sends a signal of their own."""
+        loaded = await store.load(self.tx, self.request_type, self.subject, lock=False)
         return Outcome(self._bare(loaded) if loaded and loaded.instance else None)
 
     async def _load(self, command_id: str | None = None) -> Loaded:

@@ -31,20 +31,23 @@ IN_FORCE = """
 TAKEN_OVER = "(t.owner IS NOT NULL AND coalesce(i.by_person, i.created_at < t.owned_since, false))"
 
 # A statement of its own, so that the next one sees what the last holder saved. The advisory lock
-# orders starts, which have no row yet.
+# orders starts, which have no row yet. A process that freezes loses its locks to the timeout.
 _LOCK = sa.text("""
-    SELECT pg_advisory_xact_lock(hashtextextended(:workflow, 1)), (
-        SELECT id FROM ntf.instances
-        WHERE request_type = :request_type AND subject = :subject FOR UPDATE)
+    SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
+        pg_advisory_xact_lock(hashtextextended(:workflow, 1)), (
+            SELECT id FROM ntf.instances
+            WHERE request_type = :request_type AND subject = :subject FOR UPDATE)
 """)
+_ROUTING = "hashtextextended(current_setting('ntf.tenant') || '/routing', 0)"
+# Let go within the statement, so that commands never wait for this process.
+_WAIT_FOR_COMMANDS = sa.text(f"SELECT pg_advisory_lock({_ROUTING}), pg_advisory_unlock({_ROUTING})")
 
-# The shared lock is the other half of `wait_for_commands`.
-_LOAD = sa.text(f"""
+_SELECT = f"""
     WITH instance AS MATERIALIZED (
-        SELECT id, version, state, by_person, created_at FROM ntf.instances
-        WHERE request_type = :request_type AND subject = :subject FOR UPDATE
+        SELECT id, version, state, by_person, created_at, format FROM ntf.instances
+        WHERE request_type = :request_type AND subject = :subject {{locking}}
     )
-    SELECT pg_advisory_xact_lock_shared(hashtextextended(t.tenant || '/routing', 0)),
+    SELECT {{guard}},
         t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
         {TAKEN_OVER} AS taken_over,
         i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
@@ -57,7 +60,12 @@ _LOAD = sa.text(f"""
         WHERE instance_id = i.id AND id = :command_id OFFSET 0
     ) c ON true
     WHERE t.key = :request_type
-""")
+"""
+# The shared lock is the other half of `wait_for_commands`.
+_LOAD = sa.text(
+    _SELECT.format(locking="FOR UPDATE", guard=f"pg_advisory_xact_lock_shared({_ROUTING})")
+)
+_READ = sa.text(_SELECT.format(locking="", guard="ntf.require_format(i.format)"))
 
 _COPIES = (
     "state",
@@ -132,13 +140,14 @@ def parse_chain(text: str | None) -> Chain:
 
 
 async def load(
-    tx: Tx, request_type: str, subject: str, command_id: str | None = None
+    tx: Tx, request_type: str, subject: str, command_id: str | None = None, *, lock: bool = True
 ) -> Loaded | None:
-    """Locks the instance's row. None means that the request type is not registered."""
+    """None means that the request type is not registered."""
     today = tx.now.astimezone(tx.settings.zone).date()
     key = {"request_type": request_type, "subject": subject}
-    await tx.execute(_LOCK, key | {"workflow": f"{tx.tenant}/{request_type}/{subject}"})
-    row = await tx.first(_LOAD, {**key, "command_id": command_id, "today": today})
+    if lock:
+        await tx.execute(_LOCK, key | {"workflow": f"{tx.tenant}/{request_type}/{subject}"})
+    row = await tx.first(_LOAD if lock else _READ, key | {"command_id": command_id, "today": today})
     if row is None:
         return None
     return Loaded(
@@ -160,7 +169,7 @@ async def load(
 
 async def wait_for_commands(tx: Tx) -> None:
     """Returns once every command that may have read the directory before now has been saved."""
-    await tx.lock("routing")
+    await tx.execute(_WAIT_FOR_COMMANDS)
 
 
 async def save(

@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 Row = sa.Row[*tuple[Any, ...]]
 Params = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
-# Lost connection, rollback by deadlock, no resources, lock timeout, shutdown.
-_PASSING_FAULTS = ("08", "40", "53", "55P03", "57P")
+# Lost connection, idle for too long, rollback by deadlock, no resources, lock timeout, shutdown.
+_PASSING_FAULTS = ("08", "25P03", "40", "53", "55P03", "57P")
 # The latest format of an instance's state that this release knows. PostgreSQL lets a transaction
 # lock no instance of a later one.
 STATE_FORMAT = 2
@@ -177,7 +177,7 @@ def _translated_errors() -> Iterator[None]:
         yield
     except sa.exc.TimeoutError as error:
         raise Unavailable("PostgreSQL is busy. Try again.") from error
-    except sa.exc.OperationalError as error:
+    except (sa.exc.OperationalError, sa.exc.InternalError) as error:
         state = getattr(error.orig, "sqlstate", None)
         if state is None or state.startswith(_PASSING_FAULTS):
             raise Unavailable("PostgreSQL is not available. Try again.") from error

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+import sqlalchemy as sa
 from google.protobuf.empty_pb2 import Empty
 from temporalio.api.common.v1 import Payload
 from temporalio.client import WorkflowFailureError, WorkflowUpdateFailedError
@@ -247,6 +248,7 @@ async def test_signals_that_wait_go_along_when_a_run_continues_as_new(desk):
     async with desk.org.tx() as tx:
         # Holds the activity up, so that the queue is long when the history is.
         await Engine(tx, "leave", leave["subject"]).tick()
+        await tx.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
         for _ in range(12):
             await workflow.signal("refresh", "x" * 450_000)
         await workflow.signal("approve", {"actor": "pia"})

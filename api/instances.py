@@ -104,8 +104,10 @@ def _move_route(move: Move) -> None:
         instance_id: UUID, actions: ApprovalActions, etag: IfMatch, body: MoveBody | None = None
     ) -> InstanceView:
         unchanged = partial(etag.check, editable=editables.instance(instance_id))
-        said = dict(body or MoveBody(), precondition=unchanged if etag.given else None)
-        return etag.sent_with(await actions.move(instance_id, move, **said))
+        precondition = unchanged if etag.given else None
+        said = dict(body or MoveBody())
+        moved = await actions.move(instance_id, move, precondition=precondition, **said)
+        return etag.sent_with(moved)
 
 
 _move_route("edit")

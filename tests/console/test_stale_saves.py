@@ -255,6 +255,21 @@ async def test_a_secret_that_was_typed_is_asked_for_again(owner, things, desk, p
     assert "hunter2" not in page.text
 
 
+async def test_an_account_that_was_moved_keeps_its_form(owner, things, desk):
+    page = f"{ADMIN}/channels/EMAIL/providers/smtp"
+    tab = await Tab.open(owner, f"{page}?name=smtp", f"{ACCOUNT}host")
+    spare = {"providers.0.name": "spare", f"{ACCOUNT}port": "2600"}
+    await owner.submit(page, {n: v for n, v in tab.fields.items() if n[0] != "_"} | spare)
+    await owner.submit(f"{page}?name=spare", {"_promote": ""})
+
+    assert 'aria-invalid="true"' in (await tab.save({f"{ACCOUNT}port": "many"})).text
+    assert tab[f"{ACCOUNT}port"] == "many"
+    await tab.save({f"{ACCOUNT}port": "2700"})
+    accounts = ok(await desk.call("omar", "GET", "/channels/EMAIL"))["providers"]
+    ports = [(account["name"], account["settings"]["port"]) for account in accounts]
+    assert ports == [("spare", 2600), ("smtp", 2700)]
+
+
 async def test_two_tabs_in_a_browser(browse, desk):
     first, second = await browse("ada"), await browse("ada", phone=True)
     for page in (first, second):

@@ -128,8 +128,8 @@ async def edit_account(
                     accounts = accounts[at : at + 1] + accounts[:at] + accounts[at + 1 :]
                 else:
                     posted = part(form.data(), "providers")
-                    typed = {"name": name, "pace": {}} | part(posted, next(iter(posted), ""))
-                    accounts[at : at + 1] = [typed | {"provider": provider}]
+                    typed = {"pace": {}, **part(posted, next(iter(posted), ""))}
+                    accounts[at : at + 1] = [{"name": name, **typed, "provider": provider}]
                 return await _put(visit, tx, channel, {"providers": accounts})
     view = await _get(visit, channel)
     at = _place_of(name, _own_accounts(view))

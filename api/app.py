@@ -4,7 +4,14 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
-from api import (
+from api import health, unsubscribe
+from api.console.app import mount_console
+from api.middleware.access_log import AccessLog
+from api.middleware.idempotency import Idempotency
+from api.middleware.limits import Limits
+from api.openapi import describe_conventions
+from api.problems import answer_errors_as_problems
+from api.v1 import (
     access,
     callbacks,
     channels,
@@ -12,7 +19,6 @@ from api import (
     deliveries,
     devices,
     directory,
-    health,
     instances,
     notice_setup,
     notification_requests,
@@ -21,16 +27,9 @@ from api import (
     sign_in,
     submissions,
     tasks,
-    unsubscribe,
     webhooks,
     workflows,
 )
-from api.access_log import AccessLog
-from api.console.app import mount_console
-from api.idempotency import Idempotency
-from api.limits import Limits
-from api.openapi import describe_conventions
-from api.problems import answer_errors_as_problems
 from ntf.runtime import Runtime
 
 PREFIX = "/v1/ntf"

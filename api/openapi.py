@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 
 from api import etags
-from api.idempotency import HEADER, MAX_KEY_LENGTH
+from api.middleware.idempotency import HEADER, MAX_KEY_LENGTH
 
 _TEXT = {"type": "string"}
 _PROBLEM = {

@@ -11,11 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.console import (
-    admin,
+from api.console import admin, navigation
+from api.console.pages import (
     decide,
     delegations,
-    navigation,
     notifications,
     people,
     preferences,

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from api.app import create_app
-from api.limits import MAX_BODY_BYTES, CallRate
+from api.middleware.limits import MAX_BODY_BYTES, CallRate
 from ntf.errors import RateLimited
 from ntf.runtime import open_runtime
 from tests.support.org import Org

@@ -7,8 +7,8 @@ from playwright.async_api import expect
 from starlette.datastructures import FormData
 from temporalio.exceptions import ApplicationError
 
-from api.console.admin.chain_drafts import read_draft, reshape
-from api.console.admin.chain_words import differences
+from api.console.admin.approvals.drafts import read_draft, reshape
+from api.console.admin.approvals.sentences import differences
 from api.console.admin.nesting import flat
 from api.console.forms import Form
 from ntf.approvals.chains import Chain, Step

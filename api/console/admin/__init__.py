@@ -1,22 +1,9 @@
 """The screens of HR admins and org owners, under /console/admin."""
 
-from api.console.admin import (
-    attention,
-    calendars,
-    chains,
-    channels,
-    designer,
-    history,
-    imports,
-    keys,
-    people,
-    reports,
-    settings,
-    subscriptions,
-    units,
-    webhooks,
-    wording,
-)
+from api.console.admin import keys, reports, settings
+from api.console.admin.approvals import attention, chains, designer
+from api.console.admin.directory import calendars, imports, people, units
+from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
 from api.console.language import N_
 from api.console.navigation import Place, Section
 from ntf.access.permissions import Permission

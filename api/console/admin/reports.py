@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 from babel import numbers, units
 from fastapi import APIRouter, Response
 
-from api.console import stories
+from api.console import request_details
 from api.console.admin import charts
 from api.console.visits import PersonVisit, Visit
 from api.downloads import csv_download
@@ -51,7 +51,7 @@ async def _page(visit: PersonVisit, name: str, period: Period, **values: Any) ->
         return "—" if rate is None else numbers.format_percent(rate, "#,##0.#%", locale)
 
     async with visit.tx() as tx:
-        types = {key: type.label for key, type in (await stories.all_types(tx)).items()}
+        types = {key: type.label for key, type in (await request_details.all_types(tx)).items()}
     values |= {"period": period, "types": types, "length": length, "percent": percent}
     return await visit.render(f"admin/reports/{name}.html", current=name, **values)
 

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 
+from api.console.admin.directory.people import ZONES
 from api.console.admin.nesting import flat, part
-from api.console.admin.people import ZONES
 from api.console.editing import editing
 from api.console.visits import Visit
 from ntf import editables

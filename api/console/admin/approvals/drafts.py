@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from api.console.admin.finders import arguments_of, finder_of
+from api.console.admin.approvals.resolvers import arguments_of, finder_of
 from api.console.admin.nesting import listed, rows
 from ntf.approvals.chains import DEFAULT_CHAIN
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, Literal
 
-from api.console.admin import finders
+from api.console.admin.approvals import resolvers
 from api.console.admin.nesting import flat, part, rows
 from api.console.language import N_
 from api.console.visits import GuestVisit
@@ -31,8 +31,8 @@ CHOICES = {
         "APPROVE": N_("Approve automatically"),
         "REJECT": N_("Reject automatically"),
     },
-    "resolver": finders.RESOLVERS,
-    "escalate_to": finders.ESCALATIONS,
+    "resolver": resolvers.RESOLVERS,
+    "escalate_to": resolvers.ESCALATIONS,
 }
 LABELS = {
     "on_behalf_mode": N_("When filed on someone's behalf"),
@@ -73,7 +73,7 @@ def describe(visit: GuestVisit, values: Mapping[str, Any]) -> dict[str, str]:
         words[name] = visit.gettext("Yes") if typed[name] == "true" else visit.gettext("No")
 
     def who(row: Mapping[str, Any], choice: str, arguments: str) -> str:
-        return finders.in_words(visit, row.get(choice), part(row, arguments))
+        return resolvers.in_words(visit, row.get(choice), part(row, arguments))
 
     alternates = (who(row, "resolver", "resolver_args") for row in rows(values, "alternates"))
     return words | {
@@ -113,4 +113,4 @@ def _changed(
 
 def _named(step: Mapping[str, Any], field: str) -> list[str]:
     holder = {"resolver": "resolver_args", "escalate_to": "escalate_args"}.get(field, field)
-    return finders.people_in(flat({holder: step.get(holder)}))
+    return resolvers.people_in(flat({holder: step.get(holder)}))

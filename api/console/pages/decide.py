@@ -6,8 +6,8 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import stories
-from api.console.tasks import Verdict
+from api.console import request_details
+from api.console.pages.tasks import Verdict
 from api.console.visits import Guest, GuestVisit
 from ntf.access.permissions import Caller
 from ntf.approvals.actions import Actions
@@ -50,6 +50,8 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> 
         visit.names |= await names.names_of(tx, [person, task.closed_by, task.assignee, *task.via])
         # Once the task is not theirs to decide, the link no longer shows the request.
         story = (
-            await stories.load_story(visit, tx, caller, task.instance_id) if task.can_act else None
+            await request_details.load_story(visit, tx, caller, task.instance_id)
+            if task.can_act
+            else None
         )
     return visit.page("tasks/by_link.html", task=task, story=story, person=person, tenant=tenant)

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 from pydantic_core import from_json
 from starlette.datastructures import FormData
 
-from api.console import stories
-from api.console.admin import chain_words, dry_runs
-from api.console.admin.chain_drafts import read_draft, reshape
-from api.console.admin.finders import people_in
+from api.console import request_details
+from api.console.admin.approvals import dry_runs, sentences
+from api.console.admin.approvals.drafts import read_draft, reshape
+from api.console.admin.approvals.resolvers import people_in
 from api.console.admin.nesting import flat
 from api.console.context_fields import Field, fields_of, read_context
 from api.console.editing import editing
@@ -35,7 +35,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     workflow = await visit.call(versions.get_workflow, key)
     async with visit.tx() as tx:
         number, chain = await versions.chain_of(tx, key, version)
-        fields = fields_of(await stories.schema_of(tx, workflow))
+        fields = fields_of(await request_details.schema_of(tx, workflow))
     draft_number = number if number in workflow.drafts else None
     draft = _draft_of(chain, draft_number)
     form, shown = visit.form, _Results()
@@ -73,8 +73,8 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         route=shown.route,
         trial=shown.trial,
         findings_shown=_FINDINGS_SHOWN,
-        describe=partial(chain_words.describe, visit),
-        vocabulary=chain_words,
+        describe=partial(sentences.describe, visit),
+        vocabulary=sentences,
     )
 
 

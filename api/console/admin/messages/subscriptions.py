@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.console.admin import finders
+from api.console.admin.approvals import resolvers
 from api.console.admin.nesting import flat, listed, rows
 from api.console.editing import editing
 from api.console.language import N_
@@ -38,7 +38,7 @@ async def _labels(visit: PersonVisit) -> dict[str, str]:
 def _in_words(visit: PersonVisit, recipient: Recipient) -> str:
     if recipient.finder:
         arguments = recipient.finder.resolver_args.model_dump()
-        return finders.in_words(visit, recipient.resolver, arguments)
+        return resolvers.in_words(visit, recipient.resolver, arguments)
     if recipient.admins:
         return visit.translate(_KINDS["admins"])
     return recipient.field or recipient.role or visit.name(recipient.person)
@@ -56,7 +56,7 @@ def _fields(subscription: Subscription) -> dict[str, Any]:
 def _recipient(row: Mapping[str, Any]) -> dict[str, Any]:
     kind = str(row["kind"])
     if kind == "resolver":
-        return finders.finder_of(row)
+        return resolvers.finder_of(row)
     return {kind: True if kind == "admins" else row.get(kind, "")}
 
 
@@ -68,7 +68,7 @@ async def index(visit: Visit) -> Response:
     return await visit.render(
         "admin/notices/subscriptions.html",
         people=[row.get("person") for row in recipients]
-        + finders.people_in(flat({"recipients": recipients})),
+        + resolvers.people_in(flat({"recipients": recipients})),
         page=page,
         shipped=(await visit.call(subscriptions.list_subscriptions, ours)).items,
         labels=await _labels(visit),
@@ -112,5 +112,5 @@ async def edit(visit: Visit, id: str) -> Response:
         labels=labels,
         events=sorted(subscriptions.shipped_subscriptions()),
         kinds=_KINDS,
-        resolvers=finders.RESOLVERS,
+        resolvers=resolvers.RESOLVERS,
     )

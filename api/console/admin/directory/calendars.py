@@ -5,8 +5,8 @@ from typing import Any, get_args
 from babel.dates import get_day_names
 from fastapi import APIRouter, Response
 
-from api.console.admin.people import ZONES
-from api.console.admin.units import saved_note
+from api.console.admin.directory.people import ZONES
+from api.console.admin.directory.units import saved_note
 from api.console.editing import adding, editing
 from api.console.visits import Visit
 from ntf import editables

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from api.channels import ChannelName
 from api.deps import AppRuntime
+from api.v1.channels import ChannelName
 from ntf.channels import reports
 from ntf.channels.provider import Callback
 

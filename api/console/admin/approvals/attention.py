@@ -5,9 +5,9 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import requests
+from api.console.pages import requests
 from api.console.visits import PersonVisit, Visit, credentials
-from api.instances import InstanceQuery, export_instances
+from api.v1.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
 from ntf.approvals.instances import list_instances
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import stories
+from api.console import request_details
 from api.console.editing import editing
 from api.console.visits import Visit
 from ntf import editables
@@ -23,14 +23,14 @@ async def show(visit: Visit) -> Response:
     filters = visit.query(DelegationFilter)
     async with visit.tx() as tx:
         page = await delegations.list_delegations(tx, visit.caller, filters)
-        types = await stories.all_types(tx)
+        types = await request_details.all_types(tx)
     return await visit.render(
         "delegations.html",
         people=[person for item in page.items for person in (item.delegator, item.delegate)],
         page=page,
         filters=filters,
         initial=_initial,
-        labels=dict(stories.choices(types)),
+        labels=dict(request_details.choices(types)),
         for_anyone=visit.caller.can(Permission.DELEGATION_MANAGE),
     )
 

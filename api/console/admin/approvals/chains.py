@@ -7,8 +7,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic_core import from_json
 
-from api.console.admin import chain_words
-from api.console.admin.finders import people_in
+from api.console.admin.approvals import sentences
+from api.console.admin.approvals.resolvers import people_in
 from api.console.admin.nesting import flat
 from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
@@ -43,7 +43,7 @@ async def _draw(visit: PersonVisit, name: str, *chains: Chain, **values: Any) ->
     return await visit.render(
         f"admin/chains/{name}.html",
         people=named + values.pop("people", []),
-        describe=partial(chain_words.describe, visit),
+        describe=partial(sentences.describe, visit),
         **values,
     )
 
@@ -157,7 +157,7 @@ async def show_version(visit: Visit, key: str, number: int, against: int | None 
         later=later,
         others=[other.version for other in others if other.version != number],
         # A generator, so that it runs once the names are loaded.
-        differences=chain_words.differences(visit, base, version.chain),
+        differences=sentences.differences(visit, base, version.chain),
     )
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from api.console import stories
+from api.console import request_details
 from api.console.visits import HOME, GuestVisit, Visit, local_path
 from ntf.approvals.commands import Decision
 from ntf.approvals.inbox import TaskFilter, get_task, list_tasks
@@ -43,15 +43,21 @@ async def inbox(visit: Visit) -> Response:
         if filters != TaskFilter() or page.next_cursor:
             everything = await list_tasks(tx, visit.caller, TaskFilter(limit=200))
         teams = await names.departments_of(tx, {task.requester for task in everything.items})
-        types = await stories.all_types(tx)
-        schemas = await stories.schemas_of(tx, types, {task.request_type for task in page.items})
+        types = await request_details.all_types(tx)
+        schemas = await request_details.schemas_of(
+            tx, types, {task.request_type for task in page.items}
+        )
     present = {task.request_type for task in everything.items} | {filters.request_type}
     return await visit.render(
         "tasks/inbox.html",
         people=[
             person
             for task in page.items
-            for person in (task.requester, task.acting_for, *stories.counterpart_of(task.context))
+            for person in (
+                task.requester,
+                task.acting_for,
+                *request_details.counterpart_of(task.context),
+            )
         ],
         page=page,
         anything=bool(everything.items),
@@ -59,7 +65,9 @@ async def inbox(visit: Visit) -> Response:
             (key, type.label) for key, type in types.items() if key in present or page.next_cursor
         ],
         teams=[(team, team) for team in sorted({*teams, filters.team or ""} - {"", visit.me.id})],
-        summary=lambda task: stories.summary(visit, schemas[task.request_type], task.context),
+        summary=lambda task: request_details.summary(
+            visit, schemas[task.request_type], task.context
+        ),
     )
 
 
@@ -95,8 +103,10 @@ async def decide_many(visit: Visit) -> Response:
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
         task = await get_task(tx, visit.caller, id)
-        story = await stories.load_story(visit, tx, visit.caller, task.instance_id)
-        newer = not task.can_act and await stories.task_to_decide(tx, visit.caller, story.instance)
+        story = await request_details.load_story(visit, tx, visit.caller, task.instance_id)
+        newer = not task.can_act and await request_details.task_to_decide(
+            tx, visit.caller, story.instance
+        )
     return await visit.render(
         "tasks/task.html", people=[task.closed_by, *task.via], task=task, story=story, newer=newer
     )

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.deps import OPEN_SESSION, Credentials
-from api.limits import JSON_BODY, bearer_token
+from api.middleware.limits import JSON_BODY, bearer_token
 from api.problems import problem_for
 from ntf.access.idempotency import Answer, KeyedCall
 from ntf.errors import Invalid, NtfError, Unavailable

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import stories
+from api.console import request_details
 from api.console.context_fields import Field, as_typed, fields_of, read_context
 from api.console.editing import require_unchanged
 from api.console.visits import PersonVisit, Visit
@@ -31,7 +31,7 @@ async def _load(
     async with visit.tx() as tx:
         await raising.check_may_revise(tx, visit.caller, key)
         type = await request_types.find(tx, key)
-        schema = await stories.schema_of(tx, type)
+        schema = await request_details.schema_of(tx, type)
     fields = fields_of(schema, *contexts)
     # Many schemas name only what their chain reads, which leaves no room to explain.
     closed = {"additionalProperties", "unevaluatedProperties"} & {

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
-from api.instances import AssignBody
+from api.v1.instances import AssignBody
 from ntf.approvals import inbox
 from ntf.approvals.actions import BulkResult
 from ntf.approvals.commands import Decision

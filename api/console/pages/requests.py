@@ -5,7 +5,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import stories
+from api.console import request_details
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
 from ntf.approvals.instances import InstanceFilter, list_instances
@@ -21,25 +21,30 @@ async def mine(visit: Visit) -> Response:
     filters.mine = filters.mine is not False
     async with visit.tx() as tx:
         page = await list_instances(tx, visit.caller, filters)
-        types = await stories.all_types(tx)
-        schemas = await stories.schemas_of(tx, types, {item.request_type for item in page.items})
+        types = await request_details.all_types(tx)
+        schemas = await request_details.schemas_of(
+            tx, types, {item.request_type for item in page.items}
+        )
     people = [instance.requester for instance in page.items]
     people += [task.assignee for instance in page.items for task in instance.tasks]
     return await visit.render(
         "requests/list.html",
-        people=people + stories.counterpart_of(*(instance.context for instance in page.items)),
+        people=people
+        + request_details.counterpart_of(*(instance.context for instance in page.items)),
         page=page,
         filters=filters,
-        types=stories.choices(types),
-        summary=lambda item: stories.summary(visit, schemas[item.request_type], item.context),
+        types=request_details.choices(types),
+        summary=lambda item: request_details.summary(
+            visit, schemas[item.request_type], item.context
+        ),
     )
 
 
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
-        story = await stories.load_story(visit, tx, visit.caller, id)
-        to_decide = await stories.task_to_decide(tx, visit.caller, story.instance)
+        story = await request_details.load_story(visit, tx, visit.caller, id)
+        to_decide = await request_details.task_to_decide(tx, visit.caller, story.instance)
         of_a_leaver = (
             visit.caller.can(Permission.TENANT_MANAGE)
             and not (await get_person(tx, visit.caller, story.instance.requester)).active

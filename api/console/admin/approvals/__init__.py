@@ -1,0 +1,1 @@
+"""Request types, their chains, and requests that need an admin."""

@@ -10,10 +10,10 @@ from sqlalchemy.exc import IntegrityError
 from temporalio import activity
 
 from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
-from ntf.approvals.engine import Engine, Outcome, report_failure
-from ntf.approvals.progress import progress_of
 from ntf.approvals.rules.callbacks import needs_workflow
-from ntf.approvals.signals import OUTBOX_KIND, RELAY_AFTER, Signal
+from ntf.approvals.writing.engine import Engine, Outcome, report_failure
+from ntf.approvals.writing.progress import progress_of
+from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.errors import Invalid, NtfError, Unavailable
 from ntf.outbox.entries import enqueue
 from ntf.runtime import Runtime

@@ -1,8 +1,8 @@
 """Who consumes each kind of outbox entry."""
 
 from ntf.approvals import background as approvals
-from ntf.approvals import signals
 from ntf.approvals.delegations import DELEGATION_BEGINS
+from ntf.approvals.writing import signals
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED

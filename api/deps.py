@@ -10,8 +10,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ntf.access import tokens
 from ntf.access.permissions import Caller
-from ntf.approvals.actions import Actions
 from ntf.approvals.commands import Source
+from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.errors import NotFound, Unauthenticated
 from ntf.runtime import Runtime

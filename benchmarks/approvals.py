@@ -27,8 +27,8 @@ from benchmarks.installation import Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain
-from ntf.approvals.request_types import RequestTypeInput, put_request_type
-from ntf.approvals.versions import apply_chain
+from ntf.approvals.setup.request_types import RequestTypeInput, put_request_type
+from ntf.approvals.setup.versions import apply_chain
 from ntf.db.base import tenants
 from ntf.outbox.tables import outbox
 from ntf_client import handlers

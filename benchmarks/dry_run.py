@@ -9,8 +9,8 @@ import time
 
 from benchmarks.installation import Installation, installed
 from ntf.access.permissions import Caller
-from ntf.approvals import trials
 from ntf.approvals.chains import Chain
+from ntf.approvals.setup import previews
 from ntf.directory.tables import grants, people
 
 DRAFT = {
@@ -42,8 +42,8 @@ async def dry_run(ntf: Installation, size: int) -> None:
         await tx.execute(grants.insert(), held)
     async with ntf.runtime.db.tenant(tenant) as tx:
         began = time.perf_counter()
-        given = trials.DryRunInput(context={"days": 7}, chain=Chain.parse(DRAFT))
-        result = await trials.dry_run(tx, Caller.operator(tenant), "leave", given)
+        given = previews.DryRunInput(context={"days": 7}, chain=Chain.parse(DRAFT))
+        result = await previews.dry_run(tx, Caller.operator(tenant), "leave", given)
     print(
         f"Dry run of three steps over {result.people:,} people: {time.perf_counter() - began:.1f} s"
     )

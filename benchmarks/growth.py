@@ -16,7 +16,7 @@ import psycopg
 
 from benchmarks.installation import Installation, installed
 from ntf.access.permissions import Caller
-from ntf.approvals import inbox
+from ntf.approvals.reading import inbox
 from ntf.db import Tx
 from ntf.notices import centre
 

@@ -16,7 +16,7 @@ from benchmarks.approvals import TENANT, drained, many, new_request, set_up
 from benchmarks.installation import Installation, installed
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain
-from ntf.approvals.versions import apply_chain
+from ntf.approvals.setup.versions import apply_chain
 from ntf_client import Approvals
 
 TIMERS = 200

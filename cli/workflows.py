@@ -8,11 +8,11 @@ import typer
 
 from cli.common import TenantOption, in_tenant
 from ntf.access.permissions import Caller
-from ntf.approvals import request_types, trials, versions
 from ntf.approvals.chains import Chain
-from ntf.approvals.schedule import IfScheduled
-from ntf.approvals.trials import DryRun, DryRunInput, PreviewInput
-from ntf.approvals.versions import Definition, Published
+from ntf.approvals.setup import previews, request_types, versions
+from ntf.approvals.setup.previews import DryRun, DryRunInput, PreviewInput
+from ntf.approvals.setup.schedule import IfScheduled
+from ntf.approvals.setup.versions import Definition, Published
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.values import suggest
@@ -72,7 +72,7 @@ def preview(
     """Show where one person's request would go, and why."""
     key, trial = _trial(target, context, version)
     given = PreviewInput.parse(trial | {"requester": requester, "initiator": initiator})
-    route = in_tenant(tenant, lambda tx, caller: trials.preview_route(tx, caller, key, given))
+    route = in_tenant(tenant, lambda tx, caller: previews.preview_route(tx, caller, key, given))
     for step in route.steps:
         who = "BLOCKED" if step.blocked else ", ".join(step.approvers or step.automatic)
         typer.echo(f"{step.step}. {step.name}: {who or 'skipped'}\n   {step.reason}")
@@ -91,7 +91,7 @@ def dry_run(
     """Show who would be blocked, fall back or get other approvers if everyone filed."""
     key, trial = _trial(target, context, version)
     given = DryRunInput.parse(trial)
-    result = in_tenant(tenant, lambda tx, caller: trials.dry_run(tx, caller, key, given))
+    result = in_tenant(tenant, lambda tx, caller: previews.dry_run(tx, caller, key, given))
     typer.echo(result.model_dump_json(indent=2) if as_json else _summary(result))
 
 

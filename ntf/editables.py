@@ -10,11 +10,12 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import delegations, request_types, versions
+from ntf.approvals import delegations
 from ntf.approvals import tables as approvals
 from ntf.approvals.chains import Chain
-from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView
+from ntf.approvals.reading.instances import get_instance
+from ntf.approvals.setup import request_types, versions
 from ntf.channels import phones, setup
 from ntf.channels.models import ChannelView, Phone
 from ntf.channels.provider import Channel

@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import ADMIN_ROLES, Caller
-from ntf.approvals.versions import publish_shipped
+from ntf.approvals.setup.versions import publish_shipped
 from ntf.db import Database, Tx
 from ntf.db.base import tenants
 from ntf.directory.models import Email, PersonChange, Role

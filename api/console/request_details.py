@@ -10,14 +10,14 @@ from uuid import UUID
 from api.console.context_fields import Field, Schema, fields_of, shown
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
-from ntf.approvals import raising, request_types
-from ntf.approvals.inbox import TaskFilter, list_tasks
-from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
-from ntf.approvals.request_types import RequestType
+from ntf.approvals.reading.inbox import TaskFilter, list_tasks
+from ntf.approvals.reading.instances import get_instance
+from ntf.approvals.reading.seen import last_seen, note_seen
 from ntf.approvals.rules.preview import StepPreview
-from ntf.approvals.seen import last_seen, note_seen
-from ntf.approvals.trials import upcoming_steps
+from ntf.approvals.setup import raising, request_types
+from ntf.approvals.setup.previews import upcoming_steps
+from ntf.approvals.setup.request_types import RequestType
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid

@@ -22,8 +22,8 @@ from api.console.language import Formats, choose_locale, translations
 from api.console.templating import environment
 from api.deps import Credentials
 from ntf.access.permissions import Caller
-from ntf.approvals.actions import Actions
 from ntf.approvals.commands import Source
+from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Forbidden, Invalid, Unauthenticated

@@ -12,10 +12,10 @@ from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, Tenant
 from api.downloads import csv_download
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.approvals import instances
 from ntf.approvals.commands import Move, Start
-from ntf.approvals.instances import InstanceFilter
 from ntf.approvals.models import InstanceView
+from ntf.approvals.reading import instances
+from ntf.approvals.reading.instances import InstanceFilter
 from ntf.paging import Page
 from ntf.spreadsheets import to_csv
 from ntf.values import Comment, Data, Model, PersonId

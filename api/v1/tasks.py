@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
 from api.v1.instances import AssignBody
-from ntf.approvals import inbox
-from ntf.approvals.actions import BulkResult
 from ntf.approvals.commands import Decision
-from ntf.approvals.inbox import TaskFilter
 from ntf.approvals.models import InboxTask, InstanceView
+from ntf.approvals.reading import inbox
+from ntf.approvals.reading.inbox import TaskFilter
+from ntf.approvals.writing.actions import BulkResult
 from ntf.paging import Page
 from ntf.values import Comment, Model
 

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Query
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.approvals import raising, request_types, trials, versions
 from ntf.approvals.chains import Chain
-from ntf.approvals.raising import ListedType, TypeFilter
-from ntf.approvals.request_types import RequestType, RequestTypeInput
-from ntf.approvals.schedule import IfScheduled
-from ntf.approvals.trials import DryRun, DryRunInput, Preview, PreviewInput
-from ntf.approvals.versions import Version, Workflow
+from ntf.approvals.setup import previews, raising, request_types, versions
+from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
+from ntf.approvals.setup.raising import ListedType, TypeFilter
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
+from ntf.approvals.setup.schedule import IfScheduled
+from ntf.approvals.setup.versions import Version, Workflow
 from ntf.errors import Invalid
 from ntf.paging import Page, Paging
 from ntf.values import Key
@@ -149,10 +149,10 @@ async def cancel_version(key: Key, number: int, tx: TenantTx, caller: Authentica
 @router.post("/workflows/{key}/preview")
 async def preview(key: Key, body: PreviewInput, tx: TenantTx, caller: Authenticated) -> Preview:
     """Where one person's request would go, and why."""
-    return await trials.preview_route(tx, caller, key, body)
+    return await previews.preview_route(tx, caller, key, body)
 
 
 @router.post("/workflows/{key}/dry-run")
 async def dry_run(key: Key, body: DryRunInput, tx: TenantTx, caller: Authenticated) -> DryRun:
     """Who would be blocked, fall back, or get other approvers than today."""
-    return await trials.dry_run(tx, caller, key, body)
+    return await previews.dry_run(tx, caller, key, body)

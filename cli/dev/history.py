@@ -15,12 +15,13 @@ from pydantic import Field
 
 from ntf.access import issuing
 from ntf.access.permissions import Caller
-from ntf.approvals import background, delegations, request_types, versions
+from ntf.approvals import background, delegations
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.engine import Engine
 from ntf.approvals.rules.state import Instance
+from ntf.approvals.setup import request_types, versions
 from ntf.approvals.tables import chains
+from ntf.approvals.writing.engine import Engine
 from ntf.db import Tx
 from ntf.deliveries.models import WEBHOOK, Status
 from ntf.deliveries.tables import deliveries

@@ -9,16 +9,16 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.approvals import signals, store
 from ntf.approvals.commands import Start
 from ntf.approvals.delegations import revoke_those_of_leavers
-from ntf.approvals.engine import Engine
-from ntf.approvals.lookups import Scope, load_facts
-from ntf.approvals.raising import check_may_raise
 from ntf.approvals.rules import steps
-from ntf.approvals.rules.turn import Registration, Turn
-from ntf.approvals.signals import REFRESH
+from ntf.approvals.rules.change import Registration, Turn
+from ntf.approvals.setup.raising import check_may_raise
 from ntf.approvals.tables import delegations, instances
+from ntf.approvals.writing import signals, store
+from ntf.approvals.writing.engine import Engine
+from ntf.approvals.writing.lookups import Scope, load_facts
+from ntf.approvals.writing.signals import REFRESH
 from ntf.db import Tx
 from ntf.errors import NtfError
 from ntf.outbox.entries import Entry, emit, enqueue

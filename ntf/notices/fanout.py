@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from ntf import budget
 from ntf.access.permissions import ADMIN_ROLES
-from ntf.approvals.lookups import find_people
+from ntf.approvals.writing.lookups import find_people
 from ntf.conditions import evaluate
 from ntf.db import Tx
 from ntf.errors import Invalid

@@ -6,7 +6,7 @@ from itertools import chain
 from uuid import UUID
 
 from ntf import budget
-from ntf.approvals.lookups import open_task_ids
+from ntf.approvals.writing.lookups import open_task_ids
 from ntf.channels.provider import Channel
 from ntf.channels.reach import reach
 from ntf.db import Tx

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from api.app import PREFIX
 from ntf.access.permissions import SERVICE_ROLES
 from ntf.approvals.commands import Start
-from ntf.approvals.engine import Engine
+from ntf.approvals.writing.engine import Engine
 from ntf.channels.tables import suppressions
 from ntf.deliveries.tables import deliveries
 from ntf.ids import new_id

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from ntf.access.permissions import Caller
-from ntf.approvals import versions
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.engine import Engine
+from ntf.approvals.setup import versions
+from ntf.approvals.writing.engine import Engine
 from ntf.db.base import tenants
 from tests.support.desk import HR, MANAGER, holders, named, ok
 

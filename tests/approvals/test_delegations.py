@@ -2,11 +2,12 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from ntf.approvals import delegations, inbox
+from ntf.approvals import delegations
 from ntf.approvals.background import announce_delegations
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.engine import Engine
-from ntf.approvals.request_types import ensure_registered
+from ntf.approvals.reading import inbox
+from ntf.approvals.setup.request_types import ensure_registered
+from ntf.approvals.writing.engine import Engine
 from ntf.directory.tables import people
 from ntf.notices.tables import notices as notice_rows
 from ntf.outbox.entries import Entry

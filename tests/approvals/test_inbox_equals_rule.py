@@ -9,11 +9,13 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.approvals import delegations, inbox, versions
+from ntf.approvals import delegations
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.engine import Engine
-from ntf.approvals.store import STATE
+from ntf.approvals.reading import inbox
+from ntf.approvals.setup import versions
+from ntf.approvals.writing.engine import Engine
+from ntf.approvals.writing.store import STATE
 from ntf.db.base import tenants
 from ntf.directory.tables import people
 from ntf.errors import Invalid

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from ntf.approvals import request_types, versions
+from ntf.approvals.setup import request_types, versions
 from tests.support.cli import ntf
 from tests.support.desk import MANAGER, holders, ok
 

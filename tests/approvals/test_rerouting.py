@@ -5,8 +5,8 @@ import asyncio
 import sqlalchemy as sa
 
 from ntf.approvals.commands import Start
-from ntf.approvals.engine import Engine
 from ntf.approvals.rules import routing
+from ntf.approvals.writing.engine import Engine
 from ntf.outbox.tables import outbox
 from tests.support.desk import Desk, holders, named, ok
 

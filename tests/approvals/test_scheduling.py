@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from ntf.access.permissions import Caller
-from ntf.approvals import versions
 from ntf.approvals.chains import Chain
+from ntf.approvals.setup import versions
 from tests.support.cli import ntf
 from tests.support.desk import holders, named, ok
 

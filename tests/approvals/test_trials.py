@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from ntf.approvals.trials import upcoming_steps
+from ntf.approvals.setup.previews import upcoming_steps
 from tests.approvals.test_delegations import grant
 from tests.support.desk import MANAGER, holders, named, ok
 

@@ -12,9 +12,10 @@ from temporalio.client import WorkflowFailureError, WorkflowUpdateFailedError
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
-from ntf.approvals import background, engine
+from ntf.approvals import background
 from ntf.approvals.commands import Command
-from ntf.approvals.engine import Engine
+from ntf.approvals.writing import engine
+from ntf.approvals.writing.engine import Engine
 from ntf_client import Approvals, Refused
 from tests.support.desk import HR, MANAGER, holders, named, ok
 from tests.support.waiting import eventually

@@ -9,10 +9,10 @@ from temporalio.exceptions import ApplicationError
 
 from api.app import create_app
 from ntf import temporal
-from ntf.approvals import store
 from ntf.approvals.commands import Command, Source
-from ntf.approvals.engine import Engine
 from ntf.approvals.tables import instances
+from ntf.approvals.writing import store
+from ntf.approvals.writing.engine import Engine
 from ntf.db import migrate
 from ntf.db.engine import STATE_FORMAT
 from ntf.runtime import open_runtime

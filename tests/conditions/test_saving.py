@@ -3,7 +3,7 @@
 import pytest
 
 from ntf.access.permissions import Caller
-from ntf.approvals import versions
+from ntf.approvals.setup import versions
 from ntf.approvals.tables import request_types
 from ntf.errors import Invalid
 from tests.support.desk import MANAGER, Desk, holders, named, ok

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.engine import Engine
+from ntf.approvals.writing.engine import Engine
 from ntf.notices import planning
 from ntf.notices.subscriptions import shipped_subscriptions
 from ntf.outbox.tables import outbox

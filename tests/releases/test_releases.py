@@ -15,7 +15,7 @@ import worker
 from activities.upkeep import REPAIRS, for_every_tenant
 from api.app import create_app
 from ntf import temporal
-from ntf.approvals.request_types import all_types
+from ntf.approvals.setup.request_types import all_types
 from ntf.approvals.tables import request_types
 from ntf.config import Config
 from ntf.db import migrate

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from temporalio.worker import Worker
 
 from ntf.access.permissions import Caller
-from ntf.approvals.versions import publish_shipped
+from ntf.approvals.setup.versions import publish_shipped
 from ntf.outbox.tables import outbox
 from ntf_client import handlers
 from tests.support.waiting import eventually

@@ -6,11 +6,11 @@ from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import clock, requests
 from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules.change import Registration, Turn
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
 from ntf.approvals.rules.preview import Trial
 from ntf.approvals.rules.state import Instance
-from ntf.approvals.rules.turn import Registration, Turn
-from ntf.approvals.store import STATE
+from ntf.approvals.writing.store import STATE
 from ntf.ids import new_id
 from ntf.tenant_settings import TenantSettings
 from tests.support.org import MANAGERS, ROLES

@@ -10,9 +10,9 @@ from api.console import request_details
 from api.console.pages.tasks import Verdict
 from api.console.visits import Guest, GuestVisit
 from ntf.access.permissions import Caller
-from ntf.approvals.actions import Actions
 from ntf.approvals.commands import Source
-from ntf.approvals.inbox import get_task
+from ntf.approvals.reading.inbox import get_task
+from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import NotFound, Unauthenticated

@@ -12,12 +12,12 @@ from api.console.context_fields import Field, as_typed, fields_of, read_context
 from api.console.editing import require_unchanged
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
-from ntf.approvals import raising, request_types
 from ntf.approvals.commands import Start
-from ntf.approvals.instances import get_instance
 from ntf.approvals.models import InstanceView
-from ntf.approvals.request_types import RequestType, TypeStatus
-from ntf.approvals.trials import PreviewInput, preview_route
+from ntf.approvals.reading.instances import get_instance
+from ntf.approvals.setup import raising, request_types
+from ntf.approvals.setup.previews import PreviewInput, preview_route
+from ntf.approvals.setup.request_types import RequestType, TypeStatus
 from ntf.errors import Forbidden, Invalid
 
 router = APIRouter(prefix="/requests")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from api.console import request_details
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
-from ntf.approvals.instances import InstanceFilter, list_instances
+from ntf.approvals.reading.instances import InstanceFilter, list_instances
 from ntf.directory.people import get_person
 
 router = APIRouter(prefix="/requests")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from api.console import request_details
 from api.console.visits import HOME, GuestVisit, Visit, local_path
 from ntf.approvals.commands import Decision
-from ntf.approvals.inbox import TaskFilter, get_task, list_tasks
+from ntf.approvals.reading.inbox import TaskFilter, get_task, list_tasks
 from ntf.directory import names
 from ntf.errors import NotFound
 from ntf.values import Comment

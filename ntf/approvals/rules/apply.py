@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import decisions, repairs, requests, steps
-from ntf.approvals.rules.turn import Turn
+from ntf.approvals.rules.change import Turn
 from ntf.errors import Invalid
 
 _RULES: dict[str, Callable[[Turn, Command], None]] = {

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from ntf.approvals.rules import holds
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Instance, Kind, PendingCallback
-from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import HandlerName
 
 PATIENCE = timedelta(hours=1)

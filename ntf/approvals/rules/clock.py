@@ -4,8 +4,8 @@ from datetime import datetime
 
 from ntf.approvals.chains import MAX_SEATS
 from ntf.approvals.rules import callbacks, seats, steps
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Instance, Kind, Seat, TaskStatus
-from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import Status
 
 

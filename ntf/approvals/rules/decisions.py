@@ -4,8 +4,8 @@ from uuid import UUID
 
 from ntf.approvals.commands import Command, Source
 from ntf.approvals.rules import steps
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Instance, Kind, Seat, Task
-from ntf.approvals.rules.turn import Turn
 from ntf.errors import Conflict, Forbidden
 from ntf_client.payloads import Status
 

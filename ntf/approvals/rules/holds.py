@@ -1,7 +1,7 @@
 """Keeping a request from a module that took its type over after it was raised."""
 
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Hold, Kind
-from ntf.approvals.rules.turn import Turn
 
 _WHY = "Raised before the module took this type over"
 

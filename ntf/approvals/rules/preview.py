@@ -8,10 +8,10 @@ from uuid import UUID
 
 from ntf.approvals.chains import Chain
 from ntf.approvals.rules import seats, steps
+from ntf.approvals.rules.change import Registration, Turn
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Instance, Seat
-from ntf.approvals.rules.turn import Registration, Turn
 
 # A preview opens no task, so it needs no id, clock or handler.
 _NO_ID = UUID(int=0)

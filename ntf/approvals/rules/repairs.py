@@ -3,9 +3,9 @@
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import holds, seats
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.decisions import open_task
 from ntf.approvals.rules.state import Hold, Kind, PendingCallback, Seat
-from ntf.approvals.rules.turn import Turn
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf_client.payloads import Status
 

@@ -7,10 +7,10 @@ from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import steps
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Kind
-from ntf.approvals.rules.turn import Turn
 from ntf.budget import TooCostly
 from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.routing import Route
 from ntf.approvals.rules.state import Kind, Seat
-from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import Status
 
 

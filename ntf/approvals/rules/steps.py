@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ntf.approvals.commands import Source
 from ntf.approvals.rules import callbacks, seats
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Kind, Seat
-from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import HandlerName, Status
 
 _HANDLERS: dict[Status, HandlerName] = {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from ntf.approvals.rules.facts import Holding
-from ntf.approvals.store import STATE
+from ntf.approvals.writing.store import STATE
 from ntf.errors import NtfError
 from ntf.tenant_settings import TenantSettings
 from tests.support.previews import assert_preview_comes_true

@@ -9,7 +9,7 @@ from api.console.pages import requests
 from api.console.visits import PersonVisit, Visit, credentials
 from api.v1.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
-from ntf.approvals.instances import list_instances
+from ntf.approvals.reading.instances import list_instances
 
 router = APIRouter(prefix="/admin/attention")
 

@@ -14,11 +14,11 @@ from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from api.etags import etag_of
 from ntf import editables
-from ntf.approvals import raising, request_types, schedule, versions
 from ntf.approvals.chains import Chain
-from ntf.approvals.request_types import RequestType, RequestTypeInput, put_request_type
-from ntf.approvals.schedule import IfScheduled, Scheduled
-from ntf.approvals.versions import Version
+from ntf.approvals.setup import raising, request_types, schedule, versions
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, put_request_type
+from ntf.approvals.setup.schedule import IfScheduled, Scheduled
+from ntf.approvals.setup.versions import Version
 from ntf.db import Tx
 from ntf.errors import Conflict, Invalid
 from ntf.paging import Paging

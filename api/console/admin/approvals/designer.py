@@ -18,8 +18,8 @@ from api.console.forms import Form
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.approvals import trials, versions
 from ntf.approvals.chains import Chain
+from ntf.approvals.setup import previews, versions
 from ntf.directory.known import list_names
 from ntf.errors import Invalid
 
@@ -100,8 +100,8 @@ class _Results:
     """What trying the unsaved chain found, and the people whom that names."""
 
     def __init__(self) -> None:
-        self.route: trials.Preview | None = None
-        self.trial: trials.DryRun | None = None
+        self.route: previews.Preview | None = None
+        self.trial: previews.DryRun | None = None
         self.people: list[str] = []
 
     async def test(self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]) -> None:
@@ -109,7 +109,9 @@ class _Results:
             raise Invalid.field("requester", visit.gettext("Choose an employee."))
         parties = {name: visit.form.get(name) or None for name in ("requester", "initiator")}
         given = parties | {"chain": chain, "context": _context(visit, fields)}
-        self.route = await visit.call(trials.preview_route, key, trials.PreviewInput.parse(given))
+        self.route = await visit.call(
+            previews.preview_route, key, previews.PreviewInput.parse(given)
+        )
         for step in self.route.steps:
             self.people += [*step.approvers, *step.automatic, *step.left_out]
 
@@ -122,9 +124,9 @@ class _Results:
 
 async def _dry_run(
     visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
-) -> trials.DryRun:
-    given = trials.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
-    return await visit.call(trials.dry_run, key, given)
+) -> previews.DryRun:
+    given = previews.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
+    return await visit.call(previews.dry_run, key, given)
 
 
 def _context(visit: PersonVisit, fields: list[Field]) -> dict[str, Any]:

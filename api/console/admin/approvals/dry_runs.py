@@ -6,7 +6,7 @@ from fastapi import Response
 
 from api.console.visits import PersonVisit
 from api.downloads import csv_download
-from ntf.approvals.trials import DryRun
+from ntf.approvals.setup.previews import DryRun
 from ntf.directory import names
 from ntf.spreadsheets import to_csv
 

@@ -13,7 +13,7 @@ from api.console.forms import Form
 from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.approvals.instances import get_instance
+from ntf.approvals.reading.instances import get_instance
 from ntf.directory import known, people, respelling
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased

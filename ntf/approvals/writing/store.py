@@ -11,9 +11,9 @@ from pydantic_core import to_json
 
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
 from ntf.approvals.rules import callbacks
+from ntf.approvals.rules.change import Registration, Turn
 from ntf.approvals.rules.state import Instance
-from ntf.approvals.rules.turn import Registration, Turn
-from ntf.approvals.signals import OUTBOX_KIND, RELAY_AFTER, Signal
+from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
 from ntf.ids import new_id
 from ntf.outbox.entries import EVENT

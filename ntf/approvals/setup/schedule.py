@@ -9,9 +9,9 @@ from sqlalchemy.dialects.postgresql import distinct_on
 
 from ntf.access import audit
 from ntf.access.permissions import Caller
-from ntf.approvals import request_types
-from ntf.approvals.store import IN_FORCE
+from ntf.approvals.setup import request_types
 from ntf.approvals.tables import chains
+from ntf.approvals.writing.store import IN_FORCE
 from ntf.db import Tx
 
 # What to do with the scheduled versions that would replace the one being published.

@@ -13,9 +13,9 @@ from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
-from ntf.approvals.signals import REFRESH
-from ntf.approvals.store import IN_FORCE, TAKEN_OVER
 from ntf.approvals.tables import request_types
+from ntf.approvals.writing.signals import REFRESH
+from ntf.approvals.writing.store import IN_FORCE, TAKEN_OVER
 from ntf.conditions import InvalidCondition, UnknownChoice
 from ntf.db import Tx
 from ntf.db.engine import Row

@@ -4,8 +4,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from ntf.access.permissions import ADMIN_ROLES, Caller, Permission
-from ntf.approvals import request_types
-from ntf.approvals.request_types import RequestType, TypeStatus
+from ntf.approvals.setup import request_types
+from ntf.approvals.setup.request_types import RequestType, TypeStatus
 from ntf.db import Tx
 from ntf.directory.tables import grants
 from ntf.errors import Forbidden

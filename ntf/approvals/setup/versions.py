@@ -12,11 +12,11 @@ import definitions
 from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import request_types as types
-from ntf.approvals import schedule
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
-from ntf.approvals.request_types import RequestType, RequestTypeInput, today
-from ntf.approvals.schedule import IfScheduled, Scheduled
+from ntf.approvals.setup import request_types as types
+from ntf.approvals.setup import schedule
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, today
+from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.tables import chains
 from ntf.db import Tx
 from ntf.db.engine import Row

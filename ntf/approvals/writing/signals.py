@@ -19,8 +19,8 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ntf.approvals.commands import DECISIONS, Command
-from ntf.approvals.progress import standing
-from ntf.approvals.rules.turn import Turn
+from ntf.approvals.rules.change import Turn
+from ntf.approvals.writing.progress import standing
 from ntf.db import Tx
 from ntf.errors import Unavailable
 from ntf.ids import new_id

@@ -12,15 +12,15 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import store
 from ntf.approvals.commands import Command, Decision, Move, Source, Start
-from ntf.approvals.engine import Engine, Outcome, report_failure
-from ntf.approvals.instances import view_instance
 from ntf.approvals.models import InstanceView
-from ntf.approvals.raising import check_may_raise, check_may_revise
+from ntf.approvals.reading.instances import view_instance
+from ntf.approvals.reading.visibility import MAY_READ, WITH_SIGHT, viewer
 from ntf.approvals.rules.apply import check_complete
-from ntf.approvals.sight import MAY_READ, WITH_SIGHT, viewer
-from ntf.approvals.signals import Signal, Signaller
+from ntf.approvals.setup.raising import check_may_raise, check_may_revise
+from ntf.approvals.writing import store
+from ntf.approvals.writing.engine import Engine, Outcome, report_failure
+from ntf.approvals.writing.signals import Signal, Signaller
 from ntf.db import Tx
 from ntf.errors import Forbidden, NotFound, NtfError, Unavailable, from_json
 from ntf.ids import new_id

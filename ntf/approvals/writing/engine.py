@@ -11,18 +11,18 @@ import sqlalchemy as sa
 from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller
-from ntf.approvals import store
 from ntf.approvals.commands import Command, Source, Start
-from ntf.approvals.lookups import Scope, load_facts
 from ntf.approvals.rules import callbacks, clock, requests
 from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.decisions import TaskClosed
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.state import Instance, Kind
-from ntf.approvals.rules.turn import Turn
-from ntf.approvals.signals import Signal
-from ntf.approvals.store import Loaded, Receipt
 from ntf.approvals.tables import request_types, tasks, timeline
+from ntf.approvals.writing import store
+from ntf.approvals.writing.lookups import Scope, load_facts
+from ntf.approvals.writing.signals import Signal
+from ntf.approvals.writing.store import Loaded, Receipt
 from ntf.db import Database, Tx
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.models import HandlerView, InstanceView
+from ntf.approvals.reading.visibility import MAY_READ, WITH_SIGHT, viewer
 from ntf.approvals.rules.state import Instance
-from ntf.approvals.sight import MAY_READ, WITH_SIGHT, viewer
-from ntf.approvals.store import STATE
+from ntf.approvals.writing.store import STATE
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import NotFound

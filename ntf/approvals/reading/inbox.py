@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InboxTask
-from ntf.approvals.sight import ACTIONABLE, MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.reading.visibility import ACTIONABLE, MAY_READ, WITH_SIGHT, viewer
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import NotFound

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ntf.approvals.rules import callbacks, clock
+from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.state import Instance
-from ntf.approvals.rules.turn import Turn
 from ntf_client.payloads import Attention, Callback, Status
 from workflows.approval import Progress
 

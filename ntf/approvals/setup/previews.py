@@ -10,14 +10,15 @@ from pydantic import BaseModel, Field
 
 from ntf import budget
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import raising, request_types, store, versions
 from ntf.approvals.chains import Chain
-from ntf.approvals.instances import get_instance
-from ntf.approvals.lookups import Scope, load_facts
+from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import StepPreview, Trial, steps_ahead
 from ntf.approvals.rules.requests import check_fit, check_parties
+from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.tables import instances
+from ntf.approvals.writing import store
+from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.db import Tx
 from ntf.directory.tables import people
 from ntf.errors import Invalid, NotFound

@@ -1,0 +1,1 @@
+"""Instances and tasks, for whoever may see them."""

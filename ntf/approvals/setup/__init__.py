@@ -1,0 +1,1 @@
+"""Request types and the versions of their chains."""

@@ -1,0 +1,1 @@
+"""The one write path: lock, apply the rules, save, and tell the workflow."""

@@ -7,7 +7,8 @@ from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
 from ntf.erasure import histories
-from ntf.notices import fanout, holds, intake
+from ntf.notices.intake import fanout, submitted
+from ntf.notices.planning import holds
 from ntf.notices.sending import progress
 from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
@@ -24,7 +25,7 @@ CONSUMERS: dict[str, list[Consumer]] = {
     signals.OUTBOX_KIND: [signals.relay],
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
-    intake.OUTBOX_KIND: [intake.consume_requests],
+    submitted.OUTBOX_KIND: [submitted.consume_requests],
     TIMING_CHANGED: [holds.follow_changes],
     progress.OUTBOX_KIND: [progress.note_reports],
     histories.OUTBOX_KIND: [histories.delete_histories],

@@ -16,7 +16,7 @@ from ntf.channels.models import AccountView, ChannelView, Phone
 from ntf.db import Tx
 from ntf.editables import Editable
 from ntf.errors import Stale
-from ntf.notices.overrides import Override, SavedOverride
+from ntf.notices.types.overrides import Override, SavedOverride
 from ntf.webhooks.models import Endpoint, EndpointChange
 
 T = TypeVar("T")

@@ -25,10 +25,10 @@ import uvloop
 from benchmarks import sinks
 from benchmarks.installation import STAFF, Installation, installed
 from ntf.access.permissions import Caller
-from ntf.notices import catalog
-from ntf.notices.definitions import NoticeType
 from ntf.notices.sending.content import Content
 from ntf.notices.sending.emails import lay_out
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import NoticeType
 
 CONNECTIONS = 8  # As many as NTF's SMTP provider opens.
 SENDER = "ntf@example.com"

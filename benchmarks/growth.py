@@ -18,7 +18,7 @@ from benchmarks.installation import Installation, installed
 from ntf.access.permissions import Caller
 from ntf.approvals.reading import inbox
 from ntf.db import Tx
-from ntf.notices import centre
+from ntf.notices.centre import items
 
 TENANT = "acme"
 SMALL = 10_000
@@ -77,7 +77,7 @@ async def read_inbox(tx: Tx, caller: Caller) -> None:
 
 
 async def read_notices(tx: Tx, caller: Caller, *, unread: bool) -> None:
-    page = await centre.list_notices(tx, caller, centre.NoticeFilter(unread=unread))
+    page = await items.list_notices(tx, caller, items.NoticeFilter(unread=unread))
     assert page.items and page.unread_count
 
 

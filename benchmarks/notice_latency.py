@@ -20,8 +20,8 @@ from psycopg.types.json import Jsonb
 from benchmarks.installation import Installation, installed
 from ntf.access import tokens
 from ntf.access.permissions import Caller
-from ntf.notices import catalog
-from ntf.notices.definitions import NoticeType
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import NoticeType
 
 WARM_UP = 3
 MENTION = NoticeType.parse(

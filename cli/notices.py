@@ -9,7 +9,7 @@ from cli.common import in_tenant
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.errors import NtfError
-from ntf.notices import catalog
+from ntf.notices.types import catalog
 from ntf.tenant_settings import SYSTEM_TENANT
 
 app = typer.Typer(help="Declare notice types.", no_args_is_help=True)

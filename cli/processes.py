@@ -21,7 +21,7 @@ from ntf.channels.accounts import default_accounts
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.errors import Invalid, NtfError, Unavailable
-from ntf.notices.stream import Watchers
+from ntf.notices.centre.stream import Watchers
 from ntf.observability.logs import configure_logs
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime

@@ -27,10 +27,11 @@ from ntf.directory.models import Person
 from ntf.directory.settings import get_settings
 from ntf.directory.units import U, Units
 from ntf.errors import NotFound
-from ntf.notices import catalog, overrides, subscriptions
 from ntf.notices import tables as notices
+from ntf.notices.centre.preferences import get_preferences
+from ntf.notices.intake import subscriptions
 from ntf.notices.models import Preferences
-from ntf.notices.preferences import get_preferences
+from ntf.notices.types import catalog, overrides
 from ntf.runtime import Runtime
 from ntf.sign_in import providers
 from ntf.sign_in import tables as sign_in

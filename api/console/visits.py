@@ -27,7 +27,7 @@ from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Forbidden, Invalid, Unauthenticated
-from ntf.notices.centre import unread_count
+from ntf.notices.centre.items import unread_count
 from ntf.runtime import Runtime
 from ntf.sign_in import sessions
 

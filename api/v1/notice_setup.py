@@ -7,9 +7,16 @@ from fastapi import APIRouter, Query
 from api.deps import AppRuntime, Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.notices import overrides, subscriptions
-from ntf.notices.overrides import Override, OverrideFilter, Preview, PreviewRequest, SavedOverride
-from ntf.notices.subscriptions import NewSubscription, Subscription, SubscriptionFilter
+from ntf.notices.intake import subscriptions
+from ntf.notices.intake.subscriptions import NewSubscription, Subscription, SubscriptionFilter
+from ntf.notices.types import overrides
+from ntf.notices.types.overrides import (
+    Override,
+    OverrideFilter,
+    Preview,
+    PreviewRequest,
+    SavedOverride,
+)
 from ntf.paging import Page
 
 router = APIRouter(tags=["notice set-up"])

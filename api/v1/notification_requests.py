@@ -9,11 +9,12 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.errors import Invalid
-from ntf.notices import catalog, requests
-from ntf.notices.catalog import TypeView
-from ntf.notices.definitions import NoticeType
+from ntf.notices.intake import requests
+from ntf.notices.intake.requests import Receipt, RequestFilter, RequestView
 from ntf.notices.models import CancelRequest, NoticeRequest
-from ntf.notices.requests import Receipt, RequestFilter, RequestView
+from ntf.notices.types import catalog
+from ntf.notices.types.catalog import TypeView
+from ntf.notices.types.definitions import NoticeType
 from ntf.paging import Page, Paging
 from ntf.values import Key
 

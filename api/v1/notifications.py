@@ -9,11 +9,11 @@ from fastapi.responses import StreamingResponse
 from api.deps import Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.notices import centre, explanations, preferences, stream
-from ntf.notices.centre import ActionResult, Notice, NoticeFilter, NoticePage, ReadAll
-from ntf.notices.explanations import Explanation
+from ntf.notices.centre import explanations, items, preferences, stream
+from ntf.notices.centre.explanations import Explanation
+from ntf.notices.centre.items import ActionResult, Notice, NoticeFilter, NoticePage, ReadAll
+from ntf.notices.centre.preferences import TypeChoices
 from ntf.notices.models import Preferences
-from ntf.notices.preferences import TypeChoices
 from ntf.paging import Page
 
 router = APIRouter(tags=["notification centre"])
@@ -23,7 +23,7 @@ router = APIRouter(tags=["notification centre"])
 async def list_notifications(
     tx: TenantTx, caller: Authenticated, filter: Annotated[NoticeFilter, Query()]
 ) -> NoticePage:
-    return await centre.list_notices(tx, caller, filter)
+    return await items.list_notices(tx, caller, filter)
 
 
 @router.get(
@@ -41,37 +41,37 @@ async def stream_notifications(
 
 @router.post("/notifications/read-all")
 async def read_all(tx: TenantTx, caller: Authenticated) -> ReadAll:
-    return await centre.read_all(tx, caller)
+    return await items.read_all(tx, caller)
 
 
 @router.get("/notifications/{id}")
 async def get_notification(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
-    return await centre.get_notice(tx, caller, id)
+    return await items.get_notice(tx, caller, id)
 
 
 @router.post("/notifications/{id}/read")
 async def mark_read(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
-    return await centre.mark(tx, caller, id, "read")
+    return await items.mark(tx, caller, id, "read")
 
 
 @router.post("/notifications/{id}/unread")
 async def mark_unread(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
-    return await centre.mark(tx, caller, id, "unread")
+    return await items.mark(tx, caller, id, "unread")
 
 
 @router.post("/notifications/{id}/archive")
 async def archive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
-    return await centre.mark(tx, caller, id, "archive")
+    return await items.mark(tx, caller, id, "archive")
 
 
 @router.post("/notifications/{id}/unarchive")
 async def unarchive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
-    return await centre.mark(tx, caller, id, "unarchive")
+    return await items.mark(tx, caller, id, "unarchive")
 
 
 @router.post("/notifications/{id}/actions/{key}")
 async def use_action(tx: TenantTx, caller: Authenticated, id: UUID, key: str) -> ActionResult:
-    return await centre.use_action(tx, caller, id, key)
+    return await items.use_action(tx, caller, id, key)
 
 
 @router.get("/notifications/{id}/explanation")

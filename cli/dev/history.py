@@ -27,8 +27,8 @@ from ntf.deliveries.models import WEBHOOK, Status
 from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import grants, people
 from ntf.ids import new_id
-from ntf.notices.fanout import consume_events
-from ntf.notices.subscriptions import NewSubscription, create_subscription
+from ntf.notices.intake.fanout import consume_events
+from ntf.notices.intake.subscriptions import NewSubscription, create_subscription
 from ntf.outbox.entries import EVENT, Entry, Event
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime

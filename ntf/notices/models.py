@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field, field_validator
 
 from ntf.channels.provider import Channel
-from ntf.notices.definitions import Category, NoticeType
+from ntf.notices.types.definitions import Category, NoticeType
 from ntf.tenant_settings import QuietHours
 from ntf.values import Data, Instant, Key, Model, Name, PersonId, Subject
 

@@ -10,7 +10,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.deliveries import queue
-from ntf.notices.fanout import OWN_EVENTS
+from ntf.notices.intake.fanout import OWN_EVENTS
 from ntf.runtime import Runtime
 
 BATCH = 2000

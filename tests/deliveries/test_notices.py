@@ -12,9 +12,10 @@ from ntf.deliveries import queue
 from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import people
 from ntf.ids import new_id
-from ntf.notices import catalog, preferences
+from ntf.notices.centre import preferences
 from ntf.notices.sending.failures import FailureRates
 from ntf.notices.tables import NEVER, notices
+from ntf.notices.types import catalog
 from ntf.outbox.entries import emit
 from tests.support.deliveries import emitted, one_round, stored, to_the_end
 from tests.support.org import Org

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from ntf.approvals.commands import Command, Start
 from ntf.approvals.writing.engine import Engine
-from ntf.notices import planning
-from ntf.notices.subscriptions import shipped_subscriptions
+from ntf.notices.intake.subscriptions import shipped_subscriptions
+from ntf.notices.planning import planner
 from ntf.outbox.tables import outbox
 from tests.support.desk import HR, MANAGER, named
 from tests.support.desk import Desk as Approvals
@@ -105,7 +105,7 @@ async def test_a_task_that_closed_before_its_event_is_relayed_tells_nobody(desk,
 
 async def test_a_task_that_closes_while_its_notice_is_planned_leaves_none(desk, leave, monkeypatch):
     await leave.file(relay=False)
-    save, closing = planning.store.save, []
+    save, closing = planner.store.save, []
 
     async def blocked():
         async with desk.org.tx() as tx:
@@ -118,7 +118,7 @@ async def test_a_task_that_closes_while_its_notice_is_planned_leaves_none(desk, 
         await eventually(blocked)
         await save(*arguments)
 
-    monkeypatch.setattr(planning.store, "save", close_the_task_then_save)
+    monkeypatch.setattr(planner.store, "save", close_the_task_then_save)
     await desk.relay()
     await closing[0]
 

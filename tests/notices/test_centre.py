@@ -8,7 +8,7 @@ import uvicorn
 
 from api.app import create_app
 from ntf.directory.tables import grants
-from ntf.notices.stream import Watchers
+from ntf.notices.centre.stream import Watchers
 from ntf.outbox.tables import outbox
 from ntf.runtime import open_runtime
 from tests.support.waiting import eventually

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ntf.notices import holds
-from ntf.notices.timing import next_digest
+from ntf.notices.planning import holds
+from ntf.notices.planning.timing import next_digest
 from tests.support.deliveries import one_round
 from tests.support.notices import Desk, channels
 from tests.support.sending import Scripted, use_providers

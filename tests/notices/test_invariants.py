@@ -14,7 +14,8 @@ from ntf.deliveries import claims
 from ntf.deliveries.models import Status
 from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import people
-from ntf.notices import requests, retention
+from ntf.notices import retention
+from ntf.notices.intake import requests
 from ntf.notices.models import NoticeRequest
 from ntf.notices.tables import notice_requests, notices
 from ntf.outbox.relay import Relay

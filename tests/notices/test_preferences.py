@@ -5,8 +5,9 @@ import pytest
 
 from ntf.channels.provider import Channel
 from ntf.errors import Invalid
-from ntf.notices import preferences, rechecks
+from ntf.notices.centre import preferences
 from ntf.notices.models import Preferences
+from ntf.notices.sending import rechecks
 from tests.support.notices import channels, codes
 
 EVERYWHERE = {"supported": ["EMAIL", "PUSH"]}

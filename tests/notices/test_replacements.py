@@ -6,7 +6,7 @@ from itertools import permutations
 
 import pytest
 
-from ntf.notices import replacements
+from ntf.notices.planning import replacements
 from tests.support.notices import codes
 
 CANCEL = "cancel "

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 import yaml
 
 from ntf.errors import NtfError
-from ntf.notices.catalog import read_types
 from ntf.notices.tables import notice_requests
+from ntf.notices.types.catalog import read_types
 from tests.support.cli import ntf
 from tests.support.notices import codes, definition, english, schema
 

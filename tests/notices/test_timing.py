@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ntf.notices.timing import next_digest, quiet_until
+from ntf.notices.planning.timing import next_digest, quiet_until
 from ntf.tenant_settings import QuietHours
 
 NEW_YORK, PARIS = ZoneInfo("America/New_York"), ZoneInfo("Europe/Paris")

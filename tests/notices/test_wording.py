@@ -3,11 +3,12 @@
 import pytest
 
 from ntf.errors import Invalid
-from ntf.notices import catalog, proofing, wording
-from ntf.notices.definitions import NoticeType, Wording
-from ntf.notices.sandbox import Reader
-from ntf.notices.subscriptions import shipped_subscriptions
-from ntf.notices.wording import Named
+from ntf.notices.intake.subscriptions import shipped_subscriptions
+from ntf.notices.rendering import wording
+from ntf.notices.rendering.sandbox import Reader
+from ntf.notices.rendering.wording import Named
+from ntf.notices.types import catalog, validation
+from ntf.notices.types.definitions import NoticeType, Wording
 from tests.support.notices import definition, english, schema
 
 ALL_CHANNELS = {"supported": ["EMAIL", "PUSH", "SMS", "WHATSAPP"]}
@@ -15,7 +16,7 @@ ALL_CHANNELS = {"supported": ["EMAIL", "PUSH", "SMS", "WHATSAPP"]}
 
 def declared(**changes):
     type = NoticeType.parse(definition(channels=ALL_CHANNELS, **changes))
-    proofing.check_type(type)
+    validation.check_type(type)
     return type
 
 
@@ -180,7 +181,7 @@ def test_a_faulty_declaration_is_refused_naming_the_fault(changes, named):
 def test_shipped_types_pass_the_checks_and_speak_english_and_hindi():
     types = catalog.shipped_types()
     for type in types.values():
-        proofing.check_type(type)
+        validation.check_type(type)
         assert set(type.templates) == {"en", "hi"}
         assert type.delivery_requirement == "BEST_EFFORT"  # or a failed alert would raise another
     used = {rule.notice_type for rules in shipped_subscriptions().values() for rule in rules}

@@ -12,9 +12,9 @@ from ntf.access.permissions import Caller
 from ntf.db.base import tenants
 from ntf.deliveries.tables import deliveries
 from ntf.directory.tables import people
-from ntf.notices import catalog
-from ntf.notices.definitions import NoticeType
 from ntf.notices.tables import notice_requests, notices
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import NoticeType
 from ntf.outbox.entries import EVENT, enqueue
 from ntf.outbox.relay import Relay
 

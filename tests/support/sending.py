@@ -10,10 +10,10 @@ from ntf.channels.routes import Account
 from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery
 from ntf.ids import new_id
-from ntf.notices import catalog
-from ntf.notices.definitions import NoticeType
 from ntf.notices.sending.content import Content
 from ntf.notices.tables import notices
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import NoticeType
 
 
 class Scripted(Provider):

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from api.console.visits import Visit, credentials, local_path
-from ntf.notices import centre
-from ntf.notices.explanations import explain
-from ntf.notices.stream import open_stream
+from ntf.notices.centre import items
+from ntf.notices.centre.explanations import explain
+from ntf.notices.centre.stream import open_stream
 
 router = APIRouter(prefix="/notifications")
 
@@ -17,8 +17,8 @@ PAGE = "/console/notifications"
 
 @router.get("")
 async def show(visit: Visit) -> Response:
-    filter = visit.query(centre.NoticeFilter)
-    page = await visit.call(centre.list_notices, filter)
+    filter = visit.query(items.NoticeFilter)
+    page = await visit.call(items.list_notices, filter)
     return await visit.render("notifications/list.html", page=page, filter=filter)
 
 
@@ -31,7 +31,7 @@ async def stream(visit: Visit) -> Response:
 
 @router.post("/read-all")
 async def read_all(visit: Visit) -> Response:
-    await visit.call(centre.read_all)
+    await visit.call(items.read_all)
     return visit.redirect(PAGE)
 
 
@@ -43,7 +43,7 @@ async def detail(visit: Visit, id: UUID) -> Response:
 async def _detail(visit: Visit, id: UUID, onward: str | None = None) -> Response:
     return await visit.render(
         "notifications/detail.html",
-        notice=await visit.call(centre.get_notice, id),
+        notice=await visit.call(items.get_notice, id),
         explanation=await visit.call(explain, id),
         onward=onward,
     )
@@ -52,7 +52,7 @@ async def _detail(visit: Visit, id: UUID, onward: str | None = None) -> Response
 @router.post("/{id}/action")
 async def use_action(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        used = await visit.call(centre.use_action, id, visit.form.get("key"))
+        used = await visit.call(items.use_action, id, visit.form.get("key"))
         if used.url:  # Offered as a link, since a form may not be redirected to another site.
             return await _detail(visit, id, used.url)
         return visit.redirect(f"{PAGE}/{id}", visit.gettext("Done. It has been passed on."))
@@ -60,6 +60,6 @@ async def use_action(visit: Visit, id: UUID) -> Response:
 
 
 @router.post("/{id}/{how}")
-async def mark(visit: Visit, id: UUID, how: centre.Mark) -> Response:
-    await visit.call(centre.mark, id, how)
+async def mark(visit: Visit, id: UUID, how: items.Mark) -> Response:
+    await visit.call(items.mark, id, how)
     return visit.redirect(local_path(visit.form.get("_back"), PAGE))

@@ -12,8 +12,8 @@ from ntf import editables
 from ntf.channels import devices, phones
 from ntf.channels.models import Phone
 from ntf.db import Tx
+from ntf.notices.centre.preferences import get_preferences, list_choices, put_preferences
 from ntf.notices.models import Preferences
-from ntf.notices.preferences import get_preferences, list_choices, put_preferences
 from ntf.tenant_settings import QuietHours
 
 router = APIRouter(prefix="/preferences")

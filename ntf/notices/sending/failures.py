@@ -13,7 +13,7 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries.claims import Claimed
 from ntf.errors import Unavailable
-from ntf.notices import rechecks
+from ntf.notices.sending import rechecks
 from ntf.outbox.entries import EVENT, enqueue
 from ntf.runtime import Runtime
 from ntf.tenant_settings import SYSTEM_TENANT

@@ -8,7 +8,7 @@ from typing import Self
 from ntf.channels.provider import Channel, Message
 from ntf.db import Tx
 from ntf.deliveries.claims import Claimed
-from ntf.notices import centre
+from ntf.notices.centre import items
 from ntf.notices.sending import emails, unsubscribe
 from ntf.notices.sending.content import Content
 from ntf.runtime import Runtime
@@ -30,7 +30,7 @@ class Composer:
     async def load(
         cls, runtime: Runtime, tx: Tx, channel: Channel, people: Collection[str]
     ) -> Self:
-        unread = await centre.unread_counts(tx, people) if channel == Channel.PUSH else {}
+        unread = await items.unread_counts(tx, people) if channel == Channel.PUSH else {}
         return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread)
 
     def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:

@@ -15,8 +15,7 @@ from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.models import Status
 from ntf.deliveries.retries import Backoff
 from ntf.deliveries.rounds import Send
-from ntf.notices import rechecks
-from ntf.notices.sending import failover, failures
+from ntf.notices.sending import failover, failures, rechecks
 from ntf.notices.sending.messages import Composer
 from ntf.runtime import Runtime
 

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from ntf.channels.provider import Channel
 from ntf.directory.tables import people
 from ntf.errors import NotFound
-from ntf.notices import catalog, preferences
+from ntf.notices.centre import preferences
 from ntf.notices.sending.emails import templates
 from ntf.notices.sending.phrases import language_of, phrases
+from ntf.notices.types import catalog
 from ntf.runtime import Runtime
 
 _PURPOSE = "unsubscribe"

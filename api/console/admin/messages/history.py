@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from api.console.visits import Visit
 from ntf.deliveries import history
 from ntf.deliveries.models import HistoryFilter
-from ntf.notices import requests
+from ntf.notices.intake import requests
 from ntf.paging import Paging
 from ntf.submissions import parked
 

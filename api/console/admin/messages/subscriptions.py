@@ -13,8 +13,14 @@ from api.console.language import N_
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.directory.known import list_names
-from ntf.notices import catalog, subscriptions
-from ntf.notices.subscriptions import NewSubscription, Recipient, Subscription, SubscriptionFilter
+from ntf.notices.intake import subscriptions
+from ntf.notices.intake.subscriptions import (
+    NewSubscription,
+    Recipient,
+    Subscription,
+    SubscriptionFilter,
+)
+from ntf.notices.types import catalog
 from ntf.paging import Paging
 
 router = APIRouter(prefix="/admin/notices/subscriptions")

@@ -12,9 +12,9 @@ from api.console.admin.nesting import flat, listed, part
 from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
-from ntf.notices import catalog, overrides
-from ntf.notices.definitions import Locale, NoticeType, Wording
-from ntf.notices.overrides import Override, OverrideFilter, PreviewRequest
+from ntf.notices.types import catalog, overrides
+from ntf.notices.types.definitions import Locale, NoticeType, Wording
+from ntf.notices.types.overrides import Override, OverrideFilter, PreviewRequest
 from ntf.paging import Paging
 
 router = APIRouter(prefix="/admin/notices")

@@ -5,10 +5,10 @@ from typing import Any
 
 from ntf.channels.provider import Channel
 from ntf.errors import Invalid
-from ntf.notices import sandbox, wording
-from ntf.notices.definitions import PLACEHOLDER, NoticeType, Wording
-from ntf.notices.sandbox import Reader, Renderer, TemplateError
-from ntf.notices.wording import Named, Text
+from ntf.notices.rendering import sandbox, wording
+from ntf.notices.rendering.sandbox import Reader, Renderer, TemplateError
+from ntf.notices.rendering.wording import Named, Text
+from ntf.notices.types.definitions import PLACEHOLDER, NoticeType, Wording
 from ntf.schemas import check_data, check_schema
 from ntf.values import suggest
 

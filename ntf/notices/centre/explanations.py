@@ -13,7 +13,7 @@ from ntf.db import Tx
 from ntf.deliveries import queue
 from ntf.deliveries.models import Delivery, DeliveryEvent, Status
 from ntf.errors import NotFound
-from ntf.notices import centre
+from ntf.notices.centre import items
 from ntf.notices.tables import notices
 
 # Notices store the codes, so these sentences can improve without touching a row.
@@ -84,9 +84,9 @@ class Explanation(BaseModel):
 async def explain(tx: Tx, caller: Caller, id: UUID) -> Explanation:
     """It holds no wording, so admins may read anyone's."""
     columns = notices.c["request_id", "explanation", "collapsed", "withdrawn_reason"]
-    query = sa.select(*columns, *centre.STATUS_COLUMNS).where(notices.c.id == id)
+    query = sa.select(*columns, *items.STATUS_COLUMNS).where(notices.c.id == id)
     if not caller.can(Permission.TENANT_MANAGE):
-        query = query.where(centre.owned_by(caller))
+        query = query.where(items.owned_by(caller))
     row = await tx.first(query)
     if row is None:
         raise NotFound("There is no such notification.")
@@ -94,7 +94,7 @@ async def explain(tx: Tx, caller: Caller, id: UUID) -> Explanation:
     return Explanation(
         id=id,
         request_id=row.request_id,
-        status=centre.status_of(row, tx.now),
+        status=items.status_of(row, tx.now),
         steps=[_reason(code) for code in (*codes, row.withdrawn_reason) if code],
         channels=_channels(row.explanation, (await queue.of_notices(tx, [id]))[id]),
         collapsed_requests=row.collapsed,

@@ -13,10 +13,11 @@ import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.db.engine import Row
-from ntf.notices import catalog, withdrawal
-from ntf.notices.admission import Job, Replaced, cannot_replace
+from ntf.notices.planning import withdrawal
+from ntf.notices.planning.admission import Job, Replaced, cannot_replace
 from ntf.notices.tables import notice_occurrences
 from ntf.notices.tables import notice_requests as requests
+from ntf.notices.types import catalog
 from ntf.runtime import Runtime
 
 _LINKS_AT_ONCE = 100

@@ -15,8 +15,8 @@ from ntf.deliveries.models import Status
 from ntf.deliveries.queue import overall
 from ntf.deliveries.tables import deliveries
 from ntf.errors import Conflict, Forbidden, NotFound
-from ntf.notices.definitions import Category
 from ntf.notices.tables import NEVER, notices
+from ntf.notices.types.definitions import Category
 from ntf.outbox.entries import emit
 from ntf.paging import Page, Paging
 from ntf.tenant_settings import SYSTEM_TENANT

@@ -11,12 +11,13 @@ from ntf.channels.provider import Channel
 from ntf.channels.reach import reach
 from ntf.db import Tx
 from ntf.deliveries import queue
-from ntf.notices import admission, catalog, store
-from ntf.notices.admission import Job, Person
-from ntf.notices.drafting import Draft, collapse_key, occurrence_key
 from ntf.notices.models import NoticeRequest
-from ntf.notices.voice import Voice
-from ntf.notices.wording import Named
+from ntf.notices.planning import admission, store
+from ntf.notices.planning.admission import Job, Person
+from ntf.notices.planning.drafting import Draft, collapse_key, occurrence_key
+from ntf.notices.rendering.renderer import Voice
+from ntf.notices.rendering.wording import Named
+from ntf.notices.types import catalog
 from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from ntf.channels.provider import Channel
-from ntf.notices.admission import Person
+from ntf.notices.planning.admission import Person
 from ntf.tenant_settings import QuietHours, TenantSettings
 
 DIGEST = "digest"

@@ -8,10 +8,11 @@ from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.errors import Invalid
-from ntf.notices import catalog, holds
-from ntf.notices.definitions import SHIPPED_PREFIX, Category
 from ntf.notices.models import Preferences
+from ntf.notices.planning import holds
 from ntf.notices.tables import notice_preferences
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import SHIPPED_PREFIX, Category
 from ntf.paging import Page
 
 _TIMING = ("digest", "digest_hour", "quiet_hours")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ntf.channels.provider import Channel
-from ntf.notices import wording
-from ntf.notices.admission import Person
-from ntf.notices.catalog import Entry
-from ntf.notices.definitions import NoticeType, normal_locale
 from ntf.notices.models import NoticeRequest, Preferences
-from ntf.notices.sandbox import Reader
-from ntf.notices.wording import Named, Rendered
+from ntf.notices.planning.admission import Person
+from ntf.notices.rendering import wording
+from ntf.notices.rendering.sandbox import Reader
+from ntf.notices.rendering.wording import Named, Rendered
+from ntf.notices.types.catalog import Entry
+from ntf.notices.types.definitions import NoticeType, normal_locale
 from ntf.tenant_settings import TenantSettings
 
 # Who reads a notice that has no recipient.

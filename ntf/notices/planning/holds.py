@@ -12,7 +12,7 @@ from ntf.db.base import Json, tenants
 from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery
 from ntf.directory.changes import TIMING_CHANGED
-from ntf.notices import planning, store, timing
+from ntf.notices.planning import planner, store, timing
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
 from ntf.tenant_settings import TenantSettings
@@ -48,7 +48,7 @@ async def follow_changes(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
 
 async def reschedule(tx: Tx, people: Collection[str] | None, after: UUID | None = None) -> None:
     """For these people, or for everyone. Past one batch, the rest is left to the outbox."""
-    await planning.lock(tx)
+    await planner.lock(tx)
     whose = None if people is None else list(people)
     held = await tx.all(_HELD, {"people": whose, "after": after or UUID(int=0), "now": tx.now})
     if not held:

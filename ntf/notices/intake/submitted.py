@@ -10,9 +10,11 @@ from pydantic_core import from_json
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid
-from ntf.notices import catalog, fanout, planning, replacements, withdrawal
-from ntf.notices.admission import MAX_AUDIENCE, Job
+from ntf.notices.intake import fanout
 from ntf.notices.models import CancelRequest, NoticeRequest
+from ntf.notices.planning import planner, replacements, withdrawal
+from ntf.notices.planning.admission import MAX_AUDIENCE, Job
+from ntf.notices.types import catalog
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
@@ -48,7 +50,7 @@ _DEFER = sa.text("""
 
 
 async def consume_requests(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
-    await planning.lock(tx)
+    await planner.lock(tx)
     rows = await tx.all(_REQUESTS, {"ids": [entry.id for entry in entries], "outcome": "PENDING"})
     jobs, later = _split([await _read(runtime, tx, row) for row in rows])
     if later:
@@ -83,7 +85,7 @@ async def _plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job]) -> None:
         if job.request and job.request.replaces:
             await replacements.look_back(runtime, tx, job)
     types = await catalog.load(tx, {job.request.type for job in jobs if job.request})
-    await planning.plan(runtime, tx, jobs, types)
+    await planner.plan(runtime, tx, jobs, types)
 
 
 async def _complete(runtime: Runtime, tx: Tx, ids: Collection[UUID]) -> None:

@@ -20,11 +20,11 @@ from ntf.channels.provider import Channel, Progress
 from ntf.conditions import evaluate
 from ntf.db import Tx
 from ntf.errors import Invalid
-from ntf.notices.catalog import Entry
+from ntf.notices.types.catalog import Entry
 from ntf.outbox.entries import Event
 
 if TYPE_CHECKING:
-    from ntf.notices.subscriptions import Subscription
+    from ntf.notices.intake.subscriptions import Subscription
 
 FAILED, REPORTED = RAISED_BY_NOTICES = ("ntf.message.failed", "ntf.message.reported")
 # A bounce or a complaint suppresses the address, so it cannot come again.

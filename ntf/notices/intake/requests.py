@@ -13,10 +13,11 @@ from ntf.db import Tx
 from ntf.db.base import Json
 from ntf.db.engine import Row
 from ntf.errors import Conflict, NotFound
-from ntf.notices import centre, explanations, planning
-from ntf.notices.explanations import ChannelExplanation
-from ntf.notices.intake import OUTBOX_KIND
+from ntf.notices.centre import explanations, items
+from ntf.notices.centre.explanations import ChannelExplanation
+from ntf.notices.intake.submitted import OUTBOX_KIND
 from ntf.notices.models import REPLAYABLE, CancelRequest, NoticeRequest, Outcome
+from ntf.notices.planning import planner
 from ntf.notices.tables import notice_requests as requests
 from ntf.notices.tables import notices
 from ntf.outbox.tables import outbox
@@ -126,7 +127,7 @@ async def replay(tx: Tx, caller: Caller, id: UUID) -> RequestView:
     await get_request(tx, caller, id)
     # The entry first and the lock second, as the relay takes them.
     await tx.execute(outbox.delete().where(outbox.c.id == id, outbox.c.status != "PENDING"))
-    await planning.lock(tx)
+    await planner.lock(tx)
     row = await tx.one(sa.select(requests).where(requests.c.id == id))
     queued = await tx.scalar(sa.select(outbox.c.id).where(outbox.c.id == id))
     if row.body is None:
@@ -153,7 +154,7 @@ def _visible_to(caller: Caller) -> sa.ColumnElement[bool]:
 
 async def _views(tx: Tx, rows: Sequence[Row]) -> list[RequestView]:
     ids = sa.literal([id for row in rows for id in row.notice_ids], sa.ARRAY(sa.Uuid))
-    query = sa.select(*notices.c["id", "request_id", "recipient"], *centre.STATUS_COLUMNS)
+    query = sa.select(*notices.c["id", "request_id", "recipient"], *items.STATUS_COLUMNS)
     found = {notice.id: notice for notice in await tx.all(query.where(notices.c.id == ids.any_()))}
     views = []
     for row in rows:
@@ -162,7 +163,7 @@ async def _views(tx: Tx, rows: Sequence[Row]) -> list[RequestView]:
             NoticeSummary(
                 id=notice.id,
                 recipient=notice.recipient,
-                status=centre.status_of(notice, tx.now),
+                status=items.status_of(notice, tx.now),
                 folded=notice.request_id != row.id,
             )
             for notice in filter(None, map(found.get, row.notice_ids))

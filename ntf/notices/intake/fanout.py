@@ -14,11 +14,13 @@ from ntf.conditions import evaluate
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.ids import new_id
-from ntf.notices import catalog, loops, planning, withdrawal
-from ntf.notices.admission import Job
-from ntf.notices.definitions import NoticeType
+from ntf.notices.intake import loops
+from ntf.notices.intake.subscriptions import Subscription, listening_to
 from ntf.notices.models import EventRequest
-from ntf.notices.subscriptions import Subscription, listening_to
+from ntf.notices.planning import planner, withdrawal
+from ntf.notices.planning.admission import Job
+from ntf.notices.types import catalog
+from ntf.notices.types.definitions import NoticeType
 from ntf.outbox.entries import Entry, Event
 from ntf.runtime import Runtime
 from ntf.tenant_settings import SYSTEM_TENANT
@@ -50,7 +52,7 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
     if not matched and not closed:
         return
 
-    await planning.lock(tx)
+    await planner.lock(tx)
     await withdrawal.withdraw_tasks(tx, closed)
     types = await catalog.load(tx, {rule.notice_type for _, rule, _ in matched})
     jobs = []
@@ -61,7 +63,7 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
         if job.request or job.problems:
             jobs.append(job)
     if jobs:
-        await planning.plan(runtime, tx, jobs, types)
+        await planner.plan(runtime, tx, jobs, types)
 
 
 async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:

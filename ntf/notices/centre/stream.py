@@ -10,8 +10,8 @@ from pydantic_core import to_json
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.errors import NtfError
-from ntf.notices import centre
-from ntf.notices.centre import Notice, NoticeFilter, NoticePage
+from ntf.notices.centre import items
+from ntf.notices.centre.items import Notice, NoticeFilter, NoticePage
 from ntf.runtime import Runtime
 
 # Opens a transaction and checks the credentials again, so a leaver's stream ends.
@@ -76,7 +76,7 @@ async def open_stream(
 ) -> AsyncIterator[str]:
     """Checks the caller first, so that a refusal is a problem and not a broken stream."""
     async with session() as (_, caller):
-        keys = [f"{caller.tenant}/{person or ''}" for person in centre.recipients(caller)]
+        keys = [f"{caller.tenant}/{person or ''}" for person in items.recipients(caller)]
     return _events(runtime.resource(Watchers), keys, session, last_event_id)
 
 
@@ -85,7 +85,7 @@ async def _events(
 ) -> AsyncIterator[str]:
     async def look() -> NoticePage:
         async with watchers.turns, session() as (tx, caller):
-            return await centre.list_notices(tx, caller, _NEWEST)
+            return await items.list_notices(tx, caller, _NEWEST)
 
     # On an outage or a lost sign-in the stream ends, and the client's reconnection learns why.
     with watchers.watching(keys) as changed, suppress(NtfError):

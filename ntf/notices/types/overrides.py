@@ -14,10 +14,10 @@ from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid, NotFound
-from ntf.notices import catalog, proofing
-from ntf.notices.definitions import Locale, NoticeType, Wording, normal_locale
+from ntf.notices.rendering.wording import Named
 from ntf.notices.tables import notice_overrides
-from ntf.notices.wording import Named
+from ntf.notices.types import catalog, validation
+from ntf.notices.types.definitions import Locale, NoticeType, Wording, normal_locale
 from ntf.paging import Page, Paging
 from ntf.schemas import check_data
 from ntf.values import Data, Key, Text
@@ -88,7 +88,7 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
         raise Invalid.field("locale", "a type is at the limit of 50 overridden locales")
     wording = override.wording()
     # A template near its limits takes a while, and other requests share this event loop.
-    await asyncio.to_thread(proofing.check_wording, entry.type, wording, override.locale)
+    await asyncio.to_thread(validation.check_wording, entry.type, wording, override.locale)
     await tx.lock("wording")
     row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
     upsert = insert(notice_overrides).values(type=override.type, locale=override.locale, **row)
@@ -124,7 +124,9 @@ def _preview(type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: s
     wording = draft.wording()
     examples = []
     for data in type.examples if draft.data is None else [draft.data]:
-        texts = proofing.sample(type, wording, draft.locale, data, tenant=tenant, base_url=base_url)
+        texts = validation.sample(
+            type, wording, draft.locale, data, tenant=tenant, base_url=base_url
+        )
         examples.append(
             {
                 channel: PreviewText(title=t.title, body=t.body, shortened=bool(t.shortened))
@@ -132,7 +134,7 @@ def _preview(type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: s
             }
         )
     try:
-        proofing.check_wording(type, wording, draft.locale)
+        validation.check_wording(type, wording, draft.locale)
     except Invalid as error:
         return Preview(examples=examples, problem=error.message)
     return Preview(examples=examples, problem=None)

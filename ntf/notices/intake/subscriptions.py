@@ -17,8 +17,9 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
-from ntf.notices import catalog, loops
+from ntf.notices.intake import loops
 from ntf.notices.tables import subscriptions
+from ntf.notices.types import catalog
 from ntf.paging import Page, Paging
 from ntf.values import Key, Model, Name, PersonId, RoleKey, suggest
 from ntf.yaml_files import read_yaml

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.db.engine import Row
-from ntf.notices import catalog
 from ntf.notices.models import stored_preferences
+from ntf.notices.types import catalog
 
 _STANDING = sa.text("""
     SELECT n.id, n.type, n.withdrawn_reason, n.expires_at,

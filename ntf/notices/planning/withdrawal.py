@@ -14,11 +14,12 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries import queue
 from ntf.deliveries.tables import deliveries
-from ntf.notices import catalog, planning, store
-from ntf.notices.drafting import content_of
 from ntf.notices.models import EventRequest
-from ntf.notices.sandbox import TemplateError
+from ntf.notices.planning import planner, store
+from ntf.notices.planning.drafting import content_of
+from ntf.notices.rendering.sandbox import TemplateError
 from ntf.notices.tables import notice_requests, notices
+from ntf.notices.types import catalog
 from ntf.runtime import Runtime
 
 _WITHDRAW = """
@@ -97,7 +98,7 @@ async def _reword(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID) -> di
     request = EventRequest.parse(row.body)
     entry = await catalog.find(tx, request.type)
     people = await store.people(tx, [notice.recipient or "", *row.mentions])
-    voice = planning.voice(runtime, tx, people)
+    voice = planner.voice(runtime, tx, people)
     values = voice.values(request, entry.type, row.mentions)
     unsent = {id: Channel(channel) for id, channel in await tx.all(_UNSENT, {"id": notice.id})}
     channels = [Channel.IN_APP, *unsent.values()]

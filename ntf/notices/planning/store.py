@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.db.base import Json
-from ntf.notices.admission import Job, Person
-from ntf.notices.drafting import Draft
 from ntf.notices.models import REPLAYABLE, stored_preferences
+from ntf.notices.planning.admission import Job, Person
+from ntf.notices.planning.drafting import Draft
 from ntf.notices.tables import NEVER
 
 # Enough to tell that a role is over the limit on an audience, after the most exclusions allowed.

@@ -11,15 +11,15 @@ from ntf.channels.provider import Channel
 from ntf.channels.reach import Reach, Unreachable
 from ntf.deliveries.models import NewDelivery, Status
 from ntf.ids import new_id
-from ntf.notices import timing
-from ntf.notices.admission import Job, Person
-from ntf.notices.catalog import Entry
-from ntf.notices.definitions import NoticeType
 from ntf.notices.models import EventRequest, NoticeRequest
-from ntf.notices.sandbox import TemplateError
+from ntf.notices.planning import timing
+from ntf.notices.planning.admission import Job, Person
+from ntf.notices.rendering.renderer import NOBODY, Voice
+from ntf.notices.rendering.sandbox import TemplateError
+from ntf.notices.rendering.wording import Rendered
 from ntf.notices.sending.content import Content, Link
-from ntf.notices.voice import NOBODY, Voice
-from ntf.notices.wording import Rendered
+from ntf.notices.types.catalog import Entry
+from ntf.notices.types.definitions import NoticeType
 
 MAX_REFERENCES = 50
 _UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}

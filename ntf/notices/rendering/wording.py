@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from ntf.channels.provider import Channel, WhatsAppTemplate
-from ntf.notices.definitions import PLACEHOLDER, NoticeType, Wording, normal_locale
-from ntf.notices.sandbox import Reader, Renderer, TemplateError
+from ntf.notices.rendering.sandbox import Reader, Renderer, TemplateError
+from ntf.notices.types.definitions import PLACEHOLDER, NoticeType, Wording, normal_locale
 
 MAX_TITLE = 140
 MAX_BODY = {Channel.SMS: 306, Channel.EMAIL: 8192}  # Other channels take 2,000.

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from ntf.errors import Invalid
-from ntf.notices.catalog import Entry
-from ntf.notices.definitions import SHIPPED_PREFIX, NoticeType
 from ntf.notices.models import EventRequest, NoticeRequest, Outcome, Preferences
 from ntf.notices.tables import NEVER
+from ntf.notices.types.catalog import Entry
+from ntf.notices.types.definitions import SHIPPED_PREFIX, NoticeType
 from ntf.outbox.entries import Event
 from ntf.schemas import check_data
 from ntf.tenant_settings import SYSTEM_TENANT

@@ -1,0 +1,1 @@
+"""How requests arrive: submitted, or made from events."""

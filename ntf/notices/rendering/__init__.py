@@ -1,0 +1,1 @@
+"""From wording and data to text."""

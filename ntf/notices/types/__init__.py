@@ -1,0 +1,1 @@
+"""What a module declares, and what a tenant makes of it."""

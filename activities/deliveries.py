@@ -8,9 +8,9 @@ from uuid import UUID
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from ntf.deliveries.attempts import Sender, log_fault, send_due
 from ntf.deliveries.lanes import Crowded
 from ntf.deliveries.models import WEBHOOK
-from ntf.deliveries.rounds import Sender, log_fault, send_due
 from ntf.errors import NtfError
 from ntf.notices.sending.sender import NoticeSender
 from ntf.runtime import Runtime

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 def csv_download(name: str, chunks: Iterable[str] | AsyncIterable[str]) -> StreamingResponse:
-    """`chunks` come from `ntf.spreadsheets.to_csv`."""
+    """`chunks` come from `ntf.formats.spreadsheets.to_csv`."""
     disposition = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return StreamingResponse(chunks, media_type="text/csv", headers=disposition)
 

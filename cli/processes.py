@@ -17,7 +17,7 @@ from api import health
 from api.problems import answer_errors_as_problems
 from cli.common import NEEDS_UPGRADE
 from ntf import temporal
-from ntf.channels.accounts import default_accounts
+from ntf.channels.accounts.lookup import default_accounts
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.errors import Invalid, NtfError, Unavailable

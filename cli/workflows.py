@@ -15,8 +15,8 @@ from ntf.approvals.setup.schedule import IfScheduled
 from ntf.approvals.setup.versions import Definition, Published
 from ntf.db import Tx
 from ntf.errors import Invalid
+from ntf.formats.yaml_files import read_yaml
 from ntf.values import suggest
-from ntf.yaml_files import read_yaml
 
 app = typer.Typer(help="Publish and try approval chains.", no_args_is_help=True)
 

@@ -16,9 +16,10 @@ from ntf.approvals.chains import Chain
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.setup import request_types, versions
-from ntf.channels import phones, setup
+from ntf.channels.accounts import setup
 from ntf.channels.models import ChannelView, Phone
 from ntf.channels.provider import Channel
+from ntf.channels.recipients import phones
 from ntf.db import Tx
 from ntf.db.base import tenants
 from ntf.directory import calendars, people

@@ -10,7 +10,7 @@ from api.deps import AppRuntime, Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.channels import setup, suppressions, trials
+from ntf.channels.accounts import setup, test_messages
 from ntf.channels.models import (
     ChannelInput,
     ChannelView,
@@ -22,6 +22,7 @@ from ntf.channels.models import (
     TrialResult,
 )
 from ntf.channels.provider import Channel
+from ntf.channels.recipients import suppressions
 from ntf.paging import Page
 
 router = APIRouter(prefix="/channels", tags=["channels"])
@@ -99,5 +100,5 @@ async def send_test(
     """Sends through each account now, and says how each answered."""
     caller = await credentials.caller()
     return Page(
-        items=await trials.send_test(credentials.runtime, caller, channel, trial or Trial())
+        items=await test_messages.send_test(credentials.runtime, caller, channel, trial or Trial())
     )

@@ -7,8 +7,8 @@ from fastapi import APIRouter
 from api.deps import Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.channels import devices, phones
 from ntf.channels.models import Code, Device, DeviceInput, OptIn, Phone
+from ntf.channels.recipients import devices, phones
 from ntf.paging import Page
 
 router = APIRouter(tags=["devices"])

@@ -16,8 +16,8 @@ from ntf.approvals.commands import Move, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading import instances
 from ntf.approvals.reading.instances import InstanceFilter
+from ntf.formats.spreadsheets import to_csv
 from ntf.paging import Page
-from ntf.spreadsheets import to_csv
 from ntf.values import Comment, Data, Model, PersonId
 
 router = APIRouter(prefix="/instances", tags=["instances"])

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ntf import budget, conditions
+from ntf import conditions
 from ntf.conditions import Condition, check_condition
+from ntf.limits import budget
 from ntf.values import Key, Model, Name, PersonId, RoleKey
 
 MAX_SEATS = 200

@@ -13,7 +13,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo
 
-from ntf.channels.addresses import AddressGuard
+from ntf.net.addresses import AddressGuard
 
 # The `Message.type` of the two messages that are not notices.
 TEST_MESSAGE = "ntf.channel_test"

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Provider, ProviderSettings
+from ntf.net.addresses import AddressGuard
 from ntf.values import suggest
 
 GROUP = "ntf.providers"

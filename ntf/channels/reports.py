@@ -9,8 +9,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf.channels import alerts, suppressions
-from ntf.channels.accounts import Accounts
+from ntf.channels.accounts import alerts
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import (
     Callback,
     Channel,
@@ -20,6 +20,7 @@ from ntf.channels.provider import (
     Progress,
     Report,
 )
+from ntf.channels.recipients import suppressions
 from ntf.channels.routes import Account
 from ntf.channels.tables import awaited_receipts, message_reports
 from ntf.db import Tx

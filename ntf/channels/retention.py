@@ -5,7 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from ntf.channels.provider import CALLBACK_LIFETIME
-from ntf.channels.suppressions import spelling
+from ntf.channels.recipients.suppressions import spelling
 from ntf.channels.tables import awaited_receipts, devices, message_reports, phones, suppressions
 from ntf.db import Tx
 from ntf.directory.tables import people

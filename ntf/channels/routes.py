@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ntf.channels import usage
-from ntf.channels.health import Health
-from ntf.channels.pacing import Pacer
+from ntf.channels.accounts import usage
+from ntf.channels.accounts.health import Health
+from ntf.channels.accounts.pacing import Pacer
 from ntf.channels.provider import (
     TEST_MESSAGE,
     Answer,

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf.channels import suppressions
-from ntf.channels.accounts import Accounts
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Answer, Channel, Dead, Message, Permanent, Sent
-from ntf.channels.reach import Unreachable
+from ntf.channels.recipients import suppressions
+from ntf.channels.recipients.reach import Unreachable
 from ntf.channels.routes import Attempt, Route
 from ntf.channels.tables import awaited_receipts
 from ntf.db import Tx

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from ntf import budget
-from ntf.budget import OverBudget, TooCostly
 from ntf.conditions import functions
 from ntf.conditions.constants import check_constants, unknown_choice
 from ntf.conditions.evaluation import Evaluation, Fault
 from ntf.conditions.fields import paths_read, within
 from ntf.conditions.tree import Call, Loop, TooDeep, parse, walk
 from ntf.errors import Invalid
+from ntf.limits import budget
+from ntf.limits.budget import OverBudget, TooCostly
 from ntf.schemas import same
 from ntf.values import storable, suggest
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from ntf import budget
+from ntf.limits import budget
 
 TEXT, NUMBER, NULL = "text", "a number", "null"
 KINDS = {

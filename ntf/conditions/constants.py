@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from ntf import budget
 from ntf.conditions import functions
 from ntf.conditions.comparisons import ORDERINGS, iso_form
 from ntf.conditions.fields import within
 from ntf.conditions.tree import Call, ListOf, Literal, Loop, MapOf, Name, Node, Select, parse, walk
+from ntf.limits import budget
 from ntf.schemas import EACH, choices_of, same
 from ntf.values import suggest
 

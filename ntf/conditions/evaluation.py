@@ -7,7 +7,6 @@ cannot be stopped.
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ntf import budget
 from ntf.conditions import comparisons, functions
 from ntf.conditions.comparisons import NULL, ORDERINGS, TEXT, Unlike, Unordered, iso_form, kind
 from ntf.conditions.fields import Path, fields_of, paths_read, within
@@ -24,6 +23,7 @@ from ntf.conditions.tree import (
     parse,
     path_of,
 )
+from ntf.limits import budget
 
 # Characters and list items that functions and `+` may make, in all.
 _MAX_MADE = 2_000_000

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ntf import patterns
+from ntf.limits import patterns
 
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 

@@ -15,7 +15,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from ntf import secret_check, temporal
-from ntf.channels.accounts import default_accounts
+from ntf.channels.accounts.lookup import default_accounts
 from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpSender
 from ntf.config import Config

@@ -6,11 +6,11 @@ from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Database
+from ntf.formats.spreadsheets import to_csv
 from ntf.reports.ageing import Ageing, Backlog
 from ntf.reports.automatic import AutomaticDecision, AutomaticFilter, decision_rows
 from ntf.reports.deliveries import DeliveryHealth, Messages, Posts, WebhookHealth
 from ntf.reports.turnaround import Turnaround, Wait
-from ntf.spreadsheets import to_csv
 
 Summary = Turnaround | Ageing | DeliveryHealth | WebhookHealth
 

@@ -10,10 +10,10 @@ from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from referencing.exceptions import Unresolvable
 
-from ntf import budget
-from ntf.budget import OverBudget, TooCostly
 from ntf.errors import Invalid
-from ntf.patterns import BadPattern
+from ntf.limits import budget
+from ntf.limits.budget import OverBudget, TooCostly
+from ntf.limits.patterns import BadPattern
 from ntf.schemas.keywords import target_of, undeclared, validator_of
 from ntf.values import suggest
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ntf import budget
+from ntf.limits import budget
 from ntf.schemas.keywords import same, target_of
 
 # In a path: any item of a list.

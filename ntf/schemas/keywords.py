@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from jsonschema.protocols import Validator
 from referencing import Registry
 
-from ntf import budget, patterns
+from ntf.limits import budget, patterns
 
 Errors = Iterator[ValidationError]
 

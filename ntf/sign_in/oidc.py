@@ -12,12 +12,12 @@ import jwt
 import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from ntf.channels.addresses import AddressError, AddressGuard
-from ntf.channels.http import CheckedTransport
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Forbidden
+from ntf.net.addresses import AddressError, AddressGuard
+from ntf.net.http import CheckedTransport
 from ntf.runtime import Runtime
 from ntf.sign_in import rules
 from ntf.sign_in.sessions import active_people, has_email

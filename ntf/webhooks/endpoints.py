@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
-from ntf.channels.addresses import AddressError
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries import queue
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
+from ntf.net.addresses import AddressError
 from ntf.paging import Page, Paging
 from ntf.runtime import Runtime
 from ntf.webhooks.backlog import backlogs

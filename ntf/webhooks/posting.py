@@ -11,8 +11,8 @@ from uuid import UUID
 
 import httpx
 
-from ntf.channels.addresses import AddressGuard
-from ntf.channels.http import retry_after
+from ntf.net.addresses import AddressGuard
+from ntf.net.http import retry_after
 from ntf.runtime import Runtime
 
 TIMEOUT_SECONDS = 15  # For the whole exchange, so an answer that trickles in cannot stretch it.

@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 from standardwebhooks.webhooks import Webhook
 
-from ntf.channels.addresses import AddressError
 from ntf.db import Tx
 from ntf.db.engine import Row
+from ntf.deliveries.attempts import Send
 from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.models import Status
 from ntf.deliveries.retries import Backoff
-from ntf.deliveries.rounds import Send
+from ntf.net.addresses import AddressError
 from ntf.outbox.entries import EVENT, enqueue
 from ntf.runtime import Runtime
 from ntf.webhooks import rules

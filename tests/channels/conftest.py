@@ -2,8 +2,8 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.channels import registry
-from ntf.channels.accounts import Accounts
-from ntf.channels.reach import reach
+from ntf.channels.accounts.lookup import Accounts
+from ntf.channels.recipients.reach import reach
 from ntf.directory.tables import people
 from ntf.outbox.tables import outbox
 from tests.channels.fakes import LOOPBACK, NUMBER, Fake

@@ -18,8 +18,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Message
+from ntf.net.addresses import AddressGuard
 
 LOOPBACK = AddressGuard([ip_network("127.0.0.1/32")])
 NUMBER = "+919876543210"

@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from ntf.channels.addresses import AddressGuard, ForbiddenAddress, UnresolvedHost
+from ntf.net.addresses import AddressGuard, ForbiddenAddress, UnresolvedHost
 
 PUBLIC = "93.184.215.14"
 

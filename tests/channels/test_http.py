@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from ntf.channels import http, registry
-from ntf.channels.addresses import AddressGuard
+from ntf.channels import registry
 from ntf.channels.provider import Misconfigured, Retry, Sent, WhatsAppTemplate
+from ntf.net import http
+from ntf.net.addresses import AddressGuard
 from tests.channels.fakes import LOOPBACK, message
 
 SENDS = {

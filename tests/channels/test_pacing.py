@@ -5,7 +5,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ntf.channels.pacing import Ledger
+from ntf.channels.accounts.pacing import Ledger
 from ntf.channels.provider import Pace
 
 START = 1_800_000_000.5

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from ntf.access.tables import audit
 from ntf.channels import registry
-from ntf.channels.accounts import Accounts, default_accounts
+from ntf.channels.accounts.lookup import Accounts, default_accounts
 from ntf.channels.provider import (
     Channel,
     Misconfigured,

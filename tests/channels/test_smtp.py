@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Dead, Misconfigured, Permanent, Retry, Sent
 from ntf.channels.providers.mime import Composer
 from ntf.channels.providers.smtp import SmtpProvider, SmtpSettings
+from ntf.net.addresses import AddressGuard
 from tests.channels.fakes import message
 from tests.channels.mail_server import TRUSTED, Server, to_loopback
 

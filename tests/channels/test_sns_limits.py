@@ -2,7 +2,7 @@
 
 import pytest
 
-from ntf.channels import health
+from ntf.channels.accounts import health
 from ntf.channels.provider import TEST_MESSAGE, Misconfigured, Sent
 from tests.channels.fakes import NUMBER, message, sns_spend_limit, sns_xml
 

@@ -10,9 +10,9 @@ from cryptography.x509 import load_pem_x509_certificate
 from pydantic import ValidationError
 
 from ntf.channels import registry
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Misconfigured, Retry, Sent
 from ntf.channels.providers.oauth import NoToken, Tokens
+from ntf.net.addresses import AddressGuard
 from tests.channels.fakes import LOOPBACK, message, service_account, signer
 from tests.channels.mail_server import TRUSTED, Server
 

@@ -3,11 +3,11 @@ import threading
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from ntf import budget
-from ntf.budget import TooCostly
 from ntf.conditions import Condition, check_condition, evaluate
 from ntf.conditions.tree import Call, Literal, Loop, Name, Select, parse
 from ntf.errors import Invalid
+from ntf.limits import budget
+from ntf.limits.budget import TooCostly
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
-from ntf.budget import TooCostly
 from ntf.errors import Invalid
+from ntf.limits.budget import TooCostly
 from ntf.schemas import check_data, check_schema
 
 

@@ -7,8 +7,8 @@ import pytest
 from playwright.async_api import expect
 
 from api.console import admin
-from ntf.channels import suppressions
 from ntf.channels.provider import Channel, Dead
+from ntf.channels.recipients import suppressions
 from ntf.outbox.tables import outbox
 from tests.console.support import check, mail_to, text_of
 from tests.support.desk import named, ok

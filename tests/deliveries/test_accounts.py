@@ -7,12 +7,12 @@ import pytest
 import sqlalchemy as sa
 
 from activities.deliveries import sender_for
-from ntf.channels.accounts import Accounts, default_accounts
+from ntf.channels.accounts.lookup import Accounts, default_accounts
 from ntf.channels.provider import Channel, Misconfigured, Pace, Retry, Sent
 from ntf.channels.sending import send_now
 from ntf.channels.tables import channel_alerts, failing_accounts
 from ntf.config import Config
-from ntf.deliveries.rounds import send_due
+from ntf.deliveries.attempts import send_due
 from ntf.runtime import open_runtime
 from tests.channels.fakes import message
 from tests.channels.mail_server import Server
@@ -133,7 +133,7 @@ async def test_one_busy_recipient_does_not_make_the_account_fail(acme, ada, serv
 
 
 async def test_admins_hear_once_of_a_failover_that_lasts(acme, ada, servers, monkeypatch):
-    monkeypatch.setattr("ntf.channels.health.NOTE_AGAIN_SECONDS", 0)
+    monkeypatch.setattr("ntf.channels.accounts.health.NOTE_AGAIN_SECONDS", 0)
     first, backup = servers
     await set_up(ada, account("first", first), account("backup", backup))
     first.stop()

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.channels.provider import Retry, Sent
-from ntf.deliveries import claims, lanes, queue, rounds
+from ntf.deliveries import attempts, claims, lanes, queue
 from ntf.deliveries.claims import Outcome
 from ntf.deliveries.models import Status
 from ntf.deliveries.tables import deliveries
@@ -58,7 +58,7 @@ async def test_a_slow_send_keeps_its_lease(acme, provider, monkeypatch):
         await eventually(lambda: renewed(first))
         return Sent()
 
-    monkeypatch.setattr(rounds, "_RENEW_SECONDS", 0.01)
+    monkeypatch.setattr(attempts, "_RENEW_SECONDS", 0.01)
     provider.answers = [slow]
     await plan(acme)
     await one_round(acme)
@@ -97,7 +97,7 @@ async def test_what_queues_behind_a_slow_provider_is_checked_again(acme, provide
         await released.wait()
         return Sent()
 
-    monkeypatch.setattr(rounds, "FRESH_SECONDS", 0.2)
+    monkeypatch.setattr(attempts, "FRESH_SECONDS", 0.2)
     monkeypatch.setattr(lanes, "SENDS_PER_LANE", 1)
     released, provider.answers = asyncio.Event(), [stalls]
     ids = await plan(acme, 3)

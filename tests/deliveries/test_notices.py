@@ -5,8 +5,8 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.channels import suppressions
 from ntf.channels.provider import Channel, Dead, Misconfigured, Permanent, Retry, Sent
+from ntf.channels.recipients import suppressions
 from ntf.channels.tables import channel_alerts, devices
 from ntf.deliveries import queue
 from ntf.deliveries.tables import deliveries

@@ -13,7 +13,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from ntf.directory.imports.models import MAX_BYTES, MAX_ROWS, ImportOptions, Problems, no_progress
 from ntf.directory.imports.people_file import read_people
 from ntf.errors import NtfError
-from ntf.yaml_files import read_yaml
+from ntf.formats.yaml_files import read_yaml
 from tests.support.memory import cap_memory, needs_memory_cap
 
 pytestmark = needs_memory_cap

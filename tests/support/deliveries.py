@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from activities.deliveries import sender_for
+from ntf.deliveries.attempts import send_due
 from ntf.deliveries.queue import lane_of
-from ntf.deliveries.rounds import send_due
 from ntf.deliveries.tables import deliveries
 from ntf.outbox.tables import outbox
 

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from ntf.access.permissions import Caller
-from ntf.channels.accounts import Accounts
-from ntf.channels.addresses import UNRESTRICTED
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Channel, Provider, ProviderSettings, Sent
 from ntf.channels.routes import Account
 from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery
 from ntf.ids import new_id
+from ntf.net.addresses import UNRESTRICTED
 from ntf.notices.sending.content import Content
 from ntf.notices.tables import notices
 from ntf.notices.types import catalog

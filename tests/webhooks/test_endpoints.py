@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from ntf.access.tables import audit
-from ntf.channels.addresses import AddressGuard
+from ntf.net.addresses import AddressGuard
 from ntf.webhooks import endpoints
 from ntf.webhooks.models import Rotation
 from ntf.webhooks.posting import Poster

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 import trustme
 from standardwebhooks.webhooks import Webhook
 
-from ntf.channels.addresses import AddressGuard
 from ntf.db.base import tenants
+from ntf.net.addresses import AddressGuard
 from ntf.webhooks import posting, rules
 from ntf.webhooks.messages import fan_out
 from ntf.webhooks.posting import Poster

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Response
 from api.console.editing import editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.channels import devices, phones
 from ntf.channels.models import Phone
+from ntf.channels.recipients import devices, phones
 from ntf.db import Tx
 from ntf.notices.centre.preferences import get_preferences, list_choices, put_preferences
 from ntf.notices.models import Preferences

@@ -11,9 +11,9 @@ from ntf.approvals.rules.change import Turn
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Kind
-from ntf.budget import TooCostly
 from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
+from ntf.limits.budget import TooCostly
 from ntf.schemas import check_data, same
 from ntf_client.payloads import Status
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from ntf import budget, conditions
+from ntf import conditions
 from ntf.approvals.chains import MAX_SEATS, Arguments, Chain, Finder, Resolver, Step
 from ntf.approvals.rules.facts import Facts, Person
 from ntf.errors import Invalid
+from ntf.limits import budget
 
 # People to try together, and the reason they were found.
 Candidates = tuple[list[str], str]

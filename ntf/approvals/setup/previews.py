@@ -8,7 +8,6 @@ from uuid import UUID
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ntf import budget
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.reading.instances import get_instance
@@ -22,6 +21,7 @@ from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.db import Tx
 from ntf.directory.tables import people
 from ntf.errors import Invalid, NotFound
+from ntf.limits import budget
 from ntf.values import Data, Model, PersonId
 
 

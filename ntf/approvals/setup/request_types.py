@@ -9,7 +9,6 @@ from typing import Annotated, Any, get_args
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
@@ -20,6 +19,7 @@ from ntf.conditions import InvalidCondition, UnknownChoice
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
+from ntf.limits import budget
 from ntf.outbox.entries import enqueue
 from ntf.schemas import check_schema
 from ntf.values import Data, Key, Name, Patch, Text, suggest

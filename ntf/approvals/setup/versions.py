@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 import definitions
-from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
@@ -22,9 +21,10 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid, NotFound
+from ntf.formats.yaml_files import read_yaml
+from ntf.limits import budget
 from ntf.paging import Page, Paging
 from ntf.values import Key, Model
-from ntf.yaml_files import read_yaml
 
 SHIPPED = Path(definitions.__file__).with_name("chains.yaml")
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Command, Source, Start
@@ -27,6 +26,7 @@ from ntf.db import Database, Tx
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
 from ntf.ids import new_id
+from ntf.limits import budget
 from ntf.outbox.entries import emit
 from ntf.values import suggest
 from ntf_client.calls import Address

@@ -11,8 +11,6 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from botocore.parsers import ResponseParserError
 from pydantic import Field, SecretStr, ValidationInfo, model_validator
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import (
     Answer,
     Message,
@@ -22,6 +20,8 @@ from ntf.channels.provider import (
     tenant_guard,
 )
 from ntf.channels.providers.blocking import THREADS, BlockingProvider
+from ntf.net import http
+from ntf.net.addresses import AddressGuard
 
 _THROTTLING = {"Throttled", "Throttling", "ThrottlingException", "TooManyRequestsException"}
 _WRONG_KEYS = {

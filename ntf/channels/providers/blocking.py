@@ -4,8 +4,8 @@ import asyncio
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import Answer, Message, Provider, SettingsT
+from ntf.net.addresses import AddressGuard
 
 THREADS = 8
 

@@ -6,8 +6,6 @@ from datetime import timedelta
 import httpx
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.provider import (
     Answer,
     Channel,
@@ -22,6 +20,8 @@ from ntf.channels.provider import (
     Sent,
 )
 from ntf.channels.providers import push
+from ntf.net import http
+from ntf.net.addresses import AddressError, AddressGuard
 
 _ERRORS: dict[str | None, Retry | Permanent | Dead | Misconfigured] = {
     "DeviceNotRegistered": Dead("device_not_registered"),

@@ -13,8 +13,6 @@ from pydantic import AliasPath, BaseModel, Field, SecretStr, ValidationError, fi
 from pyfcm import FCMNotification
 from requests.adapters import HTTPAdapter
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import (
     Answer,
     Channel,
@@ -27,6 +25,8 @@ from ntf.channels.provider import (
 )
 from ntf.channels.providers import push
 from ntf.channels.providers.blocking import BlockingProvider
+from ntf.net import http
+from ntf.net.addresses import AddressGuard
 
 _SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"

@@ -7,9 +7,9 @@ from contextlib import suppress
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.provider import Misconfigured, Retry
+from ntf.net import http
+from ntf.net.addresses import AddressError, AddressGuard
 
 _RENEW_EARLY_SECONDS = 300
 

@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import (
     Answer,
     Callback,
@@ -21,6 +20,7 @@ from ntf.channels.provider import (
 from ntf.channels.providers.aws import AwsProvider, AwsSettings
 from ntf.channels.providers.mime import Composer, InvalidAddress, Mailbox, ascii_address
 from ntf.channels.providers.sns_topic import TOPIC_ARN, Topic
+from ntf.net.addresses import AddressGuard
 
 
 class SesSettings(AwsSettings):

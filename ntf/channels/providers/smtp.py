@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPSenderRefused
 
-from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.provider import (
     Answer,
     Channel,
@@ -27,6 +26,7 @@ from ntf.channels.providers import smtp_replies
 from ntf.channels.providers.mime import Composer, InvalidAddress, ascii_address
 from ntf.channels.providers.oauth import NoToken
 from ntf.channels.providers.smtp_settings import ServerSettings, SmtpSettings
+from ntf.net.addresses import AddressError, AddressGuard
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _REST_SECONDS = 60  # How long the pool stays smaller once the server has refused it a connection.

@@ -9,8 +9,8 @@ import ssl
 
 from aiosmtplib import SMTPRecipientRefused, SMTPResponseException, SMTPSenderRefused
 
-from ntf.channels.addresses import AddressError, ForbiddenAddress
 from ntf.channels.provider import Answer, Dead, Misconfigured, Permanent, Retry
+from ntf.net.addresses import AddressError, ForbiddenAddress
 
 NEEDS_LOGIN = {530, 534, 535, 538}
 

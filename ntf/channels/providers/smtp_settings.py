@@ -6,9 +6,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, field_validator
 
-from ntf.channels.addresses import ascii_host
 from ntf.channels.provider import Pace, ProviderSettings
 from ntf.channels.providers.mime import Mailbox
+from ntf.net.addresses import ascii_host
 
 _PACE = "pace."
 

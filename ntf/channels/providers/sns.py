@@ -11,7 +11,6 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from pydantic import Field
 
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.provider import (
     TEST_MESSAGE,
     VERIFICATION_MESSAGE,
@@ -26,6 +25,7 @@ from ntf.channels.provider import (
 )
 from ntf.channels.providers.aws import AwsProvider, AwsSettings
 from ntf.channels.segments import count_segments
+from ntf.net.addresses import AddressGuard
 
 _MOST_SEGMENTS = 10
 _DLT_ID = r"^[0-9]{1,50}$"

@@ -8,8 +8,6 @@ from datetime import timedelta
 import httpx
 from pydantic import AliasPath, BaseModel, Field, SecretStr, ValidationError
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.provider import (
     CALLBACK_LIFETIME,
     Answer,
@@ -27,6 +25,8 @@ from ntf.channels.provider import (
     Sent,
     WhatsAppTemplate,
 )
+from ntf.net import http
+from ntf.net.addresses import AddressError, AddressGuard
 
 _TOO_OFTEN_TO_ONE_NUMBER = 131056
 _THROTTLED = {4, 80007, 130429, _TOO_OFTEN_TO_ONE_NUMBER}

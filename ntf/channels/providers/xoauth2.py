@@ -11,12 +11,12 @@ import jwt
 from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPNotSupported
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator
 
-from ntf.channels import http
-from ntf.channels.addresses import AddressGuard
 from ntf.channels.providers.mime import ascii_address
 from ntf.channels.providers.oauth import Tokens
 from ntf.channels.providers.smtp import SmtpSender
 from ntf.channels.providers.smtp_settings import Host, ServerSettings
+from ntf.net import http
+from ntf.net.addresses import AddressGuard
 
 _MICROSOFT_SCOPE = "https://outlook.office365.com/.default"
 _GOOGLE_SCOPE = "https://mail.google.com/"

@@ -7,13 +7,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from ntf import budget
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.writing.lookups import find_people
 from ntf.conditions import evaluate
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.ids import new_id
+from ntf.limits import budget
 from ntf.notices.intake import loops
 from ntf.notices.intake.subscriptions import Subscription, listening_to
 from ntf.notices.models import EventRequest

@@ -8,7 +8,6 @@ from uuid import UUID
 import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
-from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Arguments, Finder, Resolver
@@ -16,13 +15,14 @@ from ntf.conditions import Condition, check_condition
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Invalid, NotFound
+from ntf.formats.yaml_files import read_yaml
 from ntf.ids import new_id
+from ntf.limits import budget
 from ntf.notices.intake import loops
 from ntf.notices.tables import subscriptions
 from ntf.notices.types import catalog
 from ntf.paging import Page, Paging
 from ntf.values import Key, Model, Name, PersonId, RoleKey, suggest
-from ntf.yaml_files import read_yaml
 
 MAX_PER_EVENT = 20
 _WORDS: dict[str, dict[str, Any]] = {

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from ntf.channels.provider import Channel
-from ntf.channels.reach import Reach, Unreachable
+from ntf.channels.recipients.reach import Reach, Unreachable
 from ntf.deliveries.models import NewDelivery, Status
 from ntf.ids import new_id
 from ntf.notices.models import EventRequest, NoticeRequest

@@ -5,12 +5,12 @@ from functools import partial
 from itertools import chain
 from uuid import UUID
 
-from ntf import budget
 from ntf.approvals.writing.lookups import open_task_ids
 from ntf.channels.provider import Channel
-from ntf.channels.reach import reach
+from ntf.channels.recipients.reach import reach
 from ntf.db import Tx
 from ntf.deliveries import queue
+from ntf.limits import budget
 from ntf.notices.models import NoticeRequest
 from ntf.notices.planning import admission, store
 from ntf.notices.planning.admission import Job, Person

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from uuid import UUID
 
-from ntf.channels import alerts
+from ntf.channels.accounts import alerts
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.db.engine import Row

@@ -6,15 +6,15 @@ from functools import partial
 from uuid import UUID
 
 from ntf.channels import sending
-from ntf.channels.accounts import Accounts
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Channel
-from ntf.channels.reach import reach
+from ntf.channels.recipients.reach import reach
 from ntf.channels.routes import Attempt, Route
 from ntf.db import Tx
+from ntf.deliveries.attempts import Send
 from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.models import Status
 from ntf.deliveries.retries import Backoff
-from ntf.deliveries.rounds import Send
 from ntf.notices.sending import failover, failures, rechecks
 from ntf.notices.sending.messages import Composer
 from ntf.runtime import Runtime

@@ -15,13 +15,13 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
+from ntf.formats.yaml_files import read_yaml
 from ntf.notices.tables import disabled_notice_types, notice_types
 from ntf.notices.types.definitions import SHIPPED_PREFIX, NoticeType, Wording
 from ntf.notices.types.validation import check_type
 from ntf.paging import Page, Paging
 from ntf.tenant_settings import SYSTEM_TENANT
 from ntf.values import suggest
-from ntf.yaml_files import read_yaml
 
 SHIPPED = Path(definitions.__file__).parent / "notices"
 

@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf import budget
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Invalid, NotFound
+from ntf.limits import budget
 from ntf.notices.rendering.wording import Named
 from ntf.notices.tables import notice_overrides
 from ntf.notices.types import catalog, validation

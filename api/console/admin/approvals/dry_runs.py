@@ -8,7 +8,7 @@ from api.console.visits import PersonVisit
 from api.downloads import csv_download
 from ntf.approvals.setup.previews import DryRun
 from ntf.directory import names
-from ntf.spreadsheets import to_csv
+from ntf.formats.spreadsheets import to_csv
 
 _COLUMNS = ("finding", "person", "name", "step", "approvers", "approvers_today", "reason")
 

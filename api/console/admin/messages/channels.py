@@ -11,9 +11,10 @@ from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.channels import setup, suppressions, trials
+from ntf.channels.accounts import setup, test_messages
 from ntf.channels.models import ChannelInput, ChannelView, SuppressionFilter, Trial, TrialResult
 from ntf.channels.provider import Channel
+from ntf.channels.recipients import suppressions
 from ntf.db import Tx
 from ntf.errors import NotFound
 
@@ -90,7 +91,7 @@ async def test(visit: Visit, channel: Channel) -> Response:
     results = None
     with visit.form.catching():
         trial = visit.form.parse(Trial)
-        results = await trials.send_test(visit.runtime, visit.caller, channel, trial)
+        results = await test_messages.send_test(visit.runtime, visit.caller, channel, trial)
     return await _page(visit, channel, results)
 
 

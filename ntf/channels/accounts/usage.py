@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf.channels import alerts
+from ntf.channels.accounts import alerts
 from ntf.channels.provider import Channel, Message
 from ntf.channels.segments import count_segments
 from ntf.channels.tables import channel_usage

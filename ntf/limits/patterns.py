@@ -11,7 +11,7 @@ from functools import lru_cache
 import regex
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from ntf import budget
+from ntf.limits import budget
 
 _MAX_CONDITION_PATTERN = 1000
 _MAX_UNROLLED = 50_000

@@ -11,8 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from ntf.channels import registry, usage
-from ntf.channels.addresses import UNRESTRICTED, AddressGuard
+from ntf.channels import registry
+from ntf.channels.accounts import usage
 from ntf.channels.provider import (
     Answer,
     Channel,
@@ -29,6 +29,7 @@ from ntf.channels.tables import channel_setups, failing_accounts
 from ntf.config import Config
 from ntf.db import Tx
 from ntf.errors import Invalid
+from ntf.net.addresses import UNRESTRICTED, AddressGuard
 from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import Caller
-from ntf.channels.accounts import Accounts
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.models import Phone
 from ntf.channels.provider import VERIFICATION_MESSAGE, Channel, Message, Retry, Sent
 from ntf.channels.sending import send_now

@@ -8,10 +8,10 @@ from cryptography.fernet import InvalidToken
 from pydantic import SecretStr, ValidationError
 
 from ntf.channels import registry
-from ntf.channels.addresses import AddressError, AddressGuard
 from ntf.channels.models import AccountInput
 from ntf.channels.provider import Channel, ProviderSettings
 from ntf.errors import Invalid
+from ntf.net.addresses import AddressError, AddressGuard
 from ntf.runtime import Runtime
 
 

@@ -11,7 +11,6 @@ from typing import Annotated
 import httpx
 from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator
 
-from ntf.channels.addresses import AddressError, AddressGuard, ForbiddenAddress
 from ntf.channels.provider import (
     Misconfigured,
     Permanent,
@@ -19,6 +18,7 @@ from ntf.channels.provider import (
     Retry,
     tenant_guard,
 )
+from ntf.net.addresses import AddressError, AddressGuard, ForbiddenAddress
 
 TIMEOUT_SECONDS = 15
 _LONGEST_WAIT = timedelta(days=1)

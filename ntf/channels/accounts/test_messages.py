@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
-from ntf.channels.accounts import Accounts
+from ntf.channels.accounts.lookup import Accounts
+from ntf.channels.accounts.setup import outside
 from ntf.channels.models import Trial, TrialResult
 from ntf.channels.provider import TEST_MESSAGE, Channel, Message, Sent, WhatsAppTemplate
 from ntf.channels.routes import Route
-from ntf.channels.setup import outside
 from ntf.channels.tables import channel_alerts, devices
 from ntf.db import Tx
 from ntf.directory.models import email_address, phone_number

@@ -6,9 +6,10 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from ntf.channels import suppressions, usage
-from ntf.channels.accounts import Accounts, Setup
+from ntf.channels.accounts import usage
+from ntf.channels.accounts.lookup import Accounts, Setup
 from ntf.channels.provider import Channel
+from ntf.channels.recipients import suppressions
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.runtime import Runtime

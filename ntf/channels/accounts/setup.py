@@ -7,8 +7,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
-from ntf.channels import registry, usage
-from ntf.channels.accounts import OUTSIDE_CHANNELS, Accounts
+from ntf.channels import registry
+from ntf.channels.accounts import usage
+from ntf.channels.accounts.lookup import OUTSIDE_CHANNELS, Accounts
+from ntf.channels.accounts.sealing import seal_accounts, secrets_of
 from ntf.channels.models import (
     AccountView,
     ChannelInput,
@@ -19,7 +21,6 @@ from ntf.channels.models import (
 )
 from ntf.channels.provider import Channel, Provider, ProviderSettings
 from ntf.channels.routes import Account
-from ntf.channels.sealing import seal_accounts, secrets_of
 from ntf.channels.tables import channel_alerts, channel_setups, channel_usage, failing_accounts
 from ntf.db import Tx
 from ntf.db.base import tenants

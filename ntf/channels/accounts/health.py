@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from ntf.channels import alerts
+from ntf.channels.accounts import alerts
 from ntf.channels.provider import Channel, Misconfigured, Permanent, Retry
 from ntf.channels.tables import failing_accounts
 from ntf.db.engine import Database

@@ -1,0 +1,1 @@
+"""Bounds on the processor time that a tenant's input can take."""

@@ -1,0 +1,1 @@
+"""Outgoing HTTP and its address check, for channels, webhooks and sign-in."""

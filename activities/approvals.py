@@ -63,14 +63,14 @@ class ApprovalActivities:
         async with self._db.tenant(address.tenant) as tx:
             engine = Engine(tx, address.request_type, address.subject, Source.TEMPORAL)
             outcome = await (engine.look() if kind == "look" else _run(engine, kind, *work))
-            turn = outcome.turn
-            if kind == "start" and outcome.refusal and turn and needs_workflow(turn.instance):
+            change = outcome.change
+            if kind == "start" and outcome.refusal and change and needs_workflow(change.instance):
                 # A refused input fails its run, and takes along any signal that the run was sent.
                 later = tx.now + RELAY_AFTER
                 await enqueue(
-                    tx, OUTBOX_KIND, Signal.after(address, turn).as_json(), not_before=later
+                    tx, OUTBOX_KIND, Signal.after(address, change).as_json(), not_before=later
                 )
-        progress = progress_of(address.tenant, turn) if turn else Progress()
+        progress = progress_of(address.tenant, change) if change else Progress()
         return replace(progress, refusal=outcome.refusal, created=outcome.created)
 
 
@@ -130,7 +130,7 @@ async def _run(
     except Invalid as error:
         if kind == "start":
             await engine.refuse_start(error)
-        return Outcome((await engine.look()).turn, error.as_json())
+        return Outcome((await engine.look()).change, error.as_json())
     if isinstance(asked, Command):
         return await engine.act(asked)
     return await engine.start(asked, asked.command_id)

@@ -70,8 +70,8 @@ def preview(
     version: VersionOption = None,
 ) -> None:
     """Show where one person's request would go, and why."""
-    key, trial = _trial(target, context, version)
-    given = PreviewInput.parse(trial | {"requester": requester, "initiator": initiator})
+    key, asked = _input(target, context, version)
+    given = PreviewInput.parse(asked | {"requester": requester, "initiator": initiator})
     route = in_tenant(tenant, lambda tx, caller: previews.preview_route(tx, caller, key, given))
     for step in route.steps:
         who = "BLOCKED" if step.blocked else ", ".join(step.approvers or step.automatic)
@@ -89,8 +89,8 @@ def dry_run(
     as_json: Annotated[bool, typer.Option("--json", help="Print everyone, as JSON.")] = False,
 ) -> None:
     """Show who would be blocked, fall back or get other approvers if everyone filed."""
-    key, trial = _trial(target, context, version)
-    given = DryRunInput.parse(trial)
+    key, asked = _input(target, context, version)
+    given = DryRunInput.parse(asked)
     result = in_tenant(tenant, lambda tx, caller: previews.dry_run(tx, caller, key, given))
     typer.echo(result.model_dump_json(indent=2) if as_json else _summary(result))
 
@@ -118,17 +118,17 @@ def _route(steps: list[list[str]]) -> str:
     return " → ".join(", ".join(approvers) or "nobody" for approvers in steps) or "automatic"
 
 
-def _trial(target: str, context: str, version: int | None) -> tuple[str, dict[str, Any]]:
+def _input(target: str, context: str, version: int | None) -> tuple[str, dict[str, Any]]:
     try:
-        trial = {"context": json.loads(context), "version": version}
+        asked = {"context": json.loads(context), "version": version}
     except (ValueError, RecursionError) as error:
         raise Invalid(f"--context is not JSON: {error}") from None
     if not target.lower().endswith((".yaml", ".yml")):
-        return target, trial
+        return target, asked
     definition, *more = _read(Path(target))
     if more:
         raise Invalid(f"{target} holds more than one chain.")
-    return definition.key, trial | {"chain": definition.chain}
+    return definition.key, asked | {"chain": definition.chain}
 
 
 def _read(file: Path) -> list[Definition]:

@@ -33,7 +33,7 @@ class Fact(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Story:
+class RequestDetails:
     instance: InstanceView
     type: RequestType
     facts: list[Fact]
@@ -52,7 +52,9 @@ class Story:
         return self.type.url and self.type.url.replace("{subject}", subject)
 
 
-async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUID) -> Story:
+async def load_details(
+    visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUID
+) -> RequestDetails:
     instance = await get_instance(tx, caller, instance_id)
     type = await request_types.find(tx, instance.request_type)
     upcoming = []
@@ -78,7 +80,7 @@ async def load_story(visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUI
     facts = [_fact(visit, field, instance.context, before) for field in fields]
     facts = [fact for fact in facts if fact.text or fact.was]
     editable = not type.owner and raising.may_raise(caller, type)
-    return Story(instance, type, facts, revised, since, upcoming, editable)
+    return RequestDetails(instance, type, facts, revised, since, upcoming, editable)
 
 
 async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID | None:

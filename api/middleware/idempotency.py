@@ -33,7 +33,7 @@ class Idempotency:
         self._prefix = prefix
         self._exempt = tuple(prefix + path for path in _KEYED_BY_WORKFLOW)
         # A route may open transactions of its own, so keyed calls never hold the whole pool.
-        self._turns = asyncio.Semaphore(runtime.config.database_pool_size)
+        self._slots = asyncio.Semaphore(runtime.config.database_pool_size)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or not self._covers(scope["path"]):
@@ -59,13 +59,13 @@ class Idempotency:
         request = [scope["path"], scope["query_string"].hex(), scope.get(JSON_BODY)]
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
-            async with self._turns:
+            async with self._slots:
                 # Checked after queueing, so that in an outage the queue fails all at once.
                 if time.monotonic() > deadline:
                     raise Unavailable("An earlier call is still at work. Try again, with this key.")
                 async with credentials.session() as (tx, caller):
                     call = KeyedCall(tx, self._runtime.secrets, caller, key, request)
-                    if await call.take_turn():
+                    if await call.try_lock():
                         if stored := await call.stored_answer():
                             replayed = stored.headers | {"Idempotent-Replayed": "true"}
                             return Response(stored.body, stored.status, replayed)

@@ -18,8 +18,8 @@ from ntf.channels.models import (
     ProviderKind,
     Suppression,
     SuppressionFilter,
-    Trial,
-    TrialResult,
+    TestMessage,
+    TestResult,
 )
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
@@ -95,10 +95,12 @@ async def put_channel(
 
 @router.post("/{channel}/test")
 async def send_test(
-    credentials: Bearer, channel: ChannelName, trial: Trial | None = None
-) -> Page[TrialResult]:
+    credentials: Bearer, channel: ChannelName, test: TestMessage | None = None
+) -> Page[TestResult]:
     """Sends through each account now, and says how each answered."""
     caller = await credentials.caller()
     return Page(
-        items=await test_messages.send_test(credentials.runtime, caller, channel, trial or Trial())
+        items=await test_messages.send_test(
+            credentials.runtime, caller, channel, test or TestMessage()
+        )
     )

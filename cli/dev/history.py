@@ -186,8 +186,8 @@ async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
         thread.move = thread.move_at = None
         said = {"command": move.command, "comment": move.comment}
         outcome = await engine.act(Command.parse(who | said))
-    assert outcome.turn and not outcome.refusal, outcome.refusal
-    return outcome.turn.instance
+    assert outcome.change and not outcome.refusal, outcome.refusal
+    return outcome.change.instance
 
 
 async def _record_webhooks(runtime: Runtime, tx: Tx, completed: list[Entry]) -> None:

@@ -37,7 +37,7 @@ class KeyedCall:
         self._key = self._digest([tx.tenant, caller.person, caller.service, roles, key])
         self._fingerprint = self._digest(call)
 
-    async def take_turn(self) -> bool:
+    async def try_lock(self) -> bool:
         """False while another transaction is at work under the same key."""
         number = int.from_bytes(self._key[:8], signed=True)
         return bool(await self._tx.scalar(_TRY_LOCK, {"number": number}))

@@ -12,7 +12,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.commands import Start
 from ntf.approvals.delegations import revoke_those_of_leavers
 from ntf.approvals.rules import steps
-from ntf.approvals.rules.change import Registration, Turn
+from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.setup.raising import check_may_raise
 from ntf.approvals.tables import delegations, instances
 from ntf.approvals.writing import signals, store
@@ -87,11 +87,11 @@ async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:
     outcome = await engine.start(start, str(entry.id))
     if outcome.refusal:
         return {key: outcome.refusal[key] for key in ("code", "detail")}
-    assert outcome.turn
+    assert outcome.change
     if outcome.created:
-        signal = signals.Signal.after(engine.address, outcome.turn)
+        signal = signals.Signal.after(engine.address, outcome.change)
         await enqueue(tx, signals.OUTBOX_KIND, signal.as_json())
-    return {"instance_id": outcome.turn.instance.id, "status": outcome.turn.instance.status}
+    return {"instance_id": outcome.change.instance.id, "status": outcome.change.instance.status}
 
 
 async def follow_directory(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
@@ -108,11 +108,11 @@ async def follow_directory(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -
         _ALL_WAITING if everything else _WAITING_ON, people | {"after": after}
     ):
         moved = []
-        async for turn in _scratch_turns(tx, rows):
-            before = store.STATE.dump_json(turn.instance)
-            steps.reroute(turn)
-            if store.STATE.dump_json(turn.instance) != before:
-                instance = turn.instance
+        async for change in _unsaved_changes(tx, rows):
+            before = store.STATE.dump_json(change.instance)
+            steps.reroute(change)
+            if store.STATE.dump_json(change.instance) != before:
+                instance = change.instance
                 moved.append({"request_type": instance.request_type, "subject": instance.subject})
         await enqueue(tx, REFRESH, *moved)
         after = rows[-1].id
@@ -133,25 +133,25 @@ async def announce_delegations(runtime: Runtime, tx: Tx, entries: Sequence[Entry
         data = {name: getattr(delegation, name) for name in told}
         await emit(tx, "ntf.delegation.started", {"delegation_id": delegation.id, **data})
         rows = await tx.all(_HELD_BY_DELEGATORS, {"delegator": delegation.delegator, "now": tx.now})
-        async for turn in _scratch_turns(tx, rows):
-            _announce_handover(turn, delegation.delegator, delegation.delegate)
-            for event, about in turn.events:
+        async for change in _unsaved_changes(tx, rows):
+            _announce_handover(change, delegation.delegator, delegation.delegate)
+            for event, about in change.events:
                 await emit(tx, event, about)
 
 
-def _announce_handover(turn: Turn, delegator: str, delegate: str) -> None:
-    for task in turn.instance.tasks:
+def _announce_handover(change: Change, delegator: str, delegate: str) -> None:
+    for task in change.instance.tasks:
         reached = [
             person
-            for person, via in turn.who_can_act(task.assignee).items()
+            for person, via in change.who_can_act(task.assignee).items()
             if (delegator, delegate) in pairwise([task.assignee, *via, person])
         ]
         if reached:
-            turn.announce("ntf.task.delegated", task, reached)
+            change.announce("ntf.task.delegated", task, reached)
 
 
-async def _scratch_turns(tx: Tx, rows: Sequence[Any]) -> AsyncIterator[Turn]:
-    """Turns that are never saved, so they need no lock."""
+async def _unsaved_changes(tx: Tx, rows: Sequence[Any]) -> AsyncIterator[Change]:
+    """Changes that are never saved, so they need no lock."""
     loaded = [
         (row, store.STATE.validate_json(row.state), store.parse_chain(row.chain)) for row in rows
     ]
@@ -160,7 +160,7 @@ async def _scratch_turns(tx: Tx, rows: Sequence[Any]) -> AsyncIterator[Turn]:
         scope.add_instance(instance, chain)
     facts = await load_facts(tx, scope)
     for row, instance, chain in loaded:
-        yield Turn(instance, chain, Registration(getattr(row, "label", "")), facts, tx.now)
+        yield Change(instance, chain, Registration(getattr(row, "label", "")), facts, tx.now)
         await asyncio.sleep(0)  # approvals share this event loop
 
 

@@ -69,7 +69,7 @@ class MonthOfUsage(BaseModel):
     units: int
 
 
-class Trial(Model):
+class TestMessage(Model):
     to: Name | None = Field(None, description="An e-mail address or number; else the caller's own")
     provider: Key | None = Field(None, description="One account's name; else each is tried")
     dlt_template_id: Annotated[str, Field(pattern=r"^[0-9]{1,50}$")] | None = None
@@ -79,7 +79,7 @@ class Trial(Model):
     parameters: list[Name] = Field([], max_length=20)
 
 
-class TrialResult(BaseModel):
+class TestResult(BaseModel):
     provider: str
     outcome: Literal["SENT", "RETRY", "PERMANENT", "DEAD", "MISCONFIGURED"]
     reason: str | None

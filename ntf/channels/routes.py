@@ -68,7 +68,7 @@ class Route:
         self.health = Health(db, tenant, channel, self.name, shared=shared, has_backup=has_backup)
         self._runtime = runtime
         self._cap = cap
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._pace = account.pace_in_force
         self._pacer: Pacer | None = None
         if self._pace != Pace():
@@ -87,7 +87,7 @@ class Route:
 
         It keeps to the pace, meters SMS and WhatsApp against the cap, and notes the health.
         """
-        async with self._turns:
+        async with self._slots:
             self.used_at = time.monotonic()
             if self._pacer:
                 attempt = await self._paced(self._pacer, message, awaited)
@@ -105,14 +105,14 @@ class Route:
         return attempt
 
     async def _paced(self, pacer: Pacer, message: Message, awaited: bool) -> Attempt:
-        turn = await pacer.take(awaited=awaited)
-        if isinstance(turn, Retry | Misconfigured):
-            return Attempt(self, message, turn)
+        change = await pacer.take(awaited=awaited)
+        if isinstance(change, Retry | Misconfigured):
+            return Attempt(self, message, change)
         attempt = await self._timed(message)
         if self._pace.connections:  # The server counts an idle connection too.
             with suppress(Exception):  # Whatever a provider raises here, its answer stands.
                 await self.account.provider.close_idle()
-        await pacer.finish(turn, sent=isinstance(attempt.answer, Sent))
+        await pacer.finish(change, sent=isinstance(attempt.answer, Sent))
         return attempt
 
     async def _timed(self, message: Message) -> Attempt:

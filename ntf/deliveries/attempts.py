@@ -57,7 +57,7 @@ async def send_due(
 ) -> timedelta | None:
     """Returns how long until the batch needs another round, or None when it is finished."""
     with runtime.resource(Lanes).join(tenant, lane) as joined:
-        return await _Round(runtime, tenant, joined, batch, sender).run(stopping)
+        return await _BatchAttempt(runtime, tenant, joined, batch, sender).run(stopping)
 
 
 def log_fault(what: str, error: BaseException) -> None:
@@ -66,7 +66,7 @@ def log_fault(what: str, error: BaseException) -> None:
     log.error("%s raised %s\n%s", what, type(error).__name__, where)
 
 
-class _Round:
+class _BatchAttempt:
     def __init__(
         self, runtime: Runtime, tenant: str, lane: Lane, batch: UUID, sender: Sender
     ) -> None:
@@ -84,7 +84,7 @@ class _Round:
         tasks: list[asyncio.Task[object]] = []
         try:
             # The next batch comes in once this one's sends have all begun, not when they end.
-            async with self._lane.door:
+            async with self._lane.claiming:
                 async with self._lane.slots:  # Behind a stalled lane, nothing is claimed yet.
                     pass
                 if stopping():

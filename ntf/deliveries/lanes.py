@@ -25,7 +25,7 @@ class Crowded(Exception):
 
 @dataclass(slots=True)
 class Lane:
-    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+    claiming: asyncio.Lock = field(default_factory=asyncio.Lock)
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(SENDS_PER_LANE))
     batches: int = 0
 

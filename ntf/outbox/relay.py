@@ -48,7 +48,7 @@ class Relay:
         self._running: set[tuple[str, str]] = set()
         self._woken: set[tuple[str, str]] = set()
         # Leaves most of the connection pool to approvals.
-        self._turns = asyncio.Semaphore(4)
+        self._slots = asyncio.Semaphore(4)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -104,7 +104,7 @@ class Relay:
             await asyncio.sleep(HEAD_START_SECONDS)
             while lane in self._woken:
                 self._woken.discard(lane)
-                async with self._turns:
+                async with self._slots:
                     taken = await self.relay_batch(tenant, kind)
                 if taken == BATCH:
                     self._woken.add(lane)

@@ -70,7 +70,7 @@ async def furnish(org, hook_url, relay):
 
     async with org.tx() as tx:
         start = Start.parse(desk.body(request_type="private"))
-        instance = (await Engine(tx, "private", start.subject).start(start)).turn.instance
+        instance = (await Engine(tx, "private", start.subject).start(start)).change.instance
         ids |= {"instances": str(instance.id), "tasks": str(instance.tasks[0].id)}
         ids |= {"outbox": str(parked := new_id()), "suppressions": str(barred := new_id())}
         await tx.execute(

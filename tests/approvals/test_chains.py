@@ -37,11 +37,11 @@ async def test_each_shipped_chain_asks_the_right_people(idle_org, key, requester
         await versions.publish_shipped(tx, Caller.operator(tx.tenant))
         engine, found = Engine(tx, key, "s"), []
         start = Start(request_type=key, subject="s", requester=requester, context=context)
-        instance = (await engine.start(start)).turn.instance
+        instance = (await engine.start(start)).change.instance
         while instance.tasks:
             found.append([task.assignee for task in instance.tasks])
             approval = Command(command="approve", actor=found[-1][0])
-            instance = (await engine.act(approval)).turn.instance
+            instance = (await engine.act(approval)).change.instance
     assert (found, instance.status) == (asked, "APPROVED")
 
 
@@ -59,7 +59,7 @@ async def test_a_version_comes_into_force_at_midnight_in_the_tenants_zone(idle_o
     for minute, version, approver in ((29, 0, "max"), (30, 1, "fay")):
         async with idle_org.tx(datetime(2999, 6, 1, 18, minute, tzinfo=UTC)) as tx:
             start = Start(request_type="leave", subject=str(minute), requester="eve")
-            instance = (await Engine(tx, "leave", start.subject).start(start)).turn.instance
+            instance = (await Engine(tx, "leave", start.subject).start(start)).change.instance
         assert (instance.version, instance.tasks[0].assignee) == (version, approver)
 
 

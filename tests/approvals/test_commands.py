@@ -82,10 +82,10 @@ async def test_everyone_in_oracles_sample_reaches_the_manager_that_the_file_name
     rows = csv.DictReader(employees.read_text().splitlines())
     managers = {row["employee_id"]: row["manager_id"] for row in rows}
 
-    leave, turns = Approvals(runtime.temporal, tenant, "leave"), asyncio.Semaphore(8)
+    leave, slots = Approvals(runtime.temporal, tenant, "leave"), asyncio.Semaphore(8)
 
     async def file(person):
-        async with turns:
+        async with slots:
             await leave.start(person, requester=person, context={"days": 1})
 
     await asyncio.gather(*map(file, managers))

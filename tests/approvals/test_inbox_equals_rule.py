@@ -45,9 +45,9 @@ async def delegate(tx, dice):
 async def by_the_rule(engines):
     able = set()
     for engine in engines:
-        turn = (await engine.tick()).turn
-        for task in turn.instance.tasks:
-            able |= {(who, task.id, via) for who, via in turn.who_can_act(task.assignee).items()}
+        change = (await engine.tick()).change
+        for task in change.instance.tasks:
+            able |= {(who, task.id, via) for who, via in change.who_can_act(task.assignee).items()}
     return able
 
 
@@ -65,7 +65,7 @@ async def decide_twice(engines, actor, task_id, command_id):
         command = Command(command="approve", actor=actor, task_id=task_id, command_id=command_id)
         first, again = await engine.act(command), await engine.act(command)
         assert again.refusal == first.refusal
-        assert STATE.dump_json(again.turn.instance) == STATE.dump_json(first.turn.instance)
+        assert STATE.dump_json(again.change.instance) == STATE.dump_json(first.change.instance)
         if first.refusal is None:
             return
     pytest.fail("the inbox offered a task that the rules refuse")

@@ -103,7 +103,7 @@ async def test_a_command_that_waited_for_the_lock_sees_the_receipt_and_the_later
         repeat = asyncio.create_task(act(**first))
         await until_someone_waits(tx)
         released = await tx.scalar(sa.select(sa.func.clock_timestamp()))
-    assert ((await repeat).refusal, (await repeat).turn.now > released) == (None, True)
+    assert ((await repeat).refusal, (await repeat).change.now > released) == (None, True)
     assert len(decisions(await desk.get(leave))) == 1
 
 
@@ -227,7 +227,7 @@ async def test_a_decision_made_again_after_a_restore_has_a_new_callback_id(desk)
             engine = Engine(tx, "leave", leave["subject"])
             outcome = await engine.act(Command(command=command, actor="max", comment="So"))
             await tx.connection.rollback()
-        return outcome.turn.instance.callbacks[0].number
+        return outcome.change.instance.callbacks[0].number
 
     assert await decide_and_restore("approve") != await decide_and_restore("reject")
 

@@ -6,9 +6,9 @@ from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import clock, requests
 from ntf.approvals.rules.apply import apply
-from ntf.approvals.rules.change import Registration, Turn
+from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
-from ntf.approvals.rules.preview import Trial
+from ntf.approvals.rules.preview import Previewer
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.store import STATE
 from ntf.ids import new_id
@@ -59,7 +59,7 @@ class World:
         return request
 
     def preview(self, chain, by="eve", initiator=None, context=None):
-        return Trial("leave", chain, context or {}, self.facts).preview(by, initiator or by)
+        return Previewer("leave", chain, context or {}, self.facts).preview(by, initiator or by)
 
 
 class Request:
@@ -71,16 +71,16 @@ class Request:
         self.events = []
         self.tasks = {}
 
-    def turn(self):
+    def change(self):
         registration = Registration("Leave", None, "leave", HANDLERS)
-        return Turn(self.instance, self.chain, registration, self.world.facts, self.world.now)
+        return Change(self.instance, self.chain, registration, self.world.facts, self.world.now)
 
     def run(self, rule, *args):
-        turn = self.turn()
-        rule(turn, *args)
-        self.timeline += turn.entries
-        self.events += turn.events
-        self.tasks |= turn.changed_tasks
+        change = self.change()
+        rule(change, *args)
+        self.timeline += change.entries
+        self.events += change.events
+        self.tasks |= change.changed_tasks
         # As between two commands, so that nothing survives that the database would not keep.
         self.instance = STATE.validate_json(STATE.dump_json(self.instance))
         return self
@@ -112,9 +112,9 @@ class Request:
 
     @property
     def able(self):
-        turn = self.turn()
+        change = self.change()
         return sorted(
-            {who for task in self.instance.tasks for who in turn.who_can_act(task.assignee)}
+            {who for task in self.instance.tasks for who in change.who_can_act(task.assignee)}
         )
 
     def entries(self, kind):

@@ -49,9 +49,9 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> 
         task = await get_task(tx, caller, task_id)
         visit.names |= await names.names_of(tx, [person, task.closed_by, task.assignee, *task.via])
         # Once the task is not theirs to decide, the link no longer shows the request.
-        story = (
-            await request_details.load_story(visit, tx, caller, task.instance_id)
+        shown = (
+            await request_details.load_details(visit, tx, caller, task.instance_id)
             if task.can_act
             else None
         )
-    return visit.page("tasks/by_link.html", task=task, story=story, person=person, tenant=tenant)
+    return visit.page("tasks/by_link.html", task=task, shown=shown, person=person, tenant=tenant)

@@ -43,16 +43,16 @@ async def mine(visit: Visit) -> Response:
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
-        story = await request_details.load_story(visit, tx, visit.caller, id)
-        to_decide = await request_details.task_to_decide(tx, visit.caller, story.instance)
+        shown = await request_details.load_details(visit, tx, visit.caller, id)
+        to_decide = await request_details.task_to_decide(tx, visit.caller, shown.instance)
         of_a_leaver = (
             visit.caller.can(Permission.TENANT_MANAGE)
-            and not (await get_person(tx, visit.caller, story.instance.requester)).active
+            and not (await get_person(tx, visit.caller, shown.instance.requester)).active
         )
     return await visit.render(
         "requests/request.html",
-        story=story,
-        instance=story.instance,
+        shown=shown,
+        instance=shown.instance,
         to_decide=to_decide,
         of_a_leaver=of_a_leaver,
     )

@@ -103,12 +103,12 @@ async def decide_many(visit: Visit) -> Response:
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
         task = await get_task(tx, visit.caller, id)
-        story = await request_details.load_story(visit, tx, visit.caller, task.instance_id)
+        shown = await request_details.load_details(visit, tx, visit.caller, task.instance_id)
         newer = not task.can_act and await request_details.task_to_decide(
-            tx, visit.caller, story.instance
+            tx, visit.caller, shown.instance
         )
     return await visit.render(
-        "tasks/task.html", people=[task.closed_by, *task.via], task=task, story=story, newer=newer
+        "tasks/task.html", people=[task.closed_by, *task.via], task=task, shown=shown, newer=newer
     )
 
 

@@ -6,13 +6,13 @@ let waiting;
 let latest = 0;
 
 async function preview() {
-  const turn = ++latest;
+  const mine = ++latest;
   const body = new URLSearchParams([...new FormData(form), ["_preview", ""]]);
   const answer = await fetch(form.action, { method: "POST", body });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const fresh = page.querySelector("[data-route]");
   // An unchanged route is left alone, or screen readers would repeat it at every key.
-  if (fresh && turn === latest && fresh.textContent !== route.textContent) {
+  if (fresh && mine === latest && fresh.textContent !== route.textContent) {
     route.replaceChildren(...fresh.childNodes);
   }
 }

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InboxTask
-from ntf.approvals.reading.visibility import ACTIONABLE, MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.reading.visibility import ACTIONABLE, MAY_READ, WITH_VISIBILITY, viewer
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import NotFound
@@ -23,7 +23,7 @@ _ABOUT = """
 _INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
 
 _BY_ID = sa.text(f"""
-    {WITH_SIGHT} SELECT t.*, (SELECT path FROM actionable WHERE id = t.id), {_ABOUT}
+    {WITH_VISIBILITY} SELECT t.*, (SELECT path FROM actionable WHERE id = t.id), {_ABOUT}
     FROM ntf.tasks t, {_INSTANCE} WHERE t.id = :id AND {MAY_READ}
 """)
 

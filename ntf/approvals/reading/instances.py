@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.models import HandlerView, InstanceView
-from ntf.approvals.reading.visibility import MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.store import STATE
 from ntf.db import Tx
@@ -26,7 +26,7 @@ _SELECT = """
     FROM ntf.instances i
 """
 _BY_ID = sa.text(f"{_SELECT} WHERE i.id = :id")
-_BY_ID_IF_READABLE = sa.text(f"{WITH_SIGHT} {_SELECT} WHERE i.id = :id AND {MAY_READ}")
+_BY_ID_IF_READABLE = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE i.id = :id AND {MAY_READ}")
 
 _FILTERS = {
     "request_type": "i.request_type = :request_type",
@@ -77,7 +77,7 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
     given: dict[str, Any] = dict(filters) | {"cursor": filters.cursor_id()}
     used = {name: given[name] for name in _FILTERS if given[name] is not None}
     where = " AND ".join([*(_FILTERS[name] for name in used), MAY_READ])
-    query = sa.text(f"{WITH_SIGHT} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
     rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
     return filters.page([_view(row) for row in rows], lambda instance: instance.id)
 

@@ -1,6 +1,6 @@
 """Who can act on which task, and who may read which instance, as SQL.
 
-`ACTIONABLE` is `Turn.who_can_act` seen from the other end; a property test holds them equal.
+`ACTIONABLE` is `Change.who_can_act` seen from the other end; a property test holds them equal.
 """
 
 from typing import Any
@@ -56,9 +56,9 @@ _TEAM = """
     )
 """
 
-WITH_SIGHT = f"WITH RECURSIVE {ACTIONABLE}, {_TEAM}"
+WITH_VISIBILITY = f"WITH RECURSIVE {ACTIONABLE}, {_TEAM}"
 
-# A condition on the instance `i`, for a statement that begins with WITH_SIGHT. Cheap tests first.
+# A condition on the instance `i`, after WITH_VISIBILITY. Cheap tests first.
 MAY_READ = """(
     :reads_all OR :me IN (i.requester, i.initiator)
     OR EXISTS (

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import decisions, repairs, requests, steps
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.errors import Invalid
 
-_RULES: dict[str, Callable[[Turn, Command], None]] = {
+_RULES: dict[str, Callable[[Change, Command], None]] = {
     "approve": decisions.decide,
     "reject": decisions.decide,
     "send_back": decisions.decide,
@@ -23,11 +23,11 @@ _RULES: dict[str, Callable[[Turn, Command], None]] = {
 }
 
 
-def apply(turn: Turn, command: Command) -> None:
+def apply(change: Change, command: Command) -> None:
     """Every rule checks first and changes after, so a refusal leaves the instance as it was."""
     check_complete(command)
-    _RULES[command.command](turn, command)
-    steps.reroute(turn)
+    _RULES[command.command](change, command)
+    steps.reroute(change)
 
 
 def check_complete(command: Command) -> None:

@@ -3,18 +3,20 @@
 from datetime import datetime, timedelta
 
 from ntf.approvals.rules import holds
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, PendingCallback
 from ntf_client.payloads import HandlerName
 
 PATIENCE = timedelta(hours=1)
 
 
-def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | None) -> None:
-    instance, registration = turn.instance, turn.registration
+def queue(change: Change, handler: HandlerName, actor: str | None, comment: str | None) -> None:
+    instance, registration = change.instance, change.registration
     if registration.handler_task_queue and handler in registration.handlers:
         # The number is in the callback's id. A count would come round again after a restore.
-        instance.callbacks_made = max(instance.callbacks_made + 1, int(turn.now.timestamp() * 1000))
+        instance.callbacks_made = max(
+            instance.callbacks_made + 1, int(change.now.timestamp() * 1000)
+        )
         instance.callbacks.append(
             PendingCallback(
                 number=instance.callbacks_made,
@@ -24,11 +26,11 @@ def queue(turn: Turn, handler: HandlerName, actor: str | None, comment: str | No
                 context=instance.context,
                 actor=actor,
                 comment=comment,
-                since=turn.now,
+                since=change.now,
             )
         )
-        holds.alert(turn)
-        holds.place(turn)
+        holds.alert(change)
+        holds.place(change)
 
 
 def due(instance: Instance) -> PendingCallback | None:
@@ -46,30 +48,30 @@ def overdue_at(instance: Instance) -> datetime | None:
     return callback.since + PATIENCE if callback and not callback.error else None
 
 
-def report(turn: Turn, number: int, error: str | None) -> None:
+def report(change: Change, number: int, error: str | None) -> None:
     """Takes a handler's answer; one that has been taken already changes nothing."""
-    instance, callback = turn.instance, due(turn.instance)
+    instance, callback = change.instance, due(change.instance)
     if callback is None or callback.number != number:
         return
     if error is not None:
         callback.failed = True
-        _alert(turn, callback, error)
+        _alert(change, callback, error)
         return
     instance.callbacks.pop(0)
-    turn.record(Kind.HANDLER_CALLED, step=None, reason=callback.handler)
+    change.record(Kind.HANDLER_CALLED, step=None, reason=callback.handler)
     if instance.callbacks:
-        instance.callbacks[0].since = turn.now
-        holds.place(turn)
+        instance.callbacks[0].since = change.now
+        holds.place(change)
 
 
-def watch(turn: Turn) -> None:
-    holds.place(turn)
-    callback, overdue = due(turn.instance), overdue_at(turn.instance)
-    if callback and overdue and overdue <= turn.now:
-        _alert(turn, callback, "The module has not answered for an hour; still trying")
+def watch(change: Change) -> None:
+    holds.place(change)
+    callback, overdue = due(change.instance), overdue_at(change.instance)
+    if callback and overdue and overdue <= change.now:
+        _alert(change, callback, "The module has not answered for an hour; still trying")
 
 
-def _alert(turn: Turn, callback: PendingCallback, error: str) -> None:
+def _alert(change: Change, callback: PendingCallback, error: str) -> None:
     callback.error = error
-    turn.record(Kind.HANDLER_FAILED, step=None, reason=f"{callback.handler}: {error}")
-    turn.emit("ntf.handler.failed", handler=callback.handler, reason=error)
+    change.record(Kind.HANDLER_FAILED, step=None, reason=f"{callback.handler}: {error}")
+    change.emit("ntf.handler.failed", handler=callback.handler, reason=error)

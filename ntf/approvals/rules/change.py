@@ -26,7 +26,7 @@ class Registration:
 
 
 @dataclass
-class Turn:
+class Change:
     instance: Instance
     chain: Chain
     registration: Registration

@@ -4,65 +4,65 @@ from datetime import datetime
 
 from ntf.approvals.chains import MAX_SEATS
 from ntf.approvals.rules import callbacks, seats, steps
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, Seat, TaskStatus
 from ntf_client.payloads import Status
 
 
-def tick(turn: Turn) -> None:
+def tick(change: Change) -> None:
     """Applies whatever is due: one deadline for each seat, however long the outage was."""
-    instance = turn.instance
-    steps.reroute(turn)
+    instance = change.instance
+    steps.reroute(change)
     for seat in instance.open_seats:
         # A seat that an earlier one's timeout closed has no deadlines left.
-        if seat.due_at and seat.due_at <= turn.now:
-            if seat.level < turn.step.max_levels:
-                _escalate(turn, seat)
+        if seat.due_at and seat.due_at <= change.now:
+            if seat.level < change.step.max_levels:
+                _escalate(change, seat)
             else:
-                _time_out(turn, seat)
-        elif seat.remind_at and seat.remind_at <= turn.now:
-            _remind(turn, seat)
-    callbacks.watch(turn)
+                _time_out(change, seat)
+        elif seat.remind_at and seat.remind_at <= change.now:
+            _remind(change, seat)
+    callbacks.watch(change)
 
 
 def next_tick(instance: Instance) -> datetime | None:
     return min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
 
 
-def _remind(turn: Turn, seat: Seat) -> None:
+def _remind(change: Change, seat: Seat) -> None:
     seat.reminded, seat.remind_at = True, None
     for task in seat.tasks:
         if task.status is TaskStatus.OPEN:
             task.status = TaskStatus.REMINDED
-        turn.record(Kind.REMINDED, person=task.assignee, reason="No decision yet")
-        turn.announce("ntf.task.reminded", task)
+        change.record(Kind.REMINDED, person=task.assignee, reason="No decision yet")
+        change.announce("ntf.task.reminded", task)
 
 
-def _escalate(turn: Turn, seat: Seat) -> None:
+def _escalate(change: Change, seat: Seat) -> None:
     seat.level += 1
-    seat.period_start, seat.reminded = turn.now, False
-    seats.set_deadlines(turn, seat)
+    seat.period_start, seat.reminded = change.now, False
+    seats.set_deadlines(change, seat)
     for task in seat.tasks:
         task.status = TaskStatus.ESCALATED
-        turn.changed_tasks[task.id] = task
+        change.changed_tasks[task.id] = task
 
-    targets = _targets(turn, seat)
+    targets = _targets(change, seat)
     if not targets:
-        turn.record(Kind.ESCALATED, reason=f"Level {seat.level} has nobody more to go to")
+        change.record(Kind.ESCALATED, reason=f"Level {seat.level} has nobody more to go to")
     for person in targets:
-        turn.record(
+        change.record(
             Kind.ESCALATED, person=person, reason=f"No decision in time: level {seat.level}"
         )
-        turn.open_task(seat, person, "ntf.task.escalated", seat.level)
+        change.open_task(seat, person, "ntf.task.escalated", seat.level)
 
 
-def _targets(turn: Turn, seat: Seat) -> list[str]:
-    instance, step = turn.instance, turn.step
+def _targets(change: Change, seat: Seat) -> list[str]:
+    instance, step = change.instance, change.step
     if step.escalate_to == "NEXT_MANAGER":
-        groups = [[manager] for manager in turn.facts.managers(seat.owner)]
+        groups = [[manager] for manager in change.facts.managers(seat.owner)]
     elif step.escalate_to == "ROLE":
-        requester = turn.facts.people[instance.requester]
-        groups = [people for people, _ in turn.router.role_holders(step.escalate_args, requester)]
+        requester = change.facts.people[instance.requester]
+        groups = [people for people, _ in change.router.role_holders(step.escalate_args, requester)]
     else:
         groups = [list(dict.fromkeys(step.escalate_args.people or ()))]
 
@@ -76,10 +76,10 @@ def _targets(turn: Turn, seat: Seat) -> list[str]:
     for group in groups:
         eligible = []
         for person in group:
-            if objection := turn.objection(person, seat):
+            if objection := change.objection(person, seat):
                 if person not in instance.left_out:
                     instance.left_out.append(person)
-                    turn.record(Kind.EXCLUDED, person=person, reason=objection)
+                    change.record(Kind.EXCLUDED, person=person, reason=objection)
             elif person != seat.owner:
                 eligible.append(person)
         fresh = [person for person in eligible if all(task.assignee != person for task in asked)]
@@ -89,18 +89,20 @@ def _targets(turn: Turn, seat: Seat) -> list[str]:
     return []
 
 
-def _time_out(turn: Turn, seat: Seat) -> None:
-    instance, step = turn.instance, turn.step
+def _time_out(change: Change, seat: Seat) -> None:
+    instance, step = change.instance, change.step
     verdict = steps.Verdict(auto=True, reason="Timeout: nobody decided in time")
     if step.timeout_action == "REJECT":
-        turn.record(Kind.REJECTED, **vars(verdict), person=seat.owner)
-        steps.finish(turn, Status.REJECTED, verdict)
+        change.record(Kind.REJECTED, **vars(verdict), person=seat.owner)
+        steps.finish(change, Status.REJECTED, verdict)
     elif step.timeout_action == "APPROVE" and not step.never_auto:
-        steps.approve(turn, seat, verdict)
+        steps.approve(change, seat, verdict)
     else:
         if not instance.stuck:
             reason = "Nobody decided in time, and there is no level left"
-            turn.record(Kind.STUCK, person=seat.owner, reason=reason)
-            turn.emit("ntf.instance.stuck", step=instance.step, step_name=step.label, reason=reason)
+            change.record(Kind.STUCK, person=seat.owner, reason=reason)
+            change.emit(
+                "ntf.instance.stuck", step=instance.step, step_name=step.label, reason=reason
+            )
         seat.timed_out = True
         seat.period_start = seat.remind_at = seat.due_at = None

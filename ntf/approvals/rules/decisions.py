@@ -4,7 +4,7 @@ from uuid import UUID
 
 from ntf.approvals.commands import Command, Source
 from ntf.approvals.rules import steps
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, Seat, Task
 from ntf.errors import Conflict, Forbidden
 from ntf_client.payloads import Status
@@ -16,16 +16,16 @@ class TaskClosed(Conflict):
     code = "task_closed"
 
 
-def decide(turn: Turn, command: Command) -> None:
-    instance, actor = turn.instance, command.actor
+def decide(change: Change, command: Command) -> None:
+    instance, actor = change.instance, command.actor
     if actor is None:
         raise Forbidden("A service never decides a task.", code="person_required")
-    if turn.source is Source.TEMPORAL and not turn.facts.settings.decisions_allow_temporal:
+    if change.source is Source.TEMPORAL and not change.facts.settings.decisions_allow_temporal:
         message = "This organisation takes no decisions through Temporal. Use the API or console."
         raise Forbidden(message, code="temporal_not_allowed")
-    seat, task = open_task(instance, command.task_id) if command.task_id else _own(turn, actor)
-    via = turn.who_can_act(task.assignee).get(actor)
-    if objection := turn.objection(actor, seat):
+    seat, task = open_task(instance, command.task_id) if command.task_id else _own(change, actor)
+    via = change.who_can_act(task.assignee).get(actor)
+    if objection := change.objection(actor, seat):
         raise Forbidden(f"{actor} {objection}, and cannot decide this.", code="not_eligible")
     if via is None:
         raise Forbidden(f"This task is not {actor}'s to decide.", code="not_an_approver")
@@ -34,13 +34,13 @@ def decide(turn: Turn, command: Command) -> None:
     if actor not in instance.decided_by:
         instance.decided_by.append(actor)
     acting_for = None if actor == task.assignee else task.assignee
-    verdict = steps.Verdict(actor, acting_for, via, command.comment, source=turn.source)
+    verdict = steps.Verdict(actor, acting_for, via, command.comment, source=change.source)
     if command.command == "approve":
-        steps.approve(turn, seat, verdict)
+        steps.approve(change, seat, verdict)
     else:
         status = Status.REJECTED if command.command == "reject" else Status.SENT_BACK
-        turn.record(Kind(status), **vars(verdict), person=seat.owner)
-        steps.finish(turn, status, verdict)
+        change.record(Kind(status), **vars(verdict), person=seat.owner)
+        steps.finish(change, status, verdict)
 
 
 def open_task(instance: Instance, task_id: UUID | None) -> tuple[Seat, Task]:
@@ -51,9 +51,9 @@ def open_task(instance: Instance, task_id: UUID | None) -> tuple[Seat, Task]:
     raise TaskClosed("This task is closed.")
 
 
-def _own(turn: Turn, actor: str) -> tuple[Seat, Task]:
+def _own(change: Change, actor: str) -> tuple[Seat, Task]:
     """The task that a command with no `task_id` must mean, if there can be no doubt."""
-    instance = turn.instance
+    instance = change.instance
     if instance.status is not Status.RUNNING:
         state = instance.status.replace("_", " ").lower()
         raise TaskClosed(f"The request is {state}, so it has no open task.")
@@ -64,5 +64,5 @@ def _own(turn: Turn, actor: str) -> tuple[Seat, Task]:
     # Their own task first, then one that is delegated to them, then any: that one is refused.
     return max(
         held,
-        key=lambda pair: (pair[1].assignee == actor, actor in turn.who_can_act(pair[1].assignee)),
+        key=lambda pair: (pair[1].assignee == actor, actor in change.who_can_act(pair[1].assignee)),
     )

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from ntf.approvals.chains import Chain
 from ntf.approvals.rules import seats, steps
-from ntf.approvals.rules.change import Registration, Turn
+from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Instance, Seat
@@ -34,7 +34,7 @@ class StepPreview:
     blocked: bool = False
 
 
-class Trial:
+class Previewer:
     """One chain and context, to be tried for any number of requesters."""
 
     def __init__(
@@ -55,49 +55,49 @@ class Trial:
 
 def steps_ahead(instance: Instance, chain: Chain, facts: Facts) -> Iterator[StepPreview]:
     """The steps after the open one. This moves `instance` through them, so never save it."""
-    turn = Turn(instance, chain, _NO_MODULE, facts, _NO_TIME)
+    change = Change(instance, chain, _NO_MODULE, facts, _NO_TIME)
     for number in range((instance.step or 0) + 1, len(chain.steps) + 1):
-        instance.approved_by += _certain_approvers(turn)
+        instance.approved_by += _certain_approvers(change)
         instance.step, instance.seats = number, []
-        yield _open(turn, number)
+        yield _open(change, number)
 
 
-def _open(turn: Turn, number: int) -> StepPreview:
-    instance, step = turn.instance, turn.step
+def _open(change: Change, number: int) -> StepPreview:
+    instance, step = change.instance, change.step
     shown = StepPreview(number, step.label, step.mode, number in instance.applicable_steps, "")
     if not shown.applies:
         shown.reason = f"The condition `{step.condition}` is false"
-    elif steps.wholly_covered(turn):
+    elif steps.wholly_covered(change):
         shown.reason, shown.automatic = "Filed on behalf (FULL)", [instance.initiator]
         instance.approved_by.append(instance.initiator)
     else:
-        route = turn.router.route(step, instance.approved_by)
+        route = change.router.route(step, instance.approved_by)
         instance.seats = [Seat(person, route.reason) for person in route.approvers]
         shown.approvers, shown.reason = route.approvers, route.reason
         shown.left_out, shown.fallback = route.left_out, route.fell_back
-        shown.blocked = not seats.can_finish(turn)
+        shown.blocked = not seats.can_finish(change)
         if not shown.blocked:
-            shown.automatic = _fill_automatic_seats(turn)
+            shown.automatic = _fill_automatic_seats(change)
         elif route.approvers:
             shown.reason += f"; too few for a quorum of {step.quorum}"
     return shown
 
 
-def _fill_automatic_seats(turn: Turn) -> list[str]:
+def _fill_automatic_seats(change: Change) -> list[str]:
     approvers: list[str] = []
-    for seat in turn.instance.seats:
-        if (verdict := steps.automatic_verdict(turn, seat)) and verdict.actor:
+    for seat in change.instance.seats:
+        if (verdict := steps.automatic_verdict(change, seat)) and verdict.actor:
             seat.filled, seat.filled_by = True, verdict.actor
             approvers.append(verdict.actor)
-            if len(approvers) == steps.seats_needed(turn):
+            if len(approvers) == steps.seats_needed(change):
                 break
     return approvers
 
 
-def _certain_approvers(turn: Turn) -> list[str]:
+def _certain_approvers(change: Change) -> list[str]:
     """Those who have approved the open step, and those without whom it cannot finish."""
-    taken = turn.instance.seats
+    taken = change.instance.seats
     approvers = [seat.filled_by for seat in taken if seat.filled_by]
-    if taken and len(taken) == steps.seats_needed(turn):
-        return approvers + [seat.owner for seat in turn.instance.open_seats]
+    if taken and len(taken) == steps.seats_needed(change):
+        return approvers + [seat.owner for seat in change.instance.open_seats]
     return approvers

@@ -3,7 +3,7 @@
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import holds, seats
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.decisions import open_task
 from ntf.approvals.rules.state import Hold, Kind, PendingCallback, Seat
 from ntf.errors import Conflict, Forbidden, Invalid
@@ -12,87 +12,87 @@ from ntf_client.payloads import Status
 _BY_HAND = "Chosen by an admin"
 
 
-def reassign(turn: Turn, command: Command) -> None:
-    _check_admin(turn, command)
-    seat, task = open_task(turn.instance, command.task_id)
+def reassign(change: Change, command: Command) -> None:
+    _check_admin(change, command)
+    seat, task = open_task(change.instance, command.task_id)
     moves_the_seat = task.assignee == seat.owner
-    to = _eligible(turn, command, seat)
+    to = _eligible(change, command, seat)
     if to == task.assignee or (not moves_the_seat and any(t.assignee == to for t in seat.tasks)):
         raise Invalid.field("to", f"{to} already has this task", code="not_eligible")
 
-    _record(turn, Kind.REASSIGNED, command, person=to, reason=_BY_HAND)
+    _record(change, Kind.REASSIGNED, command, person=to, reason=_BY_HAND)
     if moves_the_seat:
-        turn.close_seat(seat, "reassigned", command.by)
+        change.close_seat(seat, "reassigned", command.by)
         seat.replaces = seat.replaces or seat.owner
         seat.owner, seat.reason, seat.by_hand = to, _BY_HAND, True
-        seats.invite(turn, "ntf.task.reassigned")
+        seats.invite(change, "ntf.task.reassigned")
     else:
-        turn.close_task(seat, task, "reassigned", command.by)
-        turn.open_task(seat, to, "ntf.task.reassigned", task.escalation_level)
+        change.close_task(seat, task, "reassigned", command.by)
+        change.open_task(seat, to, "ntf.task.reassigned", task.escalation_level)
 
 
-def assign(turn: Turn, command: Command) -> None:
+def assign(change: Change, command: Command) -> None:
     """Adds a seat to a blocked step. The re-routing that ends every command then resumes it."""
-    _check_admin(turn, command)
-    if turn.instance.status is not Status.BLOCKED:
+    _check_admin(change, command)
+    if change.instance.status is not Status.BLOCKED:
         raise Conflict("The request is not blocked; reassign its task.", code="not_blocked")
-    to = _eligible(turn, command)
-    turn.instance.seats.append(Seat(to, _BY_HAND, by_hand=True))
-    _record(turn, Kind.ASSIGNED, command, person=to, reason=_BY_HAND)
+    to = _eligible(change, command)
+    change.instance.seats.append(Seat(to, _BY_HAND, by_hand=True))
+    _record(change, Kind.ASSIGNED, command, person=to, reason=_BY_HAND)
 
 
-def retry_handler(turn: Turn, command: Command) -> None:
-    _check_admin(turn, command)
-    if turn.instance.withheld:
+def retry_handler(change: Change, command: Command) -> None:
+    _check_admin(change, command)
+    if change.instance.withheld:
         raise Conflict("The request is held from its module; release it.", code="handler_held")
-    if not turn.instance.callbacks:
+    if not change.instance.callbacks:
         raise Conflict("No handler is waiting or has failed.", code="nothing_to_retry")
-    callback = turn.instance.callbacks[0]
-    _call_again(turn, callback)
-    _record(turn, Kind.HANDLER_RETRIED, command, step=None, reason=callback.handler)
+    callback = change.instance.callbacks[0]
+    _call_again(change, callback)
+    _record(change, Kind.HANDLER_RETRIED, command, step=None, reason=callback.handler)
 
 
-def release_handler(turn: Turn, command: Command) -> None:
-    _end_hold(turn, command, Hold.RELEASED, Kind.HANDLER_RELEASED)
-    for callback in turn.instance.callbacks[:1]:
-        _call_again(turn, callback)
+def release_handler(change: Change, command: Command) -> None:
+    _end_hold(change, command, Hold.RELEASED, Kind.HANDLER_RELEASED)
+    for callback in change.instance.callbacks[:1]:
+        _call_again(change, callback)
 
 
-def dismiss_handler(turn: Turn, command: Command) -> None:
+def dismiss_handler(change: Change, command: Command) -> None:
     """The callbacks stay, so that it can still be released."""
-    _end_hold(turn, command, Hold.DISMISSED, Kind.HANDLER_DISMISSED)
+    _end_hold(change, command, Hold.DISMISSED, Kind.HANDLER_DISMISSED)
 
 
-def _end_hold(turn: Turn, command: Command, outcome: Hold, kind: Kind) -> None:
-    _check_admin(turn, command)
-    instance = turn.instance
-    holds.place(turn)  # The admin may be quicker than the workflow.
+def _end_hold(change: Change, command: Command, outcome: Hold, kind: Kind) -> None:
+    _check_admin(change, command)
+    instance = change.instance
+    holds.place(change)  # The admin may be quicker than the workflow.
     if not instance.withheld or instance.hold is outcome:
         problem = f"was already {instance.hold.lower()}" if instance.hold else "is not held"
         raise Conflict(f"The request's handler {problem}.", code="not_held")
     instance.hold = outcome
-    _record(turn, kind, command, step=None)
+    _record(change, kind, command, step=None)
 
 
-def _call_again(turn: Turn, callback: PendingCallback) -> None:
+def _call_again(change: Change, callback: PendingCallback) -> None:
     callback.attempt += 1
-    callback.since, callback.error, callback.failed = turn.now, None, False
+    callback.since, callback.error, callback.failed = change.now, None, False
 
 
-def _check_admin(turn: Turn, command: Command) -> None:
+def _check_admin(change: Change, command: Command) -> None:
     actor = command.actor
-    if actor == turn.instance.requester:
+    if actor == change.instance.requester:
         raise Forbidden("Nobody repairs their own request.", code="own_request")
-    if actor and not (turn.facts.active(actor) and turn.facts.holds(actor, ADMIN_ROLES)):
+    if actor and not (change.facts.active(actor) and change.facts.holds(actor, ADMIN_ROLES)):
         raise Forbidden(f"{actor} is not an admin.")
 
 
-def _eligible(turn: Turn, command: Command, seat: Seat | None = None) -> str:
+def _eligible(change: Change, command: Command, seat: Seat | None = None) -> str:
     to = command.to or ""
-    if objection := turn.objection(to, seat):
+    if objection := change.objection(to, seat):
         raise Invalid.field("to", f"{to} {objection}", code="not_eligible")
     return to
 
 
-def _record(turn: Turn, kind: Kind, command: Command, **details: object) -> None:
-    turn.record(kind, actor=command.by, comment=command.comment, **details)
+def _record(change: Change, kind: Kind, command: Command, **details: object) -> None:
+    change.record(kind, actor=command.by, comment=command.comment, **details)

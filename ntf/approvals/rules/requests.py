@@ -7,7 +7,7 @@ from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import steps
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Kind
@@ -18,13 +18,13 @@ from ntf.schemas import check_data, same
 from ntf_client.payloads import Status
 
 
-def start(turn: Turn, context: dict[str, Any]) -> None:
-    instance = turn.instance
-    check_parties(turn.facts, instance.requester, instance.initiator)
-    _new_revision(turn, _judge(turn, context), context, instance.initiator)
-    turn.record(Kind.STARTED, actor=instance.initiator, context=context)
-    turn.emit("ntf.instance.started")
-    steps.advance(turn)
+def start(change: Change, context: dict[str, Any]) -> None:
+    instance = change.instance
+    check_parties(change.facts, instance.requester, instance.initiator)
+    _new_revision(change, _judge(change, context), context, instance.initiator)
+    change.record(Kind.STARTED, actor=instance.initiator, context=context)
+    change.emit("ntf.instance.started")
+    steps.advance(change)
 
 
 def check_parties(facts: Facts, requester: str, initiator: str) -> None:
@@ -53,68 +53,68 @@ def _may_file_for(facts: Facts, initiator: str, requester: str) -> bool:
     )
 
 
-def revise(turn: Turn, command: Command) -> None:
-    instance = turn.instance
-    _check_actor(turn, command)
-    _check_open(turn)
+def revise(change: Change, command: Command) -> None:
+    instance = change.instance
+    _check_actor(change, command)
+    _check_open(change)
     if command.command == "resubmit" and instance.status is not Status.SENT_BACK:
         raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
     context = instance.context if command.context is None else command.context
-    applicable, note = _judge_again(turn, context)
+    applicable, note = _judge_again(change, context)
 
-    steps.leave_step(turn, "replaced by a new revision", command.by)
-    _new_revision(turn, applicable, context, command.by)
-    turn.record(
+    steps.leave_step(change, "replaced by a new revision", command.by)
+    _new_revision(change, applicable, context, command.by)
+    change.record(
         Kind.REVISED, actor=command.by, comment=command.comment, context=context, reason=note
     )
-    turn.emit("ntf.instance.revised", actor=command.by)
-    steps.advance(turn)
+    change.emit("ntf.instance.revised", actor=command.by)
+    steps.advance(change)
 
 
-def withdraw(turn: Turn, command: Command) -> None:
-    facts, actor = turn.facts, command.actor or ""
+def withdraw(change: Change, command: Command) -> None:
+    facts, actor = change.facts, command.actor or ""
     by_admin = facts.active(actor) and facts.holds(actor, ADMIN_ROLES)
-    if not by_admin or facts.active(turn.instance.requester):
-        _check_actor(turn, command)
-    _check_open(turn)
-    _end(turn, Kind.WITHDRAWN, steps.Verdict(command.by, comment=command.comment))
+    if not by_admin or facts.active(change.instance.requester):
+        _check_actor(change, command)
+    _check_open(change)
+    _end(change, Kind.WITHDRAWN, steps.Verdict(command.by, comment=command.comment))
 
 
-def cancel(turn: Turn, command: Command) -> None:
-    instance, until = turn.instance, turn.instance.cancellable_until
-    _check_actor(turn, command)
+def cancel(change: Change, command: Command) -> None:
+    instance, until = change.instance, change.instance.cancellable_until
+    _check_actor(change, command)
     if instance.status is not Status.APPROVED:
-        _check_open(turn)
+        _check_open(change)
         raise Conflict("The request is not approved yet; withdraw it.", code="not_approved")
-    if until is None or turn.now > until:
+    if until is None or change.now > until:
         limit = f"only until {until:%Y-%m-%d %H:%M %Z}" if until else "only before its approval"
         raise Conflict(f"The request could be cancelled {limit}.", code="not_cancellable")
-    _end(turn, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
+    _end(change, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
 
 
-def abort(turn: Turn) -> None:
+def abort(change: Change) -> None:
     """An operator cancelled the workflow. A decision that has been made stands."""
-    if not turn.instance.status.final:
-        _end(turn, Kind.CANCELLED, steps.Verdict(reason="An operator cancelled the workflow"))
+    if not change.instance.status.final:
+        _end(change, Kind.CANCELLED, steps.Verdict(reason="An operator cancelled the workflow"))
 
 
-def _end(turn: Turn, kind: Kind, verdict: steps.Verdict) -> None:
-    turn.record(kind, **vars(verdict))
-    steps.finish(turn, Status.CANCELLED, verdict)
+def _end(change: Change, kind: Kind, verdict: steps.Verdict) -> None:
+    change.record(kind, **vars(verdict))
+    steps.finish(change, Status.CANCELLED, verdict)
 
 
-def _judge(turn: Turn, context: Mapping[str, Any]) -> list[int]:
-    check_fit(turn.chain, turn.registration.context_schema, context)
-    return applicable_steps(turn.chain, context, turn.facts)
+def _judge(change: Change, context: Mapping[str, Any]) -> list[int]:
+    check_fit(change.chain, change.registration.context_schema, context)
+    return applicable_steps(change.chain, context, change.facts)
 
 
-def _judge_again(turn: Turn, context: Mapping[str, Any]) -> tuple[list[int], str | None]:
+def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[list[int], str | None]:
     """The steps of a new revision, and a note of any that apply only for want of an answer.
 
     An open request must be able to finish, though its chain or its stored context would refuse a
     start today. So only what the requester has changed is held against them.
     """
-    schema, stored = turn.registration.context_schema, turn.instance.context
+    schema, stored = change.registration.context_schema, change.instance.context
     note = None
 
     def holds(condition: str, _: Mapping[str, Any]) -> bool:
@@ -136,33 +136,33 @@ def _judge_again(turn: Turn, context: Mapping[str, Any]) -> tuple[list[int], str
     except TooCostly:
         if not same(context, stored):
             raise
-    applicable = applicable_steps(turn.chain, context, turn.facts, holds)
+    applicable = applicable_steps(change.chain, context, change.facts, holds)
     return applicable, note
 
 
-def _new_revision(turn: Turn, applicable: list[int], context: dict[str, Any], by: str) -> None:
-    instance = turn.instance
+def _new_revision(change: Change, applicable: list[int], context: dict[str, Any], by: str) -> None:
+    instance = change.instance
     instance.revision += 1
     instance.context, instance.submitted_by, instance.applicable_steps = context, by, applicable
     instance.status, instance.step, instance.approved_by = Status.RUNNING, None, []
 
 
-def _check_actor(turn: Turn, command: Command) -> None:
+def _check_actor(change: Change, command: Command) -> None:
     """The requester may, and so may the initiator for as long as they could file it again."""
-    instance, actor = turn.instance, command.actor
+    instance, actor = change.instance, command.actor
     if actor is None:
         return
     if actor == instance.requester:
-        allowed = turn.facts.people[actor].status != "INACTIVE"
+        allowed = change.facts.people[actor].status != "INACTIVE"
     else:
-        could_file = _may_file_for(turn.facts, actor, instance.requester)
+        could_file = _may_file_for(change.facts, actor, instance.requester)
         allowed = actor == instance.initiator and could_file
     if not allowed:
         message = f"Only the requester or the initiator can {command.command} this, not {actor}."
         raise Forbidden(message, code="not_the_requester")
 
 
-def _check_open(turn: Turn) -> None:
-    status = turn.instance.status
+def _check_open(change: Change) -> None:
+    status = change.instance.status
     if status.final:
         raise Conflict(f"The request is already {status.lower()}.", code="instance_closed")

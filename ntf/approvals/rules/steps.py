@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ntf.approvals.commands import Source
 from ntf.approvals.rules import callbacks, seats
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Kind, Seat
 from ntf_client.payloads import HandlerName, Status
 
@@ -29,95 +29,95 @@ class Verdict:
     source: Source | None = None
 
 
-def advance(turn: Turn, last: Verdict | None = None) -> None:
+def advance(change: Change, last: Verdict | None = None) -> None:
     """Opens the next step that needs a person, or approves the instance if none does."""
-    instance = turn.instance
-    for number in range((instance.step or 0) + 1, len(turn.chain.steps) + 1):
+    instance = change.instance
+    for number in range((instance.step or 0) + 1, len(change.chain.steps) + 1):
         instance.step, instance.status = number, Status.RUNNING
         if number not in instance.applicable_steps:
-            turn.record(Kind.SKIPPED, reason=f"The condition `{turn.step.condition}` is false")
-        elif wholly_covered(turn):
+            change.record(Kind.SKIPPED, reason=f"The condition `{change.step.condition}` is false")
+        elif wholly_covered(change):
             last = Verdict(instance.initiator, auto=True, reason="Filed on behalf (FULL)")
-            turn.record(Kind.APPROVED, **vars(last))
+            change.record(Kind.APPROVED, **vars(last))
             _remember(instance.approved_by, instance.initiator)
-        elif not (last := _settle(turn)):
+        elif not (last := _settle(change)):
             return
-    finish(turn, Status.APPROVED, last or Verdict(auto=True, reason="No step applies"))
+    finish(change, Status.APPROVED, last or Verdict(auto=True, reason="No step applies"))
 
 
-def reroute(turn: Turn) -> None:
+def reroute(change: Change) -> None:
     """Brings the open step in line with the directory; does nothing if it already is."""
-    if turn.instance.status in (Status.RUNNING, Status.BLOCKED) and (last := _settle(turn)):
-        advance(turn, last)
+    if change.instance.status in (Status.RUNNING, Status.BLOCKED) and (last := _settle(change)):
+        advance(change, last)
 
 
-def approve(turn: Turn, seat: Seat, verdict: Verdict) -> None:
-    if _fill(turn, seat, verdict):
-        advance(turn, verdict)
+def approve(change: Change, seat: Seat, verdict: Verdict) -> None:
+    if _fill(change, seat, verdict):
+        advance(change, verdict)
     else:
-        seats.tidy(turn)
+        seats.tidy(change)
 
 
-def finish(turn: Turn, status: Status, verdict: Verdict) -> None:
+def finish(change: Change, status: Status, verdict: Verdict) -> None:
     """Ends the instance, or hands it back to the requester."""
-    instance = turn.instance
-    # An approval by timeout has closed the last tasks already, earlier in this turn.
-    held = [*instance.tasks, *turn.changed_tasks.values()]
+    instance = change.instance
+    # An approval by timeout has closed the last tasks already, earlier in this change.
+    held = [*instance.tasks, *change.changed_tasks.values()]
     in_this_step = filter(None, (seat.filled_by for seat in instance.seats))
     concerned = sorted({*instance.approved_by, *in_this_step, *(task.assignee for task in held)})
     instance.status = status
-    leave_step(turn, _closing_words(status, verdict), verdict.actor)
+    leave_step(change, _closing_words(status, verdict), verdict.actor)
     instance.step = None
     said = {"actor": verdict.actor, "acting_for": verdict.acting_for, "comment": verdict.comment}
     if status is Status.SENT_BACK:
-        turn.emit("ntf.instance.sent_back", **said)
+        change.emit("ntf.instance.sent_back", **said)
     else:
-        instance.closed_at = instance.closed_at or turn.now
+        instance.closed_at = instance.closed_at or change.now
         # A step's own entry already says whether it was automatic.
         unasked = status is Status.APPROVED and not instance.applicable_steps
         outcome = f"{status.capitalize()}: no step applies" if unasked else status.capitalize()
-        turn.record(Kind.COMPLETED, auto=unasked, reason=outcome)
-        turn.emit(
+        change.record(Kind.COMPLETED, auto=unasked, reason=outcome)
+        change.emit(
             "ntf.instance.completed",
             **said,
             auto=verdict.auto,
             reason=verdict.reason,
             approvers=concerned,
         )
-    callbacks.queue(turn, _HANDLERS[status], verdict.actor, verdict.comment)
+    callbacks.queue(change, _HANDLERS[status], verdict.actor, verdict.comment)
 
 
-def leave_step(turn: Turn, reason: str, by: str | None) -> None:
-    instance = turn.instance
+def leave_step(change: Change, reason: str, by: str | None) -> None:
+    instance = change.instance
     for seat in instance.seats:
-        turn.close_seat(seat, reason, by)
+        change.close_seat(seat, reason, by)
     instance.seats, instance.left_out, instance.blocked_reason = [], [], None
 
 
-def _settle(turn: Turn) -> Verdict | None:
+def _settle(change: Change) -> Verdict | None:
     """Seats the step and invites its approvers, unless it approves itself: then says how."""
-    moved = seats.reseat(turn)
-    if not seats.can_finish(turn):
+    moved = seats.reseat(change)
+    if not seats.can_finish(change):
         return None
     # A person whom an admin chose is always asked.
-    waiting = [seat for seat in turn.instance.open_seats if not seat.tasks and not seat.by_hand]
+    waiting = [seat for seat in change.instance.open_seats if not seat.tasks and not seat.by_hand]
     for seat in waiting:
-        if (verdict := automatic_verdict(turn, seat)) and _fill(turn, seat, verdict):
+        if (verdict := automatic_verdict(change, seat)) and _fill(change, seat, verdict):
             return verdict
-    seats.invite(turn, "ntf.task.reassigned" if moved else "ntf.task.created")
-    seats.tidy(turn)
+    seats.invite(change, "ntf.task.reassigned" if moved else "ntf.task.created")
+    seats.tidy(change)
     return None
 
 
-def automatic_verdict(turn: Turn, seat: Seat) -> Verdict | None:
+def automatic_verdict(change: Change, seat: Seat) -> Verdict | None:
     """How a seat fills itself, if it does: by carry-over, or by who filed the request."""
-    instance, step = turn.instance, turn.step
+    instance, step = change.instance, change.step
     if step.never_auto:
         return None
     if step.same_approver == "CARRY_OVER" and seat.owner in instance.approved_by:
         return Verdict(seat.owner, auto=True, reason="Carried over from an earlier step")
-    if _covered(turn):
-        via = turn.who_can_act(seat.owner).get(instance.initiator)
+    if _covered(change):
+        via = change.who_can_act(seat.owner).get(instance.initiator)
         if via is not None:
             acting_for = None if seat.owner == instance.initiator else seat.owner
             reason = "Filed on behalf by someone who could approve it"
@@ -125,38 +125,38 @@ def automatic_verdict(turn: Turn, seat: Seat) -> Verdict | None:
     return None
 
 
-def wholly_covered(turn: Turn) -> bool:
+def wholly_covered(change: Change) -> bool:
     """Whether filing on behalf approves the step with no seat."""
-    return turn.chain.on_behalf_mode == "FULL" and _covered(turn)
+    return change.chain.on_behalf_mode == "FULL" and _covered(change)
 
 
-def seats_needed(turn: Turn) -> int:
-    return len(turn.instance.seats) if turn.step.mode == "ALL" else turn.step.quorum or 1
+def seats_needed(change: Change) -> int:
+    return len(change.instance.seats) if change.step.mode == "ALL" else change.step.quorum or 1
 
 
-def _covered(turn: Turn) -> bool:
-    instance = turn.instance
+def _covered(change: Change) -> bool:
+    instance = change.instance
     return (
-        turn.chain.on_behalf_mode != "NONE"
+        change.chain.on_behalf_mode != "NONE"
         and instance.requester != instance.initiator == instance.submitted_by
-        and turn.facts.active(instance.initiator)
-        and not turn.step.never_auto
+        and change.facts.active(instance.initiator)
+        and not change.step.never_auto
     )
 
 
-def _fill(turn: Turn, seat: Seat, verdict: Verdict) -> bool:
+def _fill(change: Change, seat: Seat, verdict: Verdict) -> bool:
     """Returns whether that completed the step."""
-    instance = turn.instance
+    instance = change.instance
     words = _closing_words(Status.APPROVED, verdict)
     seat.filled, seat.filled_by = True, verdict.actor
-    turn.record(Kind.APPROVED, **vars(verdict), person=seat.owner)
-    turn.close_seat(seat, words, verdict.actor)
+    change.record(Kind.APPROVED, **vars(verdict), person=seat.owner)
+    change.close_seat(seat, words, verdict.actor)
 
-    if sum(seat.filled for seat in instance.seats) < seats_needed(turn):
+    if sum(seat.filled for seat in instance.seats) < seats_needed(change):
         return False
     for approver in filter(None, (seat.filled_by for seat in instance.seats)):
         _remember(instance.approved_by, approver)
-    leave_step(turn, words, verdict.actor)
+    leave_step(change, words, verdict.actor)
     return True
 
 

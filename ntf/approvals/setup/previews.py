@@ -12,7 +12,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.preview import StepPreview, Trial, steps_ahead
+from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
 from ntf.approvals.rules.requests import check_fit, check_parties
 from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.tables import instances
@@ -75,8 +75,8 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
     chain = await _chain(tx, key, given)
     facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)
-    trial = await budget.run(lambda: Trial(key, chain, given.context, facts))
-    return Preview(steps=trial.preview(given.requester, initiator))
+    previewer = await budget.run(lambda: Previewer(key, chain, given.context, facts))
+    return Preview(steps=previewer.preview(given.requester, initiator))
 
 
 async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[StepPreview]:
@@ -110,9 +110,9 @@ def _compare(
     key: str, current: Chain, draft: Chain, facts: Facts, everyone: list[str], context: Data
 ) -> DryRun:
     result = DryRun(people=len(everyone))
-    proposed = Trial(key, draft, context, facts)
+    proposed = Previewer(key, draft, context, facts)
     try:
-        today = Trial(key, current, context, facts)
+        today = Previewer(key, current, context, facts)
     except Invalid:
         today = None  # The chain in force refuses this request, which the draft may be mending.
     for person in everyone:

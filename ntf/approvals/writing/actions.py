@@ -15,7 +15,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.approvals.commands import Command, Decision, Move, Source, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
-from ntf.approvals.reading.visibility import MAY_READ, WITH_SIGHT, viewer
+from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.apply import check_complete
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
 from ntf.approvals.writing import store
@@ -33,7 +33,8 @@ Ask = Callable[[Tx, Caller], Awaitable[tuple[Engine, Start | Command]]]
 _BULK_AT_ONCE = 3
 
 _INSTANCE = sa.text(f"""
-    {WITH_SIGHT} SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
+    {WITH_VISIBILITY}
+    SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
 """)
 _TASK = sa.text("""
     SELECT i.id, i.request_type, i.subject, t.assignee FROM ntf.tasks t,
@@ -41,7 +42,7 @@ _TASK = sa.text("""
 """)
 # A delegate who comes too late can no longer read the request, but is told who closed the task.
 _WAS_DELEGATED = sa.text(f"""
-    {WITH_SIGHT} SELECT t.id FROM ntf.tasks t JOIN reach r ON r.holder = t.assignee
+    {WITH_VISIBILITY} SELECT t.id FROM ntf.tasks t JOIN reach r ON r.holder = t.assignee
     WHERE t.id = :id AND t.closed_at IS NOT NULL AND r.request_type = :request_type
 """)
 
@@ -201,8 +202,8 @@ class Actions:
                     outcome = await engine.start(asked, command_id, by_person=bool(caller.person))
                 else:
                     outcome = await engine.act(asked)
-                if view and outcome.turn and not outcome.refusal:
-                    seen = await view_instance(tx, outcome.turn.instance.id)
+                if view and outcome.change and not outcome.refusal:
+                    seen = await view_instance(tx, outcome.change.instance.id)
         except NtfError:
             raise
         except Exception as error:

@@ -13,7 +13,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.rules import callbacks, clock, requests
 from ntf.approvals.rules.apply import apply
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.decisions import TaskClosed
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.state import Instance, Kind
@@ -40,7 +40,7 @@ _AUDITED = {"release_handler": "handler.released", "dismiss_handler": "handler.d
 class Outcome:
     """The instance as it now stands, if there is one, and any refusal."""
 
-    turn: Turn | None
+    change: Change | None
     refusal: dict[str, Any] | None = None
     created: bool = False
     signal: Signal | None = None  # in the outbox, and worth sending as soon as that commits
@@ -70,11 +70,11 @@ class Engine:
         initiator = start.initiator or start.requester
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
         if loaded and loaded.instance:
-            turn = self._bare(loaded)
-            if await self._differs(start, turn.instance):
+            change = self._bare(loaded)
+            if await self._differs(start, change.instance):
                 message = f"The subject {self.subject!r} was already started with other content."
-                return Outcome(turn, Conflict(message, code="subject_taken").as_json())
-            return Outcome(turn, created=loaded.receipt is not None)
+                return Outcome(change, Conflict(message, code="subject_taken").as_json())
+            return Outcome(change, created=loaded.receipt is not None)
         try:
             if loaded is None or loaded.retired:
                 raise await self._unknown_type(loaded)
@@ -90,17 +90,17 @@ class Engine:
                 start.cancellable_until,
                 context=start.context,
             )
-            turn = await self._turn(loaded, instance)
-            await budget.run(lambda: requests.start(turn, start.context))
+            change = await self._change(loaded, instance)
+            await budget.run(lambda: requests.start(change, start.context))
         except (Invalid, Forbidden) as error:
             # Whoever the event names is told, so it must not let anyone write to anyone.
             unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
             stranger = unproven and initiator != start.requester
             return await self.refuse_start(error, None if stranger else start.requester, initiator)
-        signal = Signal.after(self.address, turn) if self._outside_workflow else None
+        signal = Signal.after(self.address, change) if self._outside_workflow else None
         receipt = Receipt(command_id, "start") if command_id else None
-        await store.save(self.tx, turn, receipt, signal, by_person=by_person)
-        return Outcome(turn, created=True, signal=signal)
+        await store.save(self.tx, change, receipt, signal, by_person=by_person)
+        return Outcome(change, created=True, signal=signal)
 
     async def refuse_start(
         self, error: NtfError, requester: str | None = None, initiator: str | None = None
@@ -123,49 +123,49 @@ class Engine:
             same = loaded.receipt.digest == digest
             return Outcome(self._bare(loaded), loaded.receipt.refusal if same else reused.as_json())
 
-        turn = await self._turn(loaded, loaded.instance, command)
+        change = await self._change(loaded, loaded.instance, command)
         refusal = None
         try:
-            await budget.run(lambda: apply(turn, command))
+            await budget.run(lambda: apply(change, command))
         except NtfError as error:
             if isinstance(error, TaskClosed):
-                error = await self._explain(error, turn.instance, command)
+                error = await self._explain(error, change.instance, command)
             refusal = error.as_json()
             if record_refusal:
                 reason = f"{command.command}: {error.message}"
-                turn.record(Kind.REFUSED, actor=command.by, reason=reason)
+                change.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
         if not refusal and (action := _AUDITED.get(command.command)):
             by = Caller(self.tx.tenant, command.actor, command.service)
-            about = {"request_type": self.request_type, "instance_id": str(turn.instance.id)}
+            about = {"request_type": self.request_type, "instance_id": str(change.instance.id)}
             await audit.record(self.tx, by, action, self.subject, **about)
         unheard = self._outside_workflow and not refusal
-        signal = Signal.after(self.address, turn, command) if unheard else None
-        await store.save(self.tx, turn, receipt, signal)
-        return Outcome(turn, refusal, signal=signal)
+        signal = Signal.after(self.address, change, command) if unheard else None
+        await store.save(self.tx, change, receipt, signal)
+        return Outcome(change, refusal, signal=signal)
 
     async def refuse_signal(self, name: str, error: NtfError, command_id: str) -> Outcome:
         """For one that is too malformed to reach the rules."""
         loaded = await self._load(command_id)
-        turn = self._bare(loaded)
+        change = self._bare(loaded)
         if loaded.receipt is None:
-            turn.record(Kind.REFUSED, reason=f"{name}: {error.message}")
-            await store.save(self.tx, turn, Receipt(command_id, "malformed", error.as_json()))
-        return Outcome(turn, error.as_json())
+            change.record(Kind.REFUSED, reason=f"{name}: {error.message}")
+            await store.save(self.tx, change, Receipt(command_id, "malformed", error.as_json()))
+        return Outcome(change, error.as_json())
 
     async def tick(self) -> Outcome:
         """Follows the directory, and applies whatever is due by the database's clock."""
-        return Outcome(await self._change(await self._load(), clock.tick))
+        return Outcome(await self._apply_rule(await self._load(), clock.tick))
 
     async def abort(self) -> Outcome:
-        return Outcome(await self._change(await self._load(), requests.abort))
+        return Outcome(await self._apply_rule(await self._load(), requests.abort))
 
     async def report_handler(self, number: int, error: str | None) -> Outcome:
-        turn = self._bare(await self._load())
-        callbacks.report(turn, number, error)
-        if turn.entries:
-            await store.save(self.tx, turn)
-        return Outcome(turn)
+        change = self._bare(await self._load())
+        callbacks.report(change, number, error)
+        if change.entries:
+            await store.save(self.tx, change)
+        return Outcome(change)
 
     async def look(self) -> Outcome:
         """Needs no lock: whoever changes the instance next sends a signal of their own."""
@@ -178,31 +178,31 @@ class Engine:
             raise NotFound(f"There is no {self.request_type} request about {self.subject!r}.")
         return loaded
 
-    async def _change(self, loaded: Loaded, rule: Callable[[Turn], None]) -> Turn:
+    async def _apply_rule(self, loaded: Loaded, rule: Callable[[Change], None]) -> Change:
         assert loaded.instance
         before = store.STATE.dump_json(loaded.instance)
-        turn = await self._turn(loaded, loaded.instance)
-        rule(turn)
-        if store.STATE.dump_json(turn.instance) != before:
-            await store.save(self.tx, turn)
-        return turn
+        change = await self._change(loaded, loaded.instance)
+        rule(change)
+        if store.STATE.dump_json(change.instance) != before:
+            await store.save(self.tx, change)
+        return change
 
-    async def _turn(
+    async def _change(
         self, loaded: Loaded, instance: Instance, command: Command | None = None
-    ) -> Turn:
+    ) -> Change:
         scope = Scope()
         scope.add_instance(instance, loaded.chain)
         if command:
             scope.actors.update(filter(None, [command.actor, command.to]))
             scope.add_context(command.context or {})
         facts = await load_facts(replace(self.tx, now=loaded.now), scope)
-        return Turn(instance, loaded.chain, loaded.registration, facts, loaded.now, self.source)
+        return Change(instance, loaded.chain, loaded.registration, facts, loaded.now, self.source)
 
-    def _bare(self, loaded: Loaded) -> Turn:
-        """A turn for changes that do not depend on the directory."""
+    def _bare(self, loaded: Loaded) -> Change:
+        """For a change that does not depend on the directory."""
         assert loaded.instance
         facts = Facts(self.tx.settings, ())
-        return Turn(loaded.instance, loaded.chain, loaded.registration, facts, loaded.now)
+        return Change(loaded.instance, loaded.chain, loaded.registration, facts, loaded.now)
 
     async def _differs(self, start: Start, instance: Instance) -> bool:
         first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)

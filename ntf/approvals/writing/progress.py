@@ -3,32 +3,32 @@
 from typing import Any
 
 from ntf.approvals.rules import callbacks, clock
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance
 from ntf_client.payloads import Attention, Callback, Status
 from workflows.approval import Progress
 
 
-def progress_of(tenant: str, turn: Turn) -> Progress:
-    instance = turn.instance
+def progress_of(tenant: str, change: Change) -> Progress:
+    instance = change.instance
     deadline = clock.next_tick(instance)
     return Progress(
-        **standing(turn),
+        **standing(change),
         done=not callbacks.needs_workflow(instance),
-        wait=(deadline - turn.now).total_seconds() if deadline else None,
-        callback=_callback(tenant, turn),
+        wait=(deadline - change.now).total_seconds() if deadline else None,
+        callback=_callback(tenant, change),
         attention=_attention(instance),
         handler_error=next((call.error for call in instance.callbacks[:1] if call.failed), None),
     )
 
 
-def standing(turn: Turn) -> dict[str, Any]:
+def standing(change: Change) -> dict[str, Any]:
     """What the `status` query answers with, and how far along the timeline that is."""
-    instance = turn.instance
+    instance = change.instance
     return {
         "instance_id": str(instance.id),
         "status": instance.status,
-        "summary": _summary(turn),
+        "summary": _summary(change),
         "seq": instance.timeline_length,
     }
 
@@ -44,8 +44,8 @@ def _attention(instance: Instance) -> Attention | None:
     return Attention.STUCK if instance.stuck else None
 
 
-def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:
-    instance, pending = turn.instance, callbacks.due(turn.instance)
+def _callback(tenant: str, change: Change) -> dict[str, Any] | None:
+    instance, pending = change.instance, callbacks.due(change.instance)
     if pending is None:
         return None
     payload = Callback(
@@ -63,17 +63,17 @@ def _callback(tenant: str, turn: Turn) -> dict[str, Any] | None:
     return {
         "attempt": [pending.number, pending.attempt],
         "handler": pending.handler,
-        "task_queue": turn.registration.handler_task_queue or pending.task_queue,
+        "task_queue": change.registration.handler_task_queue or pending.task_queue,
         "payload": payload.model_dump(),
     }
 
 
-def _summary(turn: Turn) -> str:
+def _summary(change: Change) -> str:
     """Markdown for Temporal's web UI."""
-    instance = turn.instance
+    instance = change.instance
     lines = [f"**{instance.status}**, requested by {_code(instance.requester)}"]
     if instance.step:
-        lines[0] += f", at step {instance.step} ({_code(turn.step.label)})"
+        lines[0] += f", at step {instance.step} ({_code(change.step.label)})"
     if instance.blocked_reason:
         lines.append(f"- {_code(instance.blocked_reason)}")
     for task in instance.tasks[:20]:

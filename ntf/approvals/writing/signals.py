@@ -19,7 +19,7 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ntf.approvals.commands import DECISIONS, Command
-from ntf.approvals.rules.change import Turn
+from ntf.approvals.rules.change import Change
 from ntf.approvals.writing.progress import standing
 from ntf.db import Tx
 from ntf.errors import Unavailable
@@ -58,13 +58,13 @@ class Signal:
     entry_id: UUID = field(default_factory=new_id)
 
     @classmethod
-    def after(cls, address: Address, turn: Turn, command: Command | None = None) -> "Signal":
+    def after(cls, address: Address, change: Change, command: Command | None = None) -> "Signal":
         """A decision keeps its name, for operators to read in the history.
 
         The payload has a command's fields, because a worker of the first release takes it for
         one. It then finds the command's receipt, and changes nothing.
         """
-        saved = SAVED | {"context": standing(turn)}
+        saved = SAVED | {"context": standing(change)}
         if command is None or command.command not in DECISIONS:
             return cls(address, "refresh", saved)
         said = command.model_dump(mode="json", include={"actor", "task_id", "command_id"})

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
 from ntf.approvals.rules import callbacks
-from ntf.approvals.rules.change import Registration, Turn
+from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
@@ -174,23 +174,23 @@ async def wait_for_commands(tx: Tx) -> None:
 
 async def save(
     tx: Tx,
-    turn: Turn,
+    change: Change,
     receipt: Receipt | None = None,
     signal: Signal | None = None,
     *,
     by_person: bool = False,
 ) -> None:
     """`by_person` is kept from the first save."""
-    instance = turn.instance
+    instance = change.instance
     owned = {"tenant": tx.tenant, "instance_id": instance.id}
     outbox: list[dict[str, Any]] = [
         {"id": new_id(), "kind": EVENT, "body": {"type": event, "data": data}}
-        for event, data in turn.events
+        for event, data in change.events
     ]
     if signal:
         entry = {"id": signal.entry_id, "kind": OUTBOX_KIND, "body": signal.as_json()}
-        outbox.append(entry | {"available_at": turn.now + RELAY_AFTER})
-    change = {
+        outbox.append(entry | {"available_at": change.now + RELAY_AFTER})
+    rows = {
         "instance": {
             "tenant": tx.tenant,
             "id": instance.id,
@@ -208,18 +208,18 @@ async def save(
             "handler_held": instance.held,
             "by_person": by_person,
             "needs_workflow": callbacks.needs_workflow(instance),
-            "barred": turn.barred(),
+            "barred": change.barred(),
             "concerns": instance.people,
             "created_at": instance.created_at,
             "closed_at": instance.closed_at,
             "format": instance.format,
         },
         "tasks": [
-            owned | vars(task) | {"step_name": turn.chain.steps[task.step - 1].label}
-            for task in turn.changed_tasks.values()
+            owned | vars(task) | {"step_name": change.chain.steps[task.step - 1].label}
+            for task in change.changed_tasks.values()
         ],
-        "timeline": [owned | vars(entry) for entry in turn.entries],
+        "timeline": [owned | vars(entry) for entry in change.entries],
         "commands": [owned | vars(receipt)] if receipt else [],
         "outbox": outbox,
     }
-    await tx.execute(_SAVE, {"change": to_json(change).decode()})
+    await tx.execute(_SAVE, {"change": to_json(rows).decode()})

@@ -100,14 +100,14 @@ class Pacer:
         """
         try:
             if awaited:
-                turn, _ = await self._wait_for_turn(awaited=True)
-                return turn or (await self._ask(awaited=True, regardless=True))[0]
+                change, _ = await self._wait_for_turn(awaited=True)
+                return change or (await self._ask(awaited=True, regardless=True))[0]
             async with self._queue:
                 until, wait = self._full
                 if time.monotonic() >= until:
-                    turn, wait = await self._wait_for_turn(awaited=False)
-                    if turn:
-                        return turn
+                    change, wait = await self._wait_for_turn(awaited=False)
+                    if change:
+                        return change
                     self._full = time.monotonic() + 1, wait
         except Unavailable:
             return Retry(PACED, timedelta(seconds=PATIENCE_SECONDS), throttled=True)
@@ -115,13 +115,13 @@ class Pacer:
             return Misconfigured(DAILY_LIMIT)
         return Retry(PACED, self._come_back(wait), throttled=True)
 
-    async def finish(self, turn: float, *, sent: bool) -> None:
+    async def finish(self, change: float, *, sent: bool) -> None:
         if sent and not self._pace.connections:
             return
         with suppress(Unavailable):
             async with self._writing, self._db.tenant(self._owner) as tx:
                 ledger = await self._load(tx)
-                ledger.finish(turn, sent=sent)
+                ledger.finish(change, sent=sent)
                 await self._save(tx, ledger)
         self._finished.set()
 
@@ -129,9 +129,9 @@ class Pacer:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             self._finished.clear()
-            turn, wait = await self._ask(awaited=awaited)
-            if turn or time.monotonic() + wait > deadline:
-                return turn, wait
+            change, wait = await self._ask(awaited=awaited)
+            if change or time.monotonic() + wait > deadline:
+                return change, wait
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._finished.wait(), wait)
 

@@ -9,7 +9,7 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.accounts.setup import outside
-from ntf.channels.models import Trial, TrialResult
+from ntf.channels.models import TestMessage, TestResult
 from ntf.channels.provider import TEST_MESSAGE, Channel, Message, Sent, WhatsAppTemplate
 from ntf.channels.routes import Route
 from ntf.channels.tables import channel_alerts, devices
@@ -22,29 +22,29 @@ from ntf.runtime import Runtime
 
 
 async def send_test(
-    runtime: Runtime, caller: Caller, channel: Channel, trial: Trial
-) -> list[TrialResult]:
+    runtime: Runtime, caller: Caller, channel: Channel, test: TestMessage
+) -> list[TestResult]:
     """Opens transactions of its own, so call it with none open."""
     caller.require(Permission.TENANT_MANAGE)
     async with runtime.db.tenant(caller.tenant) as tx:
         routes = await runtime.resource(Accounts).routes(tx, outside(channel))
         if not routes:
             raise Conflict(f"{channel} is not set up.", code="channel_not_set_up")
-        routes = [route for route in routes if trial.provider in (None, route.name)]
+        routes = [route for route in routes if test.provider in (None, route.name)]
         if not routes:
             raise Invalid.field("provider", f"{channel} has no account of that name")
         own = await _own_addresses(tx, caller, channel)
         sends = [
-            (route, _message(tx, address, trial, route))
+            (route, _message(tx, address, test, route))
             for route in routes
-            for address in _addresses(channel, route, trial.to, own)
+            for address in _addresses(channel, route, test.to, own)
         ]
         if not sends:
             raise Invalid.field("to", f"give an address that {channel} can reach; you have none")
         await audit.record(tx, caller, "channel.tested", channel)
     answers = await asyncio.gather(*(route.send(message) for route, message in sends))
     results = [
-        TrialResult(
+        TestResult(
             provider=route.name,
             outcome=type(answer).__name__.upper(),
             reason=None if isinstance(answer, Sent) else answer.reason,
@@ -76,14 +76,14 @@ def _addresses(channel: Channel, route: Route, to: str | None, own: Sequence[str
     return [address for address in ([to] if to else own) if route.accepts(address)]
 
 
-def _message(tx: Tx, address: str, trial: Trial, route: Route) -> Message:
+def _message(tx: Tx, address: str, test: TestMessage, route: Route) -> Message:
     return Message(
         id=str(new_id()),
         tenant=tx.tenant,
         type=TEST_MESSAGE,
         address=address,
         title="A test from NTF",
-        body=trial.body or f"This test shows that {route.name} works for {tx.tenant_name}.",
-        dlt_template_id=trial.dlt_template_id,
-        whatsapp=WhatsAppTemplate(trial.template, trial.language, tuple(trial.parameters)),
+        body=test.body or f"This test shows that {route.name} works for {tx.tenant_name}.",
+        dlt_template_id=test.dlt_template_id,
+        whatsapp=WhatsAppTemplate(test.template, test.language, tuple(test.parameters)),
     )

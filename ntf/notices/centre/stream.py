@@ -33,7 +33,7 @@ class Watchers:
         self._listener: asyncio.Task[None] | None = None
         self.ending = False
         # Leaves most of the connection pool to requests when every stream wakes at once.
-        self.turns = asyncio.Semaphore(4)
+        self.slots = asyncio.Semaphore(4)
 
     @contextmanager
     def watching(self, keys: list[str]) -> Iterator[asyncio.Event]:
@@ -84,7 +84,7 @@ async def _events(
     watchers: Watchers, keys: list[str], session: Session, resume_after: UUID | None
 ) -> AsyncIterator[str]:
     async def look() -> NoticePage:
-        async with watchers.turns, session() as (tx, caller):
+        async with watchers.slots, session() as (tx, caller):
             return await items.list_notices(tx, caller, _NEWEST)
 
     # On an outage or a lost sign-in the stream ends, and the client's reconnection learns why.

@@ -14,7 +14,7 @@ from ntf.ids import new_id
 from ntf.notices.models import EventRequest, NoticeRequest
 from ntf.notices.planning import timing
 from ntf.notices.planning.admission import Job, Person
-from ntf.notices.rendering.renderer import NOBODY, Voice
+from ntf.notices.rendering.renderer import NOBODY, Renderer
 from ntf.notices.rendering.sandbox import TemplateError
 from ntf.notices.rendering.wording import Rendered
 from ntf.notices.sending.content import Content, Link
@@ -74,7 +74,7 @@ def _digest(*parts: str | None) -> UUID:
 class Draft:
     """The rows that a batch will write. Each request sees what earlier ones have added."""
 
-    voice: Voice
+    renderer: Renderer
     now: datetime
     reach: Mapping[tuple[str, Channel], Reach]
     occurrences: dict[UUID, UUID]  # The request that holds each.
@@ -87,7 +87,7 @@ class Draft:
 
     def add(self, job: Job, request: NoticeRequest, entry: Entry) -> Iterator[None]:
         """Yields after each piece of work, so that its caller can let other work run."""
-        values = self.voice.values(request, entry.type, job.mentions)
+        values = self.renderer.values(request, entry.type, job.mentions)
         drafted = []
         # Everyone's wording renders before anything is added, so a request is all or nothing.
         for id in job.audience:
@@ -97,10 +97,10 @@ class Draft:
                 about = {"person": id} if id else {}
                 job.note("duplicate_occurrence", "already told of this occurrence", **about)
                 continue
-            person = self.voice.person(id)
+            person = self.renderer.person(id)
             chosen, explanation = self._choose_channels(entry.type, person)
             try:
-                rendered = self.voice.render(entry, values, person, [Channel.IN_APP, *chosen])
+                rendered = self.renderer.render(entry, values, person, [Channel.IN_APP, *chosen])
             except TemplateError as error:
                 job.end("INVALID", "wording_failed", str(error), field="data")
                 return
@@ -113,7 +113,7 @@ class Draft:
                 self.occurrences[key] = self.claimed[key] = job.id
             if job.event:
                 self._told.add((job.event.service, job.event.id, request.type, id))
-            shown = self.voice.shown(entry.type, values, rendered) | {"actor": request.actor}
+            shown = self.renderer.shown(entry.type, values, rendered) | {"actor": request.actor}
             key = collapse_key(entry.type, request, id)
             notice = self._fold(job, request, entry.type, key, shown)
             if notice is None:
@@ -147,7 +147,7 @@ class Draft:
         chosen, explanation = [], []
         for channel in type.supported:
             wanted, reason = person.preferences.choice(type, channel)
-            if channel not in self.voice.settings.channels_enabled:
+            if channel not in self.renderer.settings.channels_enabled:
                 wanted, reason = False, "channel_disabled"
             elif wanted and (reach := self.reach.get((person.id, channel))) and reach.reason:
                 wanted, reason = False, reach.reason
@@ -233,7 +233,9 @@ class Draft:
             if channel == Channel.WHATSAPP and text.whatsapp is None:
                 explanation.append({"channel": channel, "reason": "no_whatsapp_template"})
                 continue
-            hold, until = self._hold(type, self.voice.person(notice["recipient"]), channel, notice)
+            hold, until = self._hold(
+                type, self.renderer.person(notice["recipient"]), channel, notice
+            )
             if hold:
                 explanation.append({"channel": channel, "reason": hold})
             self.deliveries.append(
@@ -252,4 +254,4 @@ class Draft:
     ) -> tuple[str | None, datetime | None]:
         if type.severity == "URGENT":
             return None, None
-        return timing.hold(person, self.voice.settings, channel, self.now, notice["expires_at"])
+        return timing.hold(person, self.renderer.settings, channel, self.now, notice["expires_at"])

@@ -15,7 +15,7 @@ from ntf.notices.models import NoticeRequest
 from ntf.notices.planning import admission, store
 from ntf.notices.planning.admission import Job, Person
 from ntf.notices.planning.drafting import Draft, collapse_key, occurrence_key
-from ntf.notices.rendering.renderer import Voice
+from ntf.notices.rendering.renderer import Renderer
 from ntf.notices.rendering.wording import Named
 from ntf.notices.types import catalog
 from ntf.right_of_way import RightOfWay
@@ -32,8 +32,10 @@ async def lock(tx: Tx) -> None:
     await tx.lock("notices")
 
 
-def voice(runtime: Runtime, tx: Tx, people: Mapping[str, Person]) -> Voice:
-    return Voice(Named(id=tx.tenant, name=tx.tenant_name), tx.settings, runtime.config.url, people)
+def renderer(runtime: Runtime, tx: Tx, people: Mapping[str, Person]) -> Renderer:
+    return Renderer(
+        Named(id=tx.tenant, name=tx.tenant_name), tx.settings, runtime.config.url, people
+    )
 
 
 async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) -> None:
@@ -101,7 +103,7 @@ async def _begin_draft(
                 recipients.add(id)
                 channels.update(c for c in usable if people[id].preferences.choice(type, c)[0])
     return Draft(
-        voice(runtime, tx, people),
+        renderer(runtime, tx, people),
         tx.now,
         await reach(runtime, tx, recipients, channels),
         await store.occurrences(tx, [key for key in occurrences if key]),

@@ -98,15 +98,15 @@ async def _reword(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID) -> di
     request = EventRequest.parse(row.body)
     entry = await catalog.find(tx, request.type)
     people = await store.people(tx, [notice.recipient or "", *row.mentions])
-    voice = planner.voice(runtime, tx, people)
-    values = voice.values(request, entry.type, row.mentions)
+    renderer = planner.renderer(runtime, tx, people)
+    values = renderer.values(request, entry.type, row.mentions)
     unsent = {id: Channel(channel) for id, channel in await tx.all(_UNSENT, {"id": notice.id})}
     channels = [Channel.IN_APP, *unsent.values()]
     try:
-        rendered = voice.render(entry, values, voice.person(notice.recipient), channels)
+        rendered = renderer.render(entry, values, renderer.person(notice.recipient), channels)
     except TemplateError:
         return None  # The type has changed since; the old words are the best left.
-    shown = voice.shown(entry.type, values, rendered) | {"actor": request.actor}
+    shown = renderer.shown(entry.type, values, rendered) | {"actor": request.actor}
     for id, channel in unsent.items():
         content = content_of(shown, request, entry.type, rendered, channel)
         await tx.execute(deliveries.update().where(deliveries.c.id == id), {"content": content})

@@ -19,7 +19,7 @@ NOBODY = Person("", "", "ACTIVE", None, None, Preferences())
 
 
 @dataclass(frozen=True, slots=True)
-class Voice:
+class Renderer:
     """What rendering needs to know, beyond a request and its type."""
 
     tenant: Named

@@ -62,7 +62,7 @@ class Approvals(RuleBasedStateMachine):
     @rule(data=st.data(), decision=decisions)
     def someone_decides(self, data, decision):
         task = data.draw(st.sampled_from(self.request.instance.tasks))
-        able = self.request.turn().who_can_act(task.assignee)
+        able = self.request.change().who_can_act(task.assignee)
         actor = data.draw(st.sampled_from(list(able)) | people)
         assert self.attempt(actor, decision, task_id=task.id) == (actor in able)
         assert not self.attempt(actor, decision, task_id=task.id), "a repeat was taken"
@@ -131,9 +131,11 @@ class Approvals(RuleBasedStateMachine):
     @invariant()
     def a_running_instance_has_someone_for_every_open_seat_and_a_clock_unless_stuck(self):
         if self.request.status == "RUNNING":
-            instance, turn = self.request.instance, self.request.turn()
+            instance, change = self.request.instance, self.request.change()
             assert instance.open_seats
-            assert all(turn.who_can_act(seat.owner) and seat.tasks for seat in instance.open_seats)
+            assert all(
+                change.who_can_act(seat.owner) and seat.tasks for seat in instance.open_seats
+            )
             assert instance.deadline or instance.stuck
 
     @invariant()

@@ -51,8 +51,8 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
             if button == "save":
                 return await _save(visit, key, version, draft_number, Chain.parse(draft))
             if button == "export":
-                trial = await _dry_run(visit, key, Chain.parse(draft), fields)
-                return await dry_runs.download(visit, key, trial)
+                outcome = await _dry_run(visit, key, Chain.parse(draft), fields)
+                return await dry_runs.download(visit, key, outcome)
             if button == "dry-run":
                 await shown.dry_run(visit, key, Chain.parse(draft), fields)
             if button == "test" or (form.get("requester") and button in ("", "dry-run")):
@@ -71,7 +71,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         opened=opened,
         fields=fields,
         route=shown.route,
-        trial=shown.trial,
+        outcome=shown.outcome,
         findings_shown=_FINDINGS_SHOWN,
         describe=partial(sentences.describe, visit),
         vocabulary=sentences,
@@ -101,7 +101,7 @@ class _Results:
 
     def __init__(self) -> None:
         self.route: previews.Preview | None = None
-        self.trial: previews.DryRun | None = None
+        self.outcome: previews.DryRun | None = None
         self.people: list[str] = []
 
     async def test(self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]) -> None:
@@ -118,8 +118,8 @@ class _Results:
     async def dry_run(
         self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
     ) -> None:
-        self.trial = await _dry_run(visit, key, chain, fields)
-        self.people += dry_runs.people_named(self.trial, _FINDINGS_SHOWN)
+        self.outcome = await _dry_run(visit, key, chain, fields)
+        self.people += dry_runs.people_named(self.outcome, _FINDINGS_SHOWN)
 
 
 async def _dry_run(

@@ -12,7 +12,13 @@ from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.channels.accounts import setup, test_messages
-from ntf.channels.models import ChannelInput, ChannelView, SuppressionFilter, Trial, TrialResult
+from ntf.channels.models import (
+    ChannelInput,
+    ChannelView,
+    SuppressionFilter,
+    TestMessage,
+    TestResult,
+)
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
 from ntf.db import Tx
@@ -62,7 +68,7 @@ async def clear(visit: Visit, id: UUID) -> Response:
 
 
 async def _page(
-    visit: PersonVisit, channel: Channel, results: list[TrialResult] | None = None
+    visit: PersonVisit, channel: Channel, results: list[TestResult] | None = None
 ) -> Response:
     view = await _get(visit, channel)
     kinds = {kind.provider: kind for kind in setup.provider_kinds() if kind.channel == channel}
@@ -90,8 +96,8 @@ async def save(visit: Visit, channel: Channel) -> Response:
 async def test(visit: Visit, channel: Channel) -> Response:
     results = None
     with visit.form.catching():
-        trial = visit.form.parse(Trial)
-        results = await test_messages.send_test(visit.runtime, visit.caller, channel, trial)
+        test = visit.form.parse(TestMessage)
+        results = await test_messages.send_test(visit.runtime, visit.caller, channel, test)
     return await _page(visit, channel, results)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+from ntf.phrases import Phrase
+
 # For 01/03/2027, pydantic's own words are "invalid character in year".
 _CLEARER = {"date_from_datetime_parsing": "must be a date written as YYYY-MM-DD"}
 
@@ -54,7 +56,8 @@ class Invalid(NtfError):
 
     @classmethod
     def field(cls, field: str, message: str, *, code: str | None = None) -> "Invalid":
-        return cls(f"{field}: {message}", code=code, errors=[{"field": field, "message": message}])
+        whole = Phrase("%(field)s: %(problem)s", field=field, problem=message)
+        return cls(whole, code=code, errors=[{"field": field, "message": message}])
 
     @classmethod
     def from_pydantic(cls, errors: Iterable[Mapping[str, Any]]) -> "Invalid":

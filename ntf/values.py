@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 MAX_DATA_BYTES = 32 * 1024
 MAX_DATA_DEPTH = 16
@@ -28,7 +29,7 @@ MAX_DATA_DEPTH = 16
 def suggest(word: str, known: Iterable[str]) -> str:
     """The tail of a message about a misspelling; empty when nothing is close."""
     nearest = get_close_matches(word[:100], list(known), n=1)
-    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return Phrase("; did you mean %(name)r?", name=nearest[0]) if nearest else ""
 
 
 class Model(BaseModel):

@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.state import Kind, TaskStatus
+from ntf.phrases import Phrased, restored
 from ntf_client.payloads import HandlerName, Status
 
 
@@ -51,9 +52,16 @@ class TimelineEntry(BaseModel):
     person: str | None
     auto: bool
     comment: str | None
-    reason: str | None
+    reason: Phrased | None
     context: dict[str, Any] | None
     source: Source | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_phrase(cls, row: Any) -> Any:
+        if isinstance(row, dict) and row.get("phrase"):
+            return row | {"reason": restored(row["reason"], row["phrase"])}
+        return row
 
 
 class HandlerView(BaseModel):

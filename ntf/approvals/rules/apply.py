@@ -6,6 +6,7 @@ from ntf.approvals.commands import Command
 from ntf.approvals.rules import decisions, repairs, requests, steps
 from ntf.approvals.rules.change import Change
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 _RULES: dict[str, Callable[[Change, Command], None]] = {
     "approve": decisions.decide,
@@ -33,4 +34,5 @@ def apply(change: Change, command: Command) -> None:
 def check_complete(command: Command) -> None:
     if field := command.missing():
         action = command.command.replace("_", " ")
-        raise Invalid.field(field, f"is required to {action}", code=f"{field}_required")
+        problem = Phrase("is required to %(action)s", action=action)
+        raise Invalid.field(field, problem, code=f"{field}_required")

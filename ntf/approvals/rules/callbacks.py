@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from ntf.approvals.rules import holds
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, PendingCallback
+from ntf.phrases import Phrase, joined
 from ntf_client.payloads import HandlerName
 
 PATIENCE = timedelta(hours=1)
@@ -33,6 +34,10 @@ def queue(change: Change, handler: HandlerName, actor: str | None, comment: str 
         holds.place(change)
 
 
+def named(callback: PendingCallback) -> Phrase:
+    return Phrase("%(handler)s", handler=callback.handler)
+
+
 def due(instance: Instance) -> PendingCallback | None:
     if instance.withheld or not instance.callbacks or instance.callbacks[0].failed:
         return None
@@ -58,7 +63,7 @@ def report(change: Change, number: int, error: str | None) -> None:
         _alert(change, callback, error)
         return
     instance.callbacks.pop(0)
-    change.record(Kind.HANDLER_CALLED, step=None, reason=callback.handler)
+    change.record(Kind.HANDLER_CALLED, step=None, reason=named(callback))
     if instance.callbacks:
         instance.callbacks[0].since = change.now
         holds.place(change)
@@ -68,10 +73,10 @@ def watch(change: Change) -> None:
     holds.place(change)
     callback, overdue = due(change.instance), overdue_at(change.instance)
     if callback and overdue and overdue <= change.now:
-        _alert(change, callback, "The module has not answered for an hour; still trying")
+        _alert(change, callback, Phrase("The module has not answered for an hour; still trying"))
 
 
 def _alert(change: Change, callback: PendingCallback, error: str) -> None:
     callback.error = error
-    change.record(Kind.HANDLER_FAILED, step=None, reason=f"{callback.handler}: {error}")
+    change.record(Kind.HANDLER_FAILED, step=None, reason=joined(": ", [named(callback), error]))
     change.emit("ntf.handler.failed", handler=callback.handler, reason=error)

@@ -11,6 +11,7 @@ from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import Router
 from ntf.approvals.rules.state import Entry, Instance, Kind, Seat, Task, TaskStatus
 from ntf.ids import new_id
+from ntf.phrases import Phrase, stored
 from ntf_client.payloads import HandlerName
 
 
@@ -51,9 +52,9 @@ class Change:
         """The test of eligibility, which every way into a seat passes last."""
         others = [other for other in self.instance.seats if other is not seat]
         if any(other.filled_by == person for other in others):
-            return "has already decided this step"
+            return Phrase("has already decided this step")
         if any(other.owner == person for other in others):
-            return "has another seat in this step"
+            return Phrase("has another seat in this step")
         return self.router.objection(person, self.step, self.instance.approved_by)
 
     def barred(self) -> set[str]:
@@ -83,6 +84,7 @@ class Change:
         instance = self.instance
         instance.timeline_length += 1
         details.setdefault("step", instance.step)
+        details["phrase"] = stored(details.get("reason"))
         self.entries.append(
             Entry(instance.timeline_length, self.now, kind, instance.revision, **details)
         )

@@ -6,6 +6,7 @@ from ntf.approvals.chains import MAX_SEATS
 from ntf.approvals.rules import callbacks, seats, steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, Seat, TaskStatus
+from ntf.phrases import Phrase
 from ntf_client.payloads import Status
 
 
@@ -34,7 +35,7 @@ def _remind(change: Change, seat: Seat) -> None:
     for task in seat.tasks:
         if task.status is TaskStatus.OPEN:
             task.status = TaskStatus.REMINDED
-        change.record(Kind.REMINDED, person=task.assignee, reason="No decision yet")
+        change.record(Kind.REMINDED, person=task.assignee, reason=Phrase("No decision yet"))
         change.announce("ntf.task.reminded", task)
 
 
@@ -48,11 +49,11 @@ def _escalate(change: Change, seat: Seat) -> None:
 
     targets = _targets(change, seat)
     if not targets:
-        change.record(Kind.ESCALATED, reason=f"Level {seat.level} has nobody more to go to")
+        reason = Phrase("Level %(level)s has nobody more to go to", level=seat.level)
+        change.record(Kind.ESCALATED, reason=reason)
     for person in targets:
-        change.record(
-            Kind.ESCALATED, person=person, reason=f"No decision in time: level {seat.level}"
-        )
+        reason = Phrase("No decision in time: level %(level)s", level=seat.level)
+        change.record(Kind.ESCALATED, person=person, reason=reason)
         change.open_task(seat, person, "ntf.task.escalated", seat.level)
 
 
@@ -91,7 +92,7 @@ def _targets(change: Change, seat: Seat) -> list[str]:
 
 def _time_out(change: Change, seat: Seat) -> None:
     instance, step = change.instance, change.step
-    verdict = steps.Verdict(auto=True, reason="Timeout: nobody decided in time")
+    verdict = steps.Verdict(auto=True, reason=Phrase("Timeout: nobody decided in time"))
     if step.timeout_action == "REJECT":
         change.record(Kind.REJECTED, **vars(verdict), person=seat.owner)
         steps.finish(change, Status.REJECTED, verdict)
@@ -99,7 +100,7 @@ def _time_out(change: Change, seat: Seat) -> None:
         steps.approve(change, seat, verdict)
     else:
         if not instance.stuck:
-            reason = "Nobody decided in time, and there is no level left"
+            reason = Phrase("Nobody decided in time, and there is no level left")
             change.record(Kind.STUCK, person=seat.owner, reason=reason)
             change.emit(
                 "ntf.instance.stuck", step=instance.step, step_name=step.label, reason=reason

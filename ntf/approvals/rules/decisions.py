@@ -7,6 +7,7 @@ from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Instance, Kind, Seat, Task
 from ntf.errors import Conflict, Forbidden
+from ntf.phrases import Phrase
 from ntf_client.payloads import Status
 
 
@@ -21,14 +22,20 @@ def decide(change: Change, command: Command) -> None:
     if actor is None:
         raise Forbidden("A service never decides a task.", code="person_required")
     if change.source is Source.TEMPORAL and not change.facts.settings.decisions_allow_temporal:
-        message = "This organisation takes no decisions through Temporal. Use the API or console."
+        message = Phrase(
+            "This organisation takes no decisions through Temporal. Use the API or console."
+        )
         raise Forbidden(message, code="temporal_not_allowed")
     seat, task = open_task(instance, command.task_id) if command.task_id else _own(change, actor)
     via = change.who_can_act(task.assignee).get(actor)
     if objection := change.objection(actor, seat):
-        raise Forbidden(f"{actor} {objection}, and cannot decide this.", code="not_eligible")
+        message = Phrase(
+            "%(person)s %(objection)s, and cannot decide this.", person=actor, objection=objection
+        )
+        raise Forbidden(message, code="not_eligible")
     if via is None:
-        raise Forbidden(f"This task is not {actor}'s to decide.", code="not_an_approver")
+        message = Phrase("This task is not %(person)s's to decide.", person=actor)
+        raise Forbidden(message, code="not_an_approver")
 
     task.decision = command.command
     if actor not in instance.decided_by:
@@ -56,10 +63,13 @@ def _own(change: Change, actor: str) -> tuple[Seat, Task]:
     instance = change.instance
     if instance.status is not Status.RUNNING:
         state = instance.status.replace("_", " ").lower()
-        raise TaskClosed(f"The request is {state}, so it has no open task.")
+        raise TaskClosed(Phrase("The request is %(status)s, so it has no open task.", status=state))
     if instance.revision > 1 or actor in instance.decided_by:
-        doubt = "has been revised" if instance.revision > 1 else f"has had {actor}'s decision"
-        raise Conflict(f"The request {doubt}, so name the task_id.", code="task_id_required")
+        revised = Phrase("The request has been revised, so name the task_id.")
+        again = Phrase(
+            "The request has had %(person)s's decision, so name the task_id.", person=actor
+        )
+        raise Conflict(revised if instance.revision > 1 else again, code="task_id_required")
     held = [(seat, task) for seat in instance.seats for task in seat.tasks]
     # Their own task first, then one that is delegated to them, then any: that one is refused.
     return max(

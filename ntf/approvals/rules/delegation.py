@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from ntf.errors import Invalid
+from ntf.phrases import Phrase, joined
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ def check_fits(new: Span, others: Sequence[Span]) -> None:
     for other in others:
         equal_rank = (other.request_types is None) == (new.request_types is None)
         if other.delegator == new.delegator and equal_rank and new.shared_with(other):
-            overlap = f"overlaps a delegation of the same request types to {other.delegate}"
+            overlap = Phrase(
+                "overlaps a delegation of the same request types to %(person)s",
+                person=other.delegate,
+            )
             raise Invalid.field("starts_on", overlap, code="delegation_overlap")
 
     waiting, seen = [(new, [new.delegator, new.delegate])], set()
@@ -51,7 +55,8 @@ def check_fits(new: Span, others: Sequence[Span]) -> None:
         for other in others:
             onward = span.shared_with(other) if other.delegator == span.delegate else None
             if onward and onward.delegate == new.delegator:
-                cycle = f"would make a cycle: {' → '.join([*path, new.delegator])}"
+                around = joined(" → ", [*path, new.delegator], "person")
+                cycle = Phrase("would make a cycle: %(path)s", path=around)
                 raise Invalid.field("delegate", cycle, code="delegation_cycle")
             if onward and onward not in seen:
                 seen.add(onward)

@@ -2,8 +2,9 @@
 
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Hold, Kind
+from ntf.phrases import Phrase
 
-_WHY = "Raised before the module took this type over"
+_WHY = Phrase("Raised before the module took this type over")
 
 
 def place(change: Change) -> None:

@@ -12,6 +12,7 @@ from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps
 from ntf.approvals.rules.state import Instance, Seat
+from ntf.phrases import Phrase
 
 # A preview opens no task, so it needs no id, clock or handler.
 _NO_ID = UUID(int=0)
@@ -66,9 +67,9 @@ def _open(change: Change, number: int) -> StepPreview:
     instance, step = change.instance, change.step
     shown = StepPreview(number, step.label, step.mode, number in instance.applicable_steps, "")
     if not shown.applies:
-        shown.reason = f"The condition `{step.condition}` is false"
+        shown.reason = steps.why_skipped(change)
     elif steps.wholly_covered(change):
-        shown.reason, shown.automatic = "Filed on behalf (FULL)", [instance.initiator]
+        shown.reason, shown.automatic = steps.FILED_ON_BEHALF, [instance.initiator]
         instance.approved_by.append(instance.initiator)
     else:
         route = change.router.route(step, instance.approved_by)
@@ -79,7 +80,11 @@ def _open(change: Change, number: int) -> StepPreview:
         if not shown.blocked:
             shown.automatic = _fill_automatic_seats(change)
         elif route.approvers:
-            shown.reason += f"; too few for a quorum of {step.quorum}"
+            shown.reason = Phrase(
+                "%(reason)s; too few for a quorum of %(quorum)s",
+                reason=route.reason,
+                quorum=step.quorum,
+            )
     return shown
 
 

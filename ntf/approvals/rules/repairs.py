@@ -2,14 +2,20 @@
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import holds, seats
+from ntf.approvals.rules import callbacks, holds, seats
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.decisions import open_task
 from ntf.approvals.rules.state import Hold, Kind, PendingCallback, Seat
 from ntf.errors import Conflict, Forbidden, Invalid
+from ntf.phrases import Phrase
 from ntf_client.payloads import Status
 
-_BY_HAND = "Chosen by an admin"
+_BY_HAND = Phrase("Chosen by an admin")
+_NOT_HELD = {
+    None: Phrase("The request's handler is not held."),
+    Hold.RELEASED: Phrase("The request's handler was already released."),
+    Hold.DISMISSED: Phrase("The request's handler was already dismissed."),
+}
 
 
 def reassign(change: Change, command: Command) -> None:
@@ -18,16 +24,17 @@ def reassign(change: Change, command: Command) -> None:
     moves_the_seat = task.assignee == seat.owner
     to = _eligible(change, command, seat)
     if to == task.assignee or (not moves_the_seat and any(t.assignee == to for t in seat.tasks)):
-        raise Invalid.field("to", f"{to} already has this task", code="not_eligible")
+        problem = Phrase("%(person)s already has this task", person=to)
+        raise Invalid.field("to", problem, code="not_eligible")
 
     _record(change, Kind.REASSIGNED, command, person=to, reason=_BY_HAND)
     if moves_the_seat:
-        change.close_seat(seat, "reassigned", command.by)
+        change.close_seat(seat, Phrase("reassigned"), command.by)
         seat.replaces = seat.replaces or seat.owner
-        seat.owner, seat.reason, seat.by_hand = to, _BY_HAND, True
+        seat.owner, seat.reason, seat.phrase, seat.by_hand = to, _BY_HAND, None, True
         seats.invite(change, "ntf.task.reassigned")
     else:
-        change.close_task(seat, task, "reassigned", command.by)
+        change.close_task(seat, task, Phrase("reassigned"), command.by)
         change.open_task(seat, to, "ntf.task.reassigned", task.escalation_level)
 
 
@@ -49,7 +56,7 @@ def retry_handler(change: Change, command: Command) -> None:
         raise Conflict("No handler is waiting or has failed.", code="nothing_to_retry")
     callback = change.instance.callbacks[0]
     _call_again(change, callback)
-    _record(change, Kind.HANDLER_RETRIED, command, step=None, reason=callback.handler)
+    _record(change, Kind.HANDLER_RETRIED, command, step=None, reason=callbacks.named(callback))
 
 
 def release_handler(change: Change, command: Command) -> None:
@@ -68,8 +75,7 @@ def _end_hold(change: Change, command: Command, outcome: Hold, kind: Kind) -> No
     instance = change.instance
     holds.place(change)  # The admin may be quicker than the workflow.
     if not instance.withheld or instance.hold is outcome:
-        problem = f"was already {instance.hold.lower()}" if instance.hold else "is not held"
-        raise Conflict(f"The request's handler {problem}.", code="not_held")
+        raise Conflict(_NOT_HELD[instance.hold], code="not_held")
     instance.hold = outcome
     _record(change, kind, command, step=None)
 
@@ -84,13 +90,14 @@ def _check_admin(change: Change, command: Command) -> None:
     if actor == change.instance.requester:
         raise Forbidden("Nobody repairs their own request.", code="own_request")
     if actor and not (change.facts.active(actor) and change.facts.holds(actor, ADMIN_ROLES)):
-        raise Forbidden(f"{actor} is not an admin.")
+        raise Forbidden(Phrase("%(person)s is not an admin.", person=actor))
 
 
 def _eligible(change: Change, command: Command, seat: Seat | None = None) -> str:
     to = command.to or ""
     if objection := change.objection(to, seat):
-        raise Invalid.field("to", f"{to} {objection}", code="not_eligible")
+        problem = Phrase("%(person)s %(objection)s", person=to, objection=objection)
+        raise Invalid.field("to", problem, code="not_eligible")
     return to
 
 

@@ -14,6 +14,7 @@ from ntf.approvals.rules.state import Kind
 from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.limits.budget import TooCostly
+from ntf.phrases import Phrase
 from ntf.schemas import check_data, same
 from ntf_client.payloads import Status
 
@@ -30,12 +31,19 @@ def start(change: Change, context: dict[str, Any]) -> None:
 def check_parties(facts: Facts, requester: str, initiator: str) -> None:
     for field, person in (("requester", requester), ("initiator", initiator)):
         if person not in facts.people:
-            raise Invalid.field(field, f"there is no person {person!r}", code="unknown_person")
+            problem = Phrase("there is no person %(name)r", name=person)
+            raise Invalid.field(field, problem, code="unknown_person")
     if facts.people[requester].status == "INACTIVE":
-        raise Invalid.field("requester", f"{requester} is not active", code="inactive_person")
+        problem = Phrase("%(person)s is not active", person=requester)
+        raise Invalid.field("requester", problem, code="inactive_person")
     if initiator != requester and not _may_file_for(facts, initiator, requester):
         permission = "ntf.instance.create_on_behalf"
-        message = f"{initiator} needs the permission {permission} over {requester}."
+        message = Phrase(
+            "%(person)s needs the permission %(permission)s over %(other_person)s.",
+            person=initiator,
+            permission=permission,
+            other_person=requester,
+        )
         raise Forbidden(message, permission=permission)
 
 
@@ -62,7 +70,7 @@ def revise(change: Change, command: Command) -> None:
     context = instance.context if command.context is None else command.context
     applicable, note = _judge_again(change, context)
 
-    steps.leave_step(change, "replaced by a new revision", command.by)
+    steps.leave_step(change, Phrase("replaced by a new revision"), command.by)
     _new_revision(change, applicable, context, command.by)
     change.record(
         Kind.REVISED, actor=command.by, comment=command.comment, context=context, reason=note
@@ -87,15 +95,23 @@ def cancel(change: Change, command: Command) -> None:
         _check_open(change)
         raise Conflict("The request is not approved yet; withdraw it.", code="not_approved")
     if until is None or change.now > until:
-        limit = f"only until {until:%Y-%m-%d %H:%M %Z}" if until else "only before its approval"
-        raise Conflict(f"The request could be cancelled {limit}.", code="not_cancellable")
+        message = (
+            Phrase("The request could be cancelled only until %(time)s.", time=until)
+            if until
+            else Phrase("The request could be cancelled only before its approval.")
+        )
+        raise Conflict(message, code="not_cancellable")
     _end(change, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
 
 
 def abort(change: Change) -> None:
     """An operator cancelled the workflow. A decision that has been made stands."""
     if not change.instance.status.final:
-        _end(change, Kind.CANCELLED, steps.Verdict(reason="An operator cancelled the workflow"))
+        _end(
+            change,
+            Kind.CANCELLED,
+            steps.Verdict(reason=Phrase("An operator cancelled the workflow")),
+        )
 
 
 def _end(change: Change, kind: Kind, verdict: steps.Verdict) -> None:
@@ -127,7 +143,7 @@ def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[list[int],
                 isinstance(error, InvalidCondition) or reads_the_same(condition, context, stored)
             ):
                 raise
-            note = "A condition cannot be judged, so its step applies."
+            note = Phrase("A condition cannot be judged, so its step applies.")
             return True
 
     try:
@@ -158,11 +174,16 @@ def _check_actor(change: Change, command: Command) -> None:
         could_file = _may_file_for(change.facts, actor, instance.requester)
         allowed = actor == instance.initiator and could_file
     if not allowed:
-        message = f"Only the requester or the initiator can {command.command} this, not {actor}."
+        message = Phrase(
+            "Only the requester or the initiator can %(action)s this, not %(person)s.",
+            action=command.command,
+            person=actor,
+        )
         raise Forbidden(message, code="not_the_requester")
 
 
 def _check_open(change: Change) -> None:
     status = change.instance.status
     if status.final:
-        raise Conflict(f"The request is already {status.lower()}.", code="instance_closed")
+        message = Phrase("The request is already %(status)s.", status=status.lower())
+        raise Conflict(message, code="instance_closed")

@@ -10,9 +10,10 @@ from ntf.approvals.chains import MAX_SEATS, Arguments, Chain, Finder, Resolver, 
 from ntf.approvals.rules.facts import Facts, Person
 from ntf.errors import Invalid
 from ntf.limits import budget
+from ntf.phrases import Phrase
 
 # People to try together, and the reason they were found.
-Candidates = tuple[list[str], str]
+Candidates = tuple[list[str], Phrase]
 
 
 @dataclass
@@ -35,13 +36,13 @@ class Router:
     def objection(self, person: str, step: Step, approved_by: Collection[str]) -> str | None:
         """Why a person may not have a seat in this step, whatever its other seats are."""
         if person == self.requester:
-            return "is the requester"
+            return Phrase("is the requester")
         if person not in self.facts.people:
-            return "is not in the directory"
+            return Phrase("is not in the directory")
         if not self.facts.active(person):
-            return "is not active"
+            return Phrase("is not active")
         if step.same_approver == "DIFFERENT_PERSON" and person in approved_by:
-            return "approved an earlier step"
+            return Phrase("approved an earlier step")
         return None
 
     def route(
@@ -58,62 +59,71 @@ class Router:
                     elif person not in seated:
                         route.approvers.append(person)
                 if len(route.approvers) > MAX_SEATS:
-                    too_many = f"over the limit of {MAX_SEATS} approvers as {reason}"
-                    return Route(reason=f"There are {len(route.approvers)} people, {too_many}")
+                    return Route(reason=_too_many(len(route.approvers), reason))
                 if route.approvers:
                     route.fell_back = bool(prefix)
-                    after = f"Nobody is eligible as {tried[0]}. {prefix}: " if prefix else ""
-                    route.reason = after + reason if after else reason[0].upper() + reason[1:]
+                    route.reason = (
+                        _instead_of(tried[0], prefix, reason) if prefix else reason.capitalised()
+                    )
                     return route
                 tried.append(reason)
-        route.reason = f"Nobody is eligible as {', or as '.join(dict.fromkeys(tried))}"
+        route.reason = _nobody(tried)
         return route
 
     def _finders(self, step: Step) -> Iterator[tuple[Finder, str]]:
         yield step, ""
         for alternate in step.alternates:
-            yield alternate, "Alternate"
+            yield alternate, Phrase("Alternate")
         if step.use_fallback:
             role = Arguments(role=self.facts.settings.fallback_approver_role)
-            yield Finder(resolver=Resolver.ROLE_IN_SCOPE, resolver_args=role), "Fallback"
+            yield Finder(resolver=Resolver.ROLE_IN_SCOPE, resolver_args=role), Phrase("Fallback")
 
     def candidates(self, finder: Finder, left_out: dict[str, str]) -> list[Candidates]:
         """Whom a resolver finds, nearest scope first, before the test of eligibility."""
         arguments, requester = finder.resolver_args, self.facts.people[self.requester]
         match finder.resolver:
             case Resolver.REPORTING_MANAGER:
-                return [(self._manager(1, left_out), "reporting manager")]
+                return [(self._manager(1, left_out), Phrase("reporting manager"))]
             case Resolver.SKIP_LEVEL_MANAGER:
-                return [(self._manager(2, left_out), "skip-level manager")]
+                return [(self._manager(2, left_out), Phrase("skip-level manager"))]
             case Resolver.MANAGER_AT_LEVEL:
                 level = arguments.level or 1
-                return [(self._manager(level, left_out), f"manager at level {level}")]
+                return [
+                    (
+                        self._manager(level, left_out),
+                        Phrase("manager at level %(level)s", level=level),
+                    )
+                ]
             case Resolver.DEPARTMENT_HEAD:
                 head = self.facts.heads.get(requester.department or "")
-                return [([head] if head else [], "department head")]
+                return [([head] if head else [], Phrase("department head"))]
             case Resolver.ROLE_IN_SCOPE:
                 return self.role_holders(arguments, requester)
             case Resolver.SPECIFIC_USER:
-                return [(list(dict.fromkeys(arguments.people or ())), "named approver")]
+                return [(list(dict.fromkeys(arguments.people or ())), Phrase("named approver"))]
             case Resolver.PROJECT_MANAGER:
                 manager = self.facts.project_managers.get(self._named("project"))
-                return [([manager] if manager else [], "project manager")]
+                return [([manager] if manager else [], Phrase("project manager"))]
             case Resolver.COUNTERPART:
                 counterpart = self._named("counterpart")
-                return [([counterpart] if counterpart else [], "counterpart")]
+                return [([counterpart] if counterpart else [], Phrase("counterpart"))]
 
     def role_holders(self, arguments: Arguments, requester: Person) -> list[Candidates]:
         role, holders = arguments.role or "", self.facts.holders
         location, department = requester.location or "", requester.department or ""
         both = holders(role, location, department) if location and department else []
-        org_wide = (holders(role), f"org-wide {role}")
+        org_wide = (holders(role), Phrase("org-wide %(role)s", role=role))
         if arguments.scope in (None, "LOCATION") and location:
-            near, where = holders(role, location), f"at {location}"
+            near = holders(role, location)
+            reason = Phrase("holder of %(role)s at %(location)s", role=role, location=location)
         elif arguments.scope == "DEPARTMENT" and department:
-            near, where = holders(role, "", department), f"for {department}"
+            near = holders(role, "", department)
+            reason = Phrase(
+                "holder of %(role)s for %(department)s", role=role, department=department
+            )
         else:
             return [org_wide]
-        return [(sorted({*near, *both}), f"holder of {role} {where}"), org_wide]
+        return [(sorted({*near, *both}), reason), org_wide]
 
     def _manager(self, level: int, left_out: dict[str, str]) -> list[str]:
         def active_managers() -> Iterator[str]:
@@ -121,13 +131,35 @@ class Router:
                 if self.facts.active(manager):
                     yield manager
                 else:
-                    left_out[manager] = "is not active"
+                    left_out[manager] = Phrase("is not active")
 
         return list(islice(active_managers(), level - 1, level))
 
     def _named(self, key: str) -> str:
         value = self.context.get(key)
         return value if isinstance(value, str) else ""
+
+
+def _too_many(count: int, found: str) -> Phrase:
+    return Phrase(
+        "There are %(count)s people, over the limit of %(most)s approvers as %(found)s",
+        count=count,
+        most=MAX_SEATS,
+        found=found,
+    )
+
+
+def _instead_of(first: str, way: str, found: str) -> Phrase:
+    return Phrase(
+        "Nobody is eligible as %(first)s. %(way)s: %(found)s", first=first, way=way, found=found
+    )
+
+
+def _nobody(tried: list[str]) -> Phrase:
+    first, *others = dict.fromkeys(tried)
+    for other in others:
+        first = Phrase("%(first)s, or as %(other)s", first=first, other=other)
+    return Phrase("Nobody is eligible as %(tried)s", tried=first)
 
 
 def applicable_steps(
@@ -145,16 +177,17 @@ def applicable_steps(
         }
     for step in steps.values():
         if step.resolver is Resolver.COUNTERPART:
-            _check_named(context, "counterpart", facts.people, "person")
+            _check_named(context, "counterpart", facts.people, Phrase("person"))
         elif step.resolver is Resolver.PROJECT_MANAGER:
-            _check_named(context, "project", facts.project_managers, "project")
+            _check_named(context, "project", facts.project_managers, Phrase("project"))
     return list(steps)
 
 
 def _check_named(context: Mapping[str, Any], key: str, known: Collection[str], kind: str) -> None:
     value = context.get(key)
     if not isinstance(value, str):
-        raise Invalid.field(f"context.{key}", f"is required, as text that names a {kind}")
+        problem = Phrase("is required, as text that names a %(kind)s", kind=kind)
+        raise Invalid.field(f"context.{key}", problem)
     if value not in known:
-        problem = f"there is no {kind} {value[:200]!r}"
+        problem = Phrase("there is no %(kind)s %(name)r", kind=kind, name=value[:200])
         raise Invalid.field(f"context.{key}", problem, code=f"unknown_{kind}")

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.routing import Route
 from ntf.approvals.rules.state import Kind, Seat
+from ntf.phrases import Phrase, restored, stored
 from ntf_client.payloads import Status
 
 
@@ -32,13 +33,17 @@ def reseat(change: Change) -> bool:
     for seat in leaving:
         reason = route.left_out.get(seat.owner) or change.objection(seat.owner, seat)
         change.record(
-            Kind.UNASSIGNED, person=seat.owner, reason=reason or "is no longer an approver"
+            Kind.UNASSIGNED, person=seat.owner, reason=reason or Phrase("is no longer an approver")
         )
-        change.close_seat(seat, "moved to another approver")
+        change.close_seat(seat, Phrase("moved to another approver"))
         instance.seats.remove(seat)
 
     staying = {seat.owner for seat in movable}
-    added = [Seat(person, route.reason) for person in route.approvers if person not in staying]
+    added = [
+        Seat(person, route.reason, phrase=stored(route.reason))
+        for person in route.approvers
+        if person not in staying
+    ]
     if added and route.fell_back:
         change.record(Kind.FALLBACK, reason=route.reason)
     instance.seats += added
@@ -57,13 +62,14 @@ def invite(change: Change, event: str) -> None:
     instance = change.instance
     if instance.status is Status.BLOCKED:
         instance.status, instance.blocked_reason = Status.RUNNING, None
-        change.record(Kind.RESUMED, reason="The step has its approvers")
+        change.record(Kind.RESUMED, reason=Phrase("The step has its approvers"))
     for seat in instance.open_seats:
         if not seat.tasks:
             seat.period_start = change.now
             set_deadlines(change, seat)
             if not seat.by_hand:
-                change.record(Kind.ASSIGNED, person=seat.owner, reason=seat.reason)
+                reason = restored(seat.reason, seat.phrase)
+                change.record(Kind.ASSIGNED, person=seat.owner, reason=reason)
             change.open_task(seat, seat.owner, event)
 
 
@@ -73,7 +79,7 @@ def tidy(change: Change) -> None:
         for task in [task for task in seat.tasks if task.assignee != seat.owner]:
             if objection := change.objection(task.assignee, seat):
                 change.record(Kind.UNASSIGNED, person=task.assignee, reason=objection)
-                change.close_task(seat, task, "no longer needed")
+                change.close_task(seat, task, Phrase("no longer needed"))
         set_deadlines(change, seat)
 
 
@@ -111,8 +117,12 @@ def _block(change: Change, route: Route) -> None:
     if instance.status is Status.BLOCKED:
         return
     for seat in instance.open_seats:
-        change.close_seat(seat, "put on hold")
-    short = f"The quorum is {step.quorum}, and only {len(instance.seats)} can approve"
+        change.close_seat(seat, Phrase("put on hold"))
+    short = Phrase(
+        "The quorum is %(quorum)s, and only %(count)s can approve",
+        quorum=step.quorum,
+        count=len(instance.seats),
+    )
     reason = short if instance.open_seats else route.reason
     instance.status, instance.blocked_reason = Status.BLOCKED, reason
     change.record(Kind.BLOCKED, reason=reason)

@@ -87,6 +87,8 @@ class Seat:
     filled_by: str | None = None
     by_hand: bool = False
     replaces: str | None = None  # whom an admin took it from
+    # Of `reason`. An earlier release may drop it, which loses only the translation.
+    phrase: dict[str, Any] | None = None
 
     # The clock. It stands still, with no period, while the step is blocked and after a timeout.
     period_start: datetime | None = None
@@ -206,3 +208,4 @@ class Entry:
     reason: str | None = None
     context: dict[str, Any] | None = None  # on the entry that begins a revision
     source: Source | None = None  # of a person's decision
+    phrase: dict[str, Any] | None = None  # `reason` as a template and arguments

@@ -6,6 +6,7 @@ from ntf.approvals.commands import Source
 from ntf.approvals.rules import callbacks, seats
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.state import Kind, Seat
+from ntf.phrases import Phrase
 from ntf_client.payloads import HandlerName, Status
 
 _HANDLERS: dict[Status, HandlerName] = {
@@ -14,6 +15,12 @@ _HANDLERS: dict[Status, HandlerName] = {
     Status.SENT_BACK: "on_sent_back",
     Status.CANCELLED: "on_cancelled",
 }
+_OUTCOMES = {
+    Status.APPROVED: Phrase("Approved"),
+    Status.REJECTED: Phrase("Rejected"),
+    Status.CANCELLED: Phrase("Cancelled"),
+}
+FILED_ON_BEHALF = Phrase("Filed on behalf (FULL)")
 
 
 @dataclass(frozen=True)
@@ -35,14 +42,18 @@ def advance(change: Change, last: Verdict | None = None) -> None:
     for number in range((instance.step or 0) + 1, len(change.chain.steps) + 1):
         instance.step, instance.status = number, Status.RUNNING
         if number not in instance.applicable_steps:
-            change.record(Kind.SKIPPED, reason=f"The condition `{change.step.condition}` is false")
+            change.record(Kind.SKIPPED, reason=why_skipped(change))
         elif wholly_covered(change):
-            last = Verdict(instance.initiator, auto=True, reason="Filed on behalf (FULL)")
+            last = Verdict(instance.initiator, auto=True, reason=FILED_ON_BEHALF)
             change.record(Kind.APPROVED, **vars(last))
             _remember(instance.approved_by, instance.initiator)
         elif not (last := _settle(change)):
             return
-    finish(change, Status.APPROVED, last or Verdict(auto=True, reason="No step applies"))
+    finish(change, Status.APPROVED, last or Verdict(auto=True, reason=Phrase("No step applies")))
+
+
+def why_skipped(change: Change) -> Phrase:
+    return Phrase("The condition `%(condition)s` is false", condition=change.step.condition)
 
 
 def reroute(change: Change) -> None:
@@ -75,7 +86,7 @@ def finish(change: Change, status: Status, verdict: Verdict) -> None:
         instance.closed_at = instance.closed_at or change.now
         # A step's own entry already says whether it was automatic.
         unasked = status is Status.APPROVED and not instance.applicable_steps
-        outcome = f"{status.capitalize()}: no step applies" if unasked else status.capitalize()
+        outcome = Phrase("Approved: no step applies") if unasked else _OUTCOMES[status]
         change.record(Kind.COMPLETED, auto=unasked, reason=outcome)
         change.emit(
             "ntf.instance.completed",
@@ -115,12 +126,12 @@ def automatic_verdict(change: Change, seat: Seat) -> Verdict | None:
     if step.never_auto:
         return None
     if step.same_approver == "CARRY_OVER" and seat.owner in instance.approved_by:
-        return Verdict(seat.owner, auto=True, reason="Carried over from an earlier step")
+        return Verdict(seat.owner, auto=True, reason=Phrase("Carried over from an earlier step"))
     if _covered(change):
         via = change.who_can_act(seat.owner).get(instance.initiator)
         if via is not None:
             acting_for = None if seat.owner == instance.initiator else seat.owner
-            reason = "Filed on behalf by someone who could approve it"
+            reason = Phrase("Filed on behalf by someone who could approve it")
             return Verdict(instance.initiator, acting_for, via, auto=True, reason=reason)
     return None
 

@@ -22,6 +22,7 @@ from ntf.db import Tx
 from ntf.directory.tables import people
 from ntf.errors import Invalid, NotFound
 from ntf.limits import budget
+from ntf.phrases import Phrased
 from ntf.values import Data, Model, PersonId
 
 
@@ -44,7 +45,7 @@ class Finding(BaseModel):
     person: str
     step: int
     approvers: list[str]
-    reason: str
+    reason: Phrased
 
 
 class Change(BaseModel):

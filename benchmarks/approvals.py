@@ -1,6 +1,7 @@
 """Two-step approvals a second, and the time one approval takes, beside a bare Temporal workflow.
 
-NTF keeps its timeline and makes its in-app notices; a round ends when its outbox is empty.
+NTF keeps its timeline and makes its in-app notices. A round ends when every workflow has closed,
+which follows its handler, and nothing is left in the outbox or waits to be sent.
 
 python -m benchmarks.approvals [APPROVALS_PER_ROUND] [ROUNDS]
 """
@@ -22,7 +23,7 @@ import sqlalchemy as sa
 import uvloop
 from temporalio.worker import Worker
 
-from benchmarks import bare, cpu
+from benchmarks import bare, cpu, sinks
 from benchmarks.installation import Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.access.permissions import Caller
@@ -30,12 +31,16 @@ from ntf.approvals.chains import Chain
 from ntf.approvals.setup.request_types import RequestTypeInput, put_request_type
 from ntf.approvals.setup.versions import apply_chain
 from ntf.db.base import tenants
+from ntf.deliveries.tables import deliveries
 from ntf.outbox.tables import outbox
 from ntf_client import handlers
 from ntf_client.calls import Address
 
 TENANT = "acme"
+MAILING = "mailing"  # a tenant with e-mail on
 AT_ONCE = 16
+PAUSE_SECONDS = 0.5
+BARE, HTTP, WITH_EMAIL = "the bare workflow", "NTF by HTTP", "NTF by HTTP with e-mail"
 APPROVERS = ("p0", "p1")
 CHAIN = {
     "steps": [
@@ -64,10 +69,19 @@ def ok(answer: httpx.Response) -> Any:
 
 
 class Journeys:
-    def __init__(self, ntf: Installation, api: httpx.AsyncClient, keys: dict[str, str]) -> None:
+    """`keys` holds each tenant's tokens."""
+
+    def __init__(
+        self, ntf: Installation, api: httpx.AsyncClient, keys: dict[str, dict[str, str]]
+    ) -> None:
         self._temporal = ntf.runtime.temporal
         self._api = api
-        self._as = {who: {"Authorization": f"Bearer {key}"} for who, key in keys.items()}
+        self._keys = keys
+        self._callers = asyncio.Semaphore(AT_ONCE)
+
+    async def post(self, who: str, path: str, body: Any = None, tenant: str = TENANT) -> Any:
+        headers = {"Authorization": f"Bearer {self._keys[tenant][who]}"}
+        return await self._api.post(f"/v1/ntf{path}", json=body, headers=headers)
 
     async def bare(self, pause: float) -> float:
         request = new_request()
@@ -82,37 +96,47 @@ class Journeys:
     async def _by_update(
         self, workflow: str, request: dict[str, Any], options: dict[str, Any], pause: float
     ) -> float:
-        run, took = await self._temporal.start_workflow(workflow, request, **options), []
+        async with self._callers:
+            run, took = await self._temporal.start_workflow(workflow, request, **options), []
         for actor in APPROVERS:
             await asyncio.sleep(pause)
-            began = time.perf_counter()
-            await run.execute_update(
-                "act", {"command": "approve", "actor": actor, "command_id": actor}
-            )
-            took.append(time.perf_counter() - began)
+            async with self._callers:
+                began = time.perf_counter()
+                await run.execute_update(
+                    "act", {"command": "approve", "actor": actor, "command_id": actor}
+                )
+                took.append(time.perf_counter() - began)
         assert (await run.result())["status"] == "APPROVED"
         return took[0]
 
-    async def http(self, pause: float) -> float:
+    async def http(self, pause: float, tenant: str = TENANT) -> float:
         request, took = new_request(), []
-        answer = await self._api.post("/v1/ntf/instances", json=request, headers=self._as["module"])
+        async with self._callers:
+            instance = ok(await self.post("module", "/instances", request, tenant))
         for actor in APPROVERS:
-            path = f"/v1/ntf/tasks/{ok(answer)['tasks'][-1]['id']}/approve"
+            path = f"/tasks/{instance['tasks'][-1]['id']}/approve"
             await asyncio.sleep(pause)
-            began = time.perf_counter()
-            answer = await self._api.post(path, headers=self._as[actor])
-            took.append(time.perf_counter() - began)
-        run = self._temporal.get_workflow_handle(f"{TENANT}/leave/{request['subject']}")
-        assert answer.is_success and (await run.result())["status"] == "APPROVED"
+            async with self._callers:
+                began = time.perf_counter()
+                instance = ok(await self.post(actor, path, tenant=tenant))
+                took.append(time.perf_counter() - began)
+        run = self._temporal.get_workflow_handle(f"{tenant}/leave/{request['subject']}")
+        assert (await run.result())["status"] == "APPROVED"
         return took[0]
 
+    async def mailing(self, pause: float) -> float:
+        return await self.http(pause, MAILING)
 
-async def set_up(ntf: Installation, chain: dict[str, Any] = CHAIN) -> dict[str, str]:
+
+async def set_up(
+    ntf: Installation, chain: dict[str, Any] = CHAIN, tenant: str = TENANT
+) -> dict[str, str]:
     """Returns a token for the module and for each approver."""
-    await ntf.add_tenant(TENANT)
-    operator = Caller.operator(TENANT)
-    async with ntf.runtime.db.tenant(TENANT) as tx:
-        await tx.execute(tenants.update(), {"settings": {"channels.enabled": ["IN_APP"]}})
+    await ntf.add_tenant(tenant)
+    operator = Caller.operator(tenant)
+    channels = ["IN_APP", "EMAIL"] if tenant == MAILING else ["IN_APP"]
+    async with ntf.runtime.db.tenant(tenant) as tx:
+        await tx.execute(tenants.update(), {"settings": {"channels.enabled": channels}})
         registration = RequestTypeInput(handler_task_queue=bare.MODULE_QUEUE)
         await put_request_type(tx, operator, "leave", registration)
         await apply_chain(tx, operator, "leave", Chain.parse(chain))
@@ -121,35 +145,41 @@ async def set_up(ntf: Installation, chain: dict[str, Any] = CHAIN) -> dict[str, 
 
 
 async def drained(ntf: Installation) -> None:
-    pending = sa.select(outbox.c.id).where(outbox.c.status == "PENDING").limit(1)
-    while True:
-        async with ntf.runtime.db.tenant(TENANT) as tx:
-            if not await tx.first(pending):
-                return
-        await asyncio.sleep(0.02)
+    unfinished = sa.select(
+        sa.exists().where(outbox.c.status == "PENDING")
+        | sa.exists().where(deliveries.c.finished_at.is_(None))
+    )
+    for tenant in await ntf.runtime.db.tenant_keys():
+        while True:
+            async with ntf.runtime.db.tenant(tenant) as tx:
+                if not await tx.scalar(unfinished):
+                    break
+            await asyncio.sleep(0.02)
 
 
-async def many(work: Callable[[], Awaitable[object]], count: int) -> None:
+async def many(work: Callable[[], Awaitable[object]], count: int, at_once: int = AT_ONCE) -> None:
     remaining = iter(range(count))
 
     async def one_after_another() -> None:
         for _ in remaining:
             await work()
 
-    await asyncio.gather(*(one_after_another() for _ in range(AT_ONCE)))
+    await asyncio.gather(*(one_after_another() for _ in range(at_once)))
 
 
-async def rate(ntf: Installation, journey: Journey, count: int) -> float:
+async def rate(ntf: Installation, journey: Journey, count: int, pause: float = 0) -> float:
+    """With a pause all the requests are open at once, so that the callers are never idle."""
     began = time.perf_counter()
-    await many(lambda: journey(0), count)
+    await many(lambda: journey(pause), count, count if pause else AT_ONCE)
     await drained(ntf)
     return count / (time.perf_counter() - began)
 
 
 @asynccontextmanager
-async def running() -> AsyncIterator[tuple[Installation, Journeys]]:
-    async with installed(rate_limit="0") as ntf:
-        keys, port = await set_up(ntf), ntf.stack.ports.reserve(None)
+async def running(**settings: str) -> AsyncIterator[tuple[Installation, Journeys]]:
+    async with installed(rate_limit="0", **settings) as ntf:
+        keys = {tenant: await set_up(ntf, tenant=tenant) for tenant in (TENANT, MAILING)}
+        port = ntf.stack.ports.reserve(None)
         with psycopg.connect(ntf.stack.owner_url) as owner:
             owner.execute(bare.TABLE)
         with ExitStack() as processes:
@@ -167,36 +197,52 @@ async def running() -> AsyncIterator[tuple[Installation, Journeys]]:
                 yield ntf, Journeys(ntf, api, keys)
 
 
-async def main(count: int = 100, rounds: int = 3) -> None:
-    async with running() as (ntf, journeys):
-        ways: dict[str, Journey] = {
-            "Bare workflow": journeys.bare,
-            "NTF, Temporal client": journeys.client,
-            "NTF, HTTP": journeys.http,
-        }
-        for journey in ways.values():
-            await many(lambda warming=journey: warming(0), 50)
-        await drained(ntf)
-        rates: dict[str, list[float]] = {name: [] for name in ways}
-        clicks: dict[str, list[float]] = {name: [] for name in ways}
-        used: dict[str, Counter[str]] = {name: Counter() for name in ways}
-        # In turn, so that a drift in the machine falls on all alike.
-        for name, way in list(ways.items()) * rounds:
-            with cpu.counting(used[name]):
-                rates[name].append(await rate(ntf, way, count))
-        for name, way in list(ways.items()) * 10 * rounds:
-            clicks[name].append(await way(0.25))
-
-    base_rate, base_click = (statistics.median(of["Bare workflow"]) for of in (rates, clicks))
-    for name in ways:
-        per_second, click = statistics.median(rates[name]), statistics.median(clicks[name])
-        print(
-            f"{name}: {per_second:.1f} a second ({per_second / base_rate:.2f} of bare); "
-            f"idle approve p50 {click * 1000:.1f} ms ({click / base_click:.2f} times)"
-        )
+async def compare_rates(
+    ntf: Installation, ways: dict[str, Journey], count: int, rounds: int, pause: float
+) -> None:
+    rates: dict[str, list[float]] = {name: [] for name in ways}
+    used: dict[str, Counter[str]] = {name: Counter() for name in ways}
+    # In turn, so that a drift in the machine falls on all alike.
+    for name, way in list(ways.items()) * rounds:
+        with cpu.counting(used[name]):
+            rates[name].append(await rate(ntf, way, count, pause))
+    medians = {name: statistics.median(each) for name, each in rates.items()}
+    for name, per_second in medians.items():
+        base = HTTP if name == WITH_EMAIL else BARE
+        print(f"  {name}: {per_second:.1f} a second ({per_second / medians[base]:.2f} of {base})")
         parts = (f"{part} {ms / count / rounds:.1f}" for part, ms in used[name].most_common())
-        print(f"  ms of CPU for each: {', '.join(parts)}")
+        print(f"    ms of CPU for each: {', '.join(parts)}")
+
+
+async def compare_clicks(ways: dict[str, Journey], count: int) -> None:
+    clicks: dict[str, list[float]] = {name: [] for name in ways}
+    for name, way in list(ways.items()) * count:
+        clicks[name].append(await way(0.25))
+    medians = {name: statistics.median(each) for name, each in clicks.items()}
+    for name, click in medians.items():
+        print(f"  {name}: {click * 1000:.1f} ms ({click / medians[BARE]:.2f} times {BARE})")
+
+
+async def main(sink: sinks.Sink, count: int = 100, rounds: int = 3) -> None:
+    async with running(smtp_url=f"smtp://127.0.0.1:{sink.port}") as (ntf, journeys):
+        ways: dict[str, Journey] = {
+            BARE: journeys.bare,
+            "NTF by the Temporal client": journeys.client,
+            HTTP: journeys.http,
+        }
+        with_email = ways | {WITH_EMAIL: journeys.mailing}
+        for journey in with_email.values():
+            await rate(ntf, journey, 40)
+        for title, pause in (("Each step at once", 0), ("With pauses", PAUSE_SECONDS)):
+            print(title)
+            before = sink.received.value
+            await compare_rates(ntf, with_email, count, rounds, pause)
+            # A task that closes before its e-mail has left needs none.
+            print(f"    e-mails for each: {(sink.received.value - before) / count / rounds:.1f}")
+        print("Approve when idle, p50")
+        await compare_clicks(ways, 10 * rounds)
 
 
 if __name__ == "__main__":
-    uvloop.run(main(*map(int, sys.argv[1:])))
+    with sinks.running(sinks.smtp) as mail_server:
+        uvloop.run(main(mail_server, *map(int, sys.argv[1:])))

@@ -15,7 +15,8 @@ request_types = tenant_table(
     optional("url"),
     optional("raised_by", sa.ARRAY(sa.Text)),  # roles; null for anyone
     optional("owned_since", Timestamp),
-    optional("live_from", sa.Date),  # null until a version is published
+    # Null until a version is published. The default is for the first release's inserts.
+    sa.Column("live_from", sa.Date, server_default="1970-01-01"),
     sa.Column("draft", sa.Boolean, nullable=False, server_default="false"),  # while not live
     optional("retired_at", Timestamp),
     key=("key",),

@@ -1,6 +1,6 @@
 """Conditions in CEL, made strict: a missing or mistyped field is an error, never `false`.
 
-`tree` parses any expression, `fields` says what it reads, and `evaluation` gives its value.
+`parser` parses any expression, `fields` says what it reads, and `evaluation` gives its value.
 """
 
 from ntf.conditions.checks import (

@@ -10,7 +10,8 @@ from ntf.conditions import functions
 from ntf.conditions.constants import check_constants, unknown_choice
 from ntf.conditions.evaluation import Evaluation, Fault
 from ntf.conditions.fields import paths_read, within
-from ntf.conditions.tree import Call, Loop, TooDeep, parse, walk
+from ntf.conditions.parser import TooDeep, parse
+from ntf.conditions.tree import Call, Loop, walk
 from ntf.errors import Invalid
 from ntf.limits import budget
 from ntf.limits.budget import OverBudget, TooCostly
@@ -19,6 +20,8 @@ from ntf.values import storable, suggest
 
 # For all the conditions of a chain together.
 SECONDS = 0.3
+# On top of that, so that a chain is never refused for its length alone: 0.5 s at the very most.
+_SECONDS_PER_CHARACTER = 1e-5
 
 
 class InvalidCondition(Invalid):
@@ -55,6 +58,7 @@ Condition = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(
 def check_condition(condition: str, field: str, schema: Mapping[str, Any] | None = None) -> None:
     """Refuses a condition that is wrong for every context, or for every one that fits `schema`."""
     where = f"in the condition `{condition}`"
+    budget.extend(len(condition) * _SECONDS_PER_CHARACTER)
     try:
         with budget.limit(SECONDS):
             check_constants(condition)
@@ -79,6 +83,7 @@ def evaluate(
     A null in one of the `nullable` variables is no mistake, and simply equals nothing else.
     """
     where = f"for the condition `{condition}`"
+    budget.extend(len(condition) * _SECONDS_PER_CHARACTER)
     try:
         evaluation = Evaluation(condition, values, field, nullable)
         with budget.limit(SECONDS):

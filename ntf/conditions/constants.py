@@ -8,7 +8,8 @@ from typing import Any
 from ntf.conditions import functions
 from ntf.conditions.comparisons import ORDERINGS, iso_form
 from ntf.conditions.fields import within
-from ntf.conditions.tree import Call, ListOf, Literal, Loop, MapOf, Name, Node, Select, parse, walk
+from ntf.conditions.parser import parse
+from ntf.conditions.tree import Call, ListOf, Literal, Loop, MapOf, Name, Node, Select, walk
 from ntf.limits import budget
 from ntf.schemas import EACH, choices_of, same
 from ntf.values import suggest

@@ -10,6 +10,7 @@ from typing import Any
 from ntf.conditions import comparisons, functions
 from ntf.conditions.comparisons import NULL, ORDERINGS, TEXT, Unlike, Unordered, iso_form, kind
 from ntf.conditions.fields import Path, fields_of, paths_read, within
+from ntf.conditions.parser import parse
 from ntf.conditions.tree import (
     Call,
     Has,
@@ -20,8 +21,8 @@ from ntf.conditions.tree import (
     Name,
     Node,
     Select,
-    parse,
     path_of,
+    run_of,
 )
 from ntf.limits import budget
 
@@ -120,6 +121,9 @@ class Evaluation:
             taken, other = (then, otherwise) if self._truth(test) else (otherwise, then)
             self._unneeded(other)
             return self._value(taken)
+        first, operations = run_of(node)
+        if operations:
+            return self._arithmetic(self._value(first), operations)
         values = [self._value(argument) for argument in node.arguments]
         if node.function in ORDERINGS or node.function in ("==", "!=", "in"):
             return self._compare(node, *values)
@@ -127,6 +131,12 @@ class Evaluation:
             return self._index(node, *values)
         budget.check()
         return self._apply(node, node.function, values)
+
+    def _arithmetic(self, result: Any, operations: list[Call]) -> Any:
+        for node in operations:
+            budget.check()
+            result = self._apply(node, node.function, [result, self._value(node.arguments[1])])
+        return result
 
     def _apply(self, node: Node, function: str, values: list[Any]) -> Any:
         try:

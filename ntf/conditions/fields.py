@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ntf.conditions.parser import parse
 from ntf.conditions.tree import (
     Call,
     Has,
@@ -13,7 +14,6 @@ from ntf.conditions.tree import (
     Name,
     Node,
     Select,
-    parse,
     path_of,
     walk,
 )

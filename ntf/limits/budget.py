@@ -44,6 +44,11 @@ def limit(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+def extend(seconds: float) -> None:
+    """Adds to the limit that is in force, if there is one."""
+    _deadline.set(_deadline.get() + seconds)
+
+
 def check(expected: float = 0) -> float:
     """Call between pieces of work; `expected` is for one that cannot be stopped once begun.
 

@@ -4,7 +4,8 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from ntf.conditions import Condition, check_condition, evaluate
-from ntf.conditions.tree import Call, Literal, Loop, Name, Select, parse
+from ntf.conditions.parser import parse
+from ntf.conditions.tree import Call, Literal, Loop, Name, Select
 from ntf.errors import Invalid
 from ntf.limits import budget
 from ntf.limits.budget import TooCostly
@@ -58,6 +59,12 @@ def test_a_missing_or_mistyped_field_never_counts_as_false(condition, context, m
         ("a.all(x, a.all(y, x > y))", "may not nest"),
         ("a.map(x, x + x).map(x, x + x) == []", "map only once"),
         ("sise(a) > 1", "did you mean 'size'"),
+        ("days = 3", "= is not expected at character 6"),
+        ("days > 3 and urgent", "and is not expected"),
+        ("(days > 3", "ends too soon"),
+        ("kind == 'EL", "' is not expected"),
+        (r"code.matches('\d')", "unknown escape"),
+        ("days > 9223372036854775808", "too large"),
         ("a" * 1001, "at most 1000"),
     ],
 )
@@ -225,13 +232,27 @@ def test_a_value_that_the_schema_leaves_open_is_not_questioned(condition):
         ("note.matches('(')", "is not a regular expression"),
         ("timestamp(at) > timestamp('2027-01-01')", "must be a time such as"),
         ("amount > '5000'", "'5000' is text, which has no order"),
-        ("+".join("a" * 40) + " > 1", "32 levels deep"),
+        ("a" + ".b" * 400 + " > 1", "120 levels deep"),
     ],
 )
 def test_a_condition_that_no_request_could_pass_is_not_saved_but_still_opens(condition, message):
     assert TypeAdapter(Condition).validate_python(condition) == condition
     with pytest.raises(Invalid, match=message):
         check_condition(condition, "condition")
+
+
+def test_a_chain_is_given_time_for_the_length_of_its_conditions():
+    with budget.limit(0):
+        evaluate("a == 1" + " " * 994, {"a": 1})
+        assert budget.check() > 0
+
+
+@pytest.mark.parametrize("sign", ["==", "!=", ">", "in"])
+@pytest.mark.parametrize("other", [5, "x", [5]])
+def test_a_null_that_nobody_expected_is_named_beside_another_field(sign, other):
+    with pytest.raises(Invalid, match=r"^context\.(gap|other)"):
+        evaluate(f"gap {sign} other", {"gap": None, "other": other})
+    assert not evaluate(f"gap != null && gap {sign} other", {"gap": None, "other": [other]})
 
 
 def test_long_lists_are_answered():

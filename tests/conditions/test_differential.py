@@ -120,3 +120,23 @@ def test_a_sound_condition_gives_the_answer_that_it_always_gave(seed):
                 pytest.fail(f"{error} with {values}")
             answers.append(expected)
     assert min(answers.count(True), answers.count(False)) > 500
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "+".join("a" * 496) + " == 496",
+        "-".join(["a*2"] * 200) + " < 0",
+        "||".join(["a==2"] * 160),
+        "".join(f"a=={n}?false:" for n in range(2, 80)) + "true",
+        "a==2||(" * 90 + "a==1" + ")" * 90,
+        "size(" + "[" * 90 + "]" * 90 + ") == 1",
+        "1 + 2 * 3 - 4 / 2 % 3 == 5 && a-1 == 0 || !true",
+        "-9223372036854775808 < -a && .5e1 == 5.0 && 0xFFu == 255u // a comment",
+        r"""'\x41\101\u00e9\t\\' == "AAé\u0009" + r'\' && size(b'\xffé') == 3""",
+        "'''a\nb''' == 'a\\nb' && [1, 2,][1] == {'in': 2,}['in']",
+    ],
+    ids=lambda condition: condition[:16],
+)
+def test_so_does_one_that_is_long_deep_or_oddly_spelt(condition):
+    assert evaluate(condition, {"a": 1}) is cel.compile(condition).execute({"a": 1})

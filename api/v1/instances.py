@@ -12,7 +12,7 @@ from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, Tenant
 from api.downloads import csv_download
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.approvals.commands import Move, Start
+from ntf.approvals.commands import Move, NewTitle, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading import instances
 from ntf.approvals.reading.instances import InstanceFilter
@@ -34,6 +34,7 @@ class InstanceQuery(InstanceFilter):
 
 class MoveBody(Model):
     context: Data | None = None
+    title: NewTitle | None = None
     comment: Comment | None = None
     actor: PersonId | None = None
 

@@ -86,11 +86,12 @@ class Approvals:
         *,
         actor: str,
         context: Mapping[str, Any],
+        title: str | None = None,
         comment: str | None = None,
         command_id: str | None = None,
     ) -> Result:
         """Replaces the context, and starts again at the first step."""
-        return await self._act(subject, "edit", actor, comment, command_id, context)
+        return await self._act(subject, "edit", actor, comment, command_id, context, title)
 
     async def resubmit(
         self,
@@ -98,11 +99,12 @@ class Approvals:
         *,
         actor: str,
         context: Mapping[str, Any] | None = None,
+        title: str | None = None,
         comment: str | None = None,
         command_id: str | None = None,
     ) -> Result:
         """Answers a send-back."""
-        return await self._act(subject, "resubmit", actor, comment, command_id, context)
+        return await self._act(subject, "resubmit", actor, comment, command_id, context, title)
 
     async def withdraw(
         self, subject: str, *, actor: str, comment: str | None = None, command_id: str | None = None
@@ -124,8 +126,9 @@ class Approvals:
         comment: str | None,
         command_id: str | None,
         context: Mapping[str, Any] | None = None,
+        title: str | None = None,
     ) -> Result:
-        said = {"actor": actor, "comment": comment, "context": context}
+        said = {"actor": actor, "comment": comment, "context": context, "title": title}
         return await self._ask(subject, "act", command=command, command_id=command_id, **said)
 
     async def _ask(self, subject: str, update: str, /, **fields: Any) -> Result:

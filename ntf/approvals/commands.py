@@ -12,6 +12,8 @@ Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]
 Repair = Literal["reassign", "assign", "retry_handler", "release_handler", "dismiss_handler"]
 
+NewTitle = Name | Literal[""]  # Empty removes the title.
+
 DECISIONS = get_args(Decision)
 
 
@@ -61,12 +63,15 @@ class Command(Model):
     task_id: UUID | None = None
     to: PersonId | None = None
     context: Data | None = None
+    title: NewTitle | None = None
     comment: Comment | None = None
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
         if self.actor is None and self.service is None:
             raise ValueError("actor is required")
+        if self.title is not None and self.command not in ("edit", "resubmit"):
+            raise ValueError("only an edit or a resubmission changes the title")
         return self
 
     def missing(self) -> str | None:

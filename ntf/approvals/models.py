@@ -55,6 +55,8 @@ class TimelineEntry(BaseModel):
     reason: Phrased | None
     context: dict[str, Any] | None
     source: Source | None = None
+    former_title: str | None = None  # if this revision changed it; empty if there was none
+    comment_erased: bool | None = None
 
     @model_validator(mode="before")
     @classmethod

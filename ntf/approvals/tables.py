@@ -102,6 +102,8 @@ timeline = tenant_table(
     optional("reason"),
     optional("context", Json),
     optional("source"),
+    optional("former_title"),
+    optional("comment_erased", sa.Boolean),
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     key=("instance_id", "seq"),
 )

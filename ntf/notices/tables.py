@@ -93,6 +93,12 @@ notices = tenant_table(
         postgresql_where=sa.text("task_id IS NOT NULL AND withdrawn_at IS NULL"),
     ),
     sa.Index(
+        "notices_alerting",
+        "tenant",
+        "subject",
+        postgresql_where=sa.text("category = 'SYSTEM' AND withdrawn_at IS NULL"),
+    ),
+    sa.Index(
         "notices_collapsing",
         "tenant",
         "collapse_key",

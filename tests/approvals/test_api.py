@@ -213,7 +213,7 @@ async def test_a_repeated_start_is_compared_as_json(desk, first, again, status):
 async def test_a_refusal_is_not_announced_to_someone_the_initiator_cannot_file_for(
     desk, request_type
 ):
-    await desk.call("eve", "POST", "/instances", desk.body("max", request_type))
+    await desk.module.post("/instances", json=desk.body("max", request_type, initiator="eve"))
     [refused] = await desk.events("ntf.instance.refused")
     assert (refused["requester"], refused["initiator"]) == (None, "eve")
 
@@ -225,3 +225,37 @@ async def test_a_queue_that_no_handler_can_be_called_on_is_refused(desk, queue):
         422,
         "handler_task_queue",
     )
+
+
+async def test_a_refusal_that_a_person_read_is_announced_to_nobody(desk):
+    refused = await desk.call("eve", "POST", "/instances", desk.body(context={"days": "two"}))
+    assert refused.status_code == 422
+    assert await desk.events("ntf.instance.refused") == []
+
+
+@pytest.mark.parametrize("first", ["Tow days", None])
+async def test_an_edit_changes_the_title_and_the_start_can_still_be_repeated(desk, first):
+    body = desk.body(title=first)
+    path = f"/instances/{ok(await desk.module.post('/instances', json=body))['id']}"
+
+    async def edit(**said):
+        return ok(await desk.module.post(f"{path}/edit", json={"context": {"days": 2}} | said))
+
+    assert (await edit(title="Two days"))["title"] == "Two days"
+    assert (await edit())["title"] == (await desk.inbox("max"))[0]["title"] == "Two days"
+    assert (await desk.module.post("/instances", json=body)).status_code == 200
+    last = await edit(title="")
+    formerly = [entry["former_title"] for entry in last["timeline"] if entry["kind"] == "REVISED"]
+    assert (last["title"], formerly) == (None, [first or "", None, "Two days"])
+
+
+async def test_nobody_is_their_own_counterpart(desk):
+    own = {"context": {"counterpart": "eve"}}
+    swap = await desk.start("eve", "shift_swap", context={"counterpart": "pia"})
+    for path, body in {
+        "/instances": desk.body("eve", "shift_swap") | own,
+        "/workflows/shift_swap/preview": {"requester": "eve"} | own,
+        f"/instances/{swap['id']}/edit": own,
+    }.items():
+        refused = await desk.call("eve", "POST", path, body)
+        assert refused.json()["code"] == "counterpart_is_requester", path

@@ -39,6 +39,14 @@ class Change:
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     changed_tasks: dict[UUID, Task] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._problems = self.instance.problems
+
+    def announce_resolved(self) -> None:
+        """Once every rule has run, since many of them can end a problem."""
+        if ended := self._problems - self.instance.problems:
+            self.emit("ntf.instance.resolved", problems=sorted(ended))
+
     @property
     def step(self) -> Step:
         assert self.instance.step is not None

@@ -9,7 +9,7 @@ from ntf.approvals.commands import Command
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing import applicable_steps
+from ntf.approvals.rules.routing import applicable_steps, check_counterpart
 from ntf.approvals.rules.state import Kind
 from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
@@ -69,11 +69,21 @@ def revise(change: Change, command: Command) -> None:
         raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
     context = instance.context if command.context is None else command.context
     applicable, note = _judge_again(change, context)
+    if context.get("counterpart") != instance.context.get("counterpart"):
+        check_counterpart(change.chain, applicable, context, instance.requester)
 
+    former_title = None
+    if command.title not in (None, instance.title or ""):
+        former_title, instance.title = instance.title or "", command.title or None
     steps.leave_step(change, Phrase("replaced by a new revision"), command.by)
     _new_revision(change, applicable, context, command.by)
     change.record(
-        Kind.REVISED, actor=command.by, comment=command.comment, context=context, reason=note
+        Kind.REVISED,
+        actor=command.by,
+        comment=command.comment,
+        context=context,
+        reason=note,
+        former_title=former_title,
     )
     change.emit("ntf.instance.revised", actor=command.by)
     steps.advance(change)
@@ -121,7 +131,9 @@ def _end(change: Change, kind: Kind, verdict: steps.Verdict) -> None:
 
 def _judge(change: Change, context: Mapping[str, Any]) -> list[int]:
     check_fit(change.chain, change.registration.context_schema, context)
-    return applicable_steps(change.chain, context, change.facts)
+    applicable = applicable_steps(change.chain, context, change.facts)
+    check_counterpart(change.chain, applicable, context, change.instance.requester)
+    return applicable
 
 
 def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[list[int], str | None]:

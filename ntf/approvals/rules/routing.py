@@ -183,6 +183,16 @@ def applicable_steps(
     return list(steps)
 
 
+def check_counterpart(
+    chain: Chain, applicable: Collection[int], context: Mapping[str, Any], requester: str
+) -> None:
+    """Otherwise the fallback would consent in place of a colleague who was never named."""
+    asked = any(chain.steps[number - 1].resolver is Resolver.COUNTERPART for number in applicable)
+    if asked and context.get("counterpart") == requester:
+        problem = Phrase("must be someone other than the requester")
+        raise Invalid.field("context.counterpart", problem, code="counterpart_is_requester")
+
+
 def _check_named(context: Mapping[str, Any], key: str, known: Collection[str], kind: str) -> None:
     value = context.get(key)
     if not isinstance(value, str):

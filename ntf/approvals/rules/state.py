@@ -179,6 +179,21 @@ class Instance:
         return any(seat.timed_out for seat in self.open_seats)
 
     @property
+    def handler_failed(self) -> bool:
+        return not self.withheld and any(callback.error for callback in self.callbacks)
+
+    @property
+    def problems(self) -> set[str]:
+        """What admins are alerted to, while it lasts."""
+        holds = {
+            "BLOCKED": self.status is Status.BLOCKED,
+            "STUCK": self.stuck,
+            "HANDLER_FAILED": self.handler_failed,
+            "HANDLER_HELD": self.held,
+        }
+        return {problem for problem, present in holds.items() if present}
+
+    @property
     def deadline(self) -> datetime | None:
         moments = [moment for seat in self.open_seats for moment in (seat.remind_at, seat.due_at)]
         return min(filter(None, moments), default=None)
@@ -208,4 +223,5 @@ class Entry:
     reason: str | None = None
     context: dict[str, Any] | None = None  # on the entry that begins a revision
     source: Source | None = None  # of a person's decision
+    former_title: str | None = None  # if this revision changed it; empty if there was none
     phrase: dict[str, Any] | None = None  # `reason` as a template and arguments

@@ -14,6 +14,7 @@ from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
 from ntf.approvals.rules.requests import check_fit, check_parties
+from ntf.approvals.rules.routing import check_counterpart
 from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store
@@ -77,7 +78,10 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
     facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)
     previewer = await budget.run(lambda: Previewer(key, chain, given.context, facts))
-    return Preview(steps=previewer.preview(given.requester, initiator))
+    steps = previewer.preview(given.requester, initiator)
+    applicable = [step.step for step in steps if step.applies]
+    check_counterpart(chain, applicable, given.context, given.requester)
+    return Preview(steps=steps)
 
 
 async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[StepPreview]:

@@ -117,6 +117,7 @@ class Actions:
         move: Move,
         *,
         context: dict[str, Any] | None = None,
+        title: str | None = None,
         comment: str | None = None,
         actor: str | None = None,
         precondition: Callable[[Tx, Caller], Awaitable[None]] | None = None,
@@ -132,7 +133,7 @@ class Actions:
             if move in ("edit", "resubmit"):
                 await check_may_revise(tx, caller, engine.request_type)
             said = {"actor": caller.person or actor, "context": context, "comment": comment}
-            command = _command(caller, self.key, command=move, **said)
+            command = _command(caller, self.key, command=move, title=title, **said)
             if precondition:
                 loaded = await store.load(
                     tx, engine.request_type, engine.subject, command.command_id

@@ -33,7 +33,14 @@ from ntf_client.calls import Address
 
 log = logging.getLogger(__name__)
 
-_AUDITED = {"release_handler": "handler.released", "dismiss_handler": "handler.dismissed"}
+_AUDITED = {
+    "assign": "request.assigned",
+    "reassign": "request.reassigned",
+    "withdraw": "request.withdrawn",
+    "retry_handler": "handler.retried",
+    "release_handler": "handler.released",
+    "dismiss_handler": "handler.dismissed",
+}
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,8 @@ class Engine:
             change = await self._change(loaded, instance)
             await budget.run(lambda: requests.start(change, start.context))
         except (Invalid, Forbidden) as error:
+            if by_person:  # They read the answer, so there is nobody to tell.
+                return Outcome(None, error.as_json())
             # Whoever the event names is told, so it must not let anyone write to anyone.
             unproven = isinstance(error, Forbidden) or loaded is None or loaded.retired
             stranger = unproven and initiator != start.requester
@@ -135,10 +144,8 @@ class Engine:
                 reason = f"{command.command}: {error.message}"
                 change.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
-        if not refusal and (action := _AUDITED.get(command.command)):
-            by = Caller(self.tx.tenant, command.actor, command.service)
-            about = {"request_type": self.request_type, "instance_id": str(change.instance.id)}
-            await audit.record(self.tx, by, action, self.subject, **about)
+        if not refusal:
+            await self._audit(change, command)
         unheard = self._outside_workflow and not refusal
         signal = Signal.after(self.address, change, command) if unheard else None
         await store.save(self.tx, change, receipt, signal)
@@ -171,6 +178,24 @@ class Engine:
         """Needs no lock: whoever changes the instance next sends a signal of their own."""
         loaded = await store.load(self.tx, self.request_type, self.subject, lock=False)
         return Outcome(self._bare(loaded) if loaded and loaded.instance else None)
+
+    async def _audit(self, change: Change, command: Command) -> None:
+        """What an admin does to someone else's request. The timeline has their reason."""
+        instance, action = change.instance, _AUDITED.get(command.command)
+        own = command.actor in (None, instance.requester, instance.initiator)
+        if action is None or (command.command == "withdraw" and own):
+            return
+        moved = change.changed_tasks.get(command.task_id) if command.task_id else None
+        about = {
+            "request_type": self.request_type,
+            "instance_id": str(instance.id),
+            "requester": instance.requester,
+            "replaces": moved and moved.assignee,
+            "assignee": command.to,
+        }
+        by = Caller(self.tx.tenant, command.actor, command.service)
+        known = {name: value for name, value in about.items() if value}
+        await audit.record(self.tx, by, action, self.subject, **known)
 
     async def _load(self, command_id: str | None = None) -> Loaded:
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
@@ -208,12 +233,15 @@ class Engine:
         first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)
         # In SQL, because Python takes true for 1, and 1e23 for other than its stored digits.
         other = await self.tx.scalar(sa.select(timeline.c.context != start.context).where(first))
+        retitled = (timeline.c.instance_id == instance.id) & timeline.c.former_title.is_not(None)
+        titles = sa.select(timeline.c.former_title).where(retitled).order_by(timeline.c.seq)
+        former = await self.tx.scalar(titles.limit(1))
+        first_title = instance.title if former is None else former or None
         asked = (start.requester, start.initiator or start.requester)
         return (
             bool(other)
             or asked != (instance.requester, instance.initiator)
-            or (start.title, start.cancellable_until)
-            != (instance.title, instance.cancellable_until)
+            or (start.title, start.cancellable_until) != (first_title, instance.cancellable_until)
         )
 
     async def _unknown_type(self, loaded: Loaded | None) -> Invalid:

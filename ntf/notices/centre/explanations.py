@@ -43,6 +43,7 @@ _SENTENCES = {
     "shortened": "The text was over this channel's limit and was shortened.",
     "fallback": "It is shown here because another channel failed.",
     "task_closed": "Its task was closed.",
+    "resolved": "The problem that it reported is over.",
     "cancelled": "Its sender cancelled it.",
     "replaced": "A newer notice replaced it.",
     "invalid": "It was withdrawn, because it may not replace the notice that it names.",

@@ -4,11 +4,18 @@ from datetime import time
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field
+from babel.numbers import is_currency
+from pydantic import AfterValidator, ConfigDict, Field
 
 from ntf.values import Model, RoleKey, WallClock, Zone
 
 SYSTEM_TENANT = "system"
+
+
+def _currency(code: str) -> str:
+    if not is_currency(code):
+        raise ValueError("must be a currency's code, such as INR or GBP")
+    return code
 
 
 class QuietHours(Model):
@@ -20,6 +27,7 @@ class TenantSettings(Model):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     timezone: Zone = "UTC"
+    currency: Annotated[str, AfterValidator(_currency)] | None = None
     fallback_approver_role: RoleKey = "hr_manager"
     delegation_max_days: int = Field(default=60, ge=1, le=3660, alias="delegation.max_days")
     delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")

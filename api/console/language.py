@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -11,6 +12,8 @@ from babel import Locale, UnknownLocaleError, dates, numbers
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from babel.support import Translations
+
+from ntf.forms.money import format_money
 
 BUNDLES = Path(__file__).parent / "locales"
 LANGUAGES = ("en", *sorted(folder.name for folder in BUNDLES.glob("*/")))
@@ -52,6 +55,7 @@ class Formats:
     locale: Locale
     zone: ZoneInfo
     now: datetime
+    currency: str | None = None
 
     @property
     def today(self) -> date:
@@ -82,7 +86,22 @@ class Formats:
     def duration(self, length: timedelta) -> str:
         return dates.format_timedelta(length, threshold=1.5, locale=self.locale)
 
-    def number(self, value: float) -> str:
+    def money(self, amount: float | Decimal) -> str:
+        return format_money(amount, self.currency, self.locale)
+
+    @property
+    def currency_symbol(self) -> str:
+        return numbers.get_currency_symbol(self.currency, self.locale) if self.currency else ""
+
+    @property
+    def currencies(self) -> list[tuple[str, str]]:
+        """Those in use today, and the tenant's own."""
+        used = (numbers.get_territory_currencies(place) for place in self.locale.territories)
+        codes = {code for some in used for code in some} | {self.currency or "INR"}
+        named = ((code, f"{code} · {self.locale.currencies.get(code, code)}") for code in codes)
+        return sorted(named)
+
+    def number(self, value: float | Decimal) -> str:
         """Never rounded: an approver must see the amount that they approve."""
         if abs(value) >= 1e15 or 0 < abs(value) < 1e-6:
             return str(value)

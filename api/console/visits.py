@@ -65,7 +65,7 @@ class GuestVisit:
 
     def speak_to(self, tx: Tx, profile: names.Profile) -> None:
         zone = ZoneInfo(profile.timezone) if profile.timezone else tx.settings.zone
-        self.formats = Formats(self._locale(profile.locale), zone, tx.now)
+        self.formats = Formats(self._locale(profile.locale), zone, tx.now, tx.settings.currency)
 
     def gettext(self, message: str, **values: object) -> str:
         return self.translate(message) % values

@@ -90,6 +90,26 @@ def test_people_dates_and_numbers_are_written_for_the_reader():
     data = {"who": "max", "at": "2026-06-01T19:00:00Z", "sum": 2500000}
     title = rendered(type, data, "en-IN", zone="Asia/Kolkata").texts["IN_APP"].title
     assert title == "Max 2 Jun 2026 25,00,000."
+    assert rendered(type, data, "ta-IN", zone="Asia/Kolkata").texts["IN_APP"].title == title
+
+
+@pytest.mark.parametrize(
+    ("amount", "locale", "currency", "written"),
+    [
+        (1200000.5, "en-IN", "INR", "₹12,00,000.50"),
+        (1200000.5, "en-IN", None, "12,00,000.50"),
+        (12000, "en", "JPY", "¥12,000"),
+        (0.125, "en", "GBP", "£0.125"),
+        (10**40, "en", "GBP", f"{10**40} GBP"),
+        ("unknown", "en", "GBP", "unknown"),
+    ],
+)
+def test_money_is_in_the_tenants_currency_and_never_rounded(amount, locale, currency, written):
+    wordings = english("{{ data.sum | money }}")
+    type = declared(data_schema=schema(sum={}), examples=[{"sum": 1}], templates=wordings)
+    reader = Reader(locale, "UTC", currency)
+    found = wording.render(type, {}, values(type, {"sum": amount}), reader, type.supported)
+    assert found.texts["IN_APP"].title == written
 
 
 @pytest.mark.parametrize("unit", ["a", "कि", "क्षि", "👨‍👩‍👧", "👍🏽"])

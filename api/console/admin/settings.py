@@ -46,6 +46,8 @@ async def save(visit: Visit) -> Response:
     form = visit.form
     with form.catching():
         patch = form.data()
+        if "currency" in form:
+            patch.setdefault("currency", None)
         if form.get("_quiet") == "false":
             patch["quiet_hours"] = None
         if part(patch, "webhooks").pop("retry_seconds", None):

@@ -46,7 +46,7 @@ class Renderer:
         self, entry: Entry, values: dict[str, Any], person: Person, channels: list[Channel]
     ) -> Rendered:
         zone = person.timezone or self.settings.timezone
-        reader = Reader(normal_locale(person.locale or "en"), zone)
+        reader = Reader(normal_locale(person.locale or "en"), zone, self.settings.currency)
         values = values | {"recipient": Named(id=person.id, name=person.name)}
         return wording.render(entry.type, entry.overrides, values, reader, channels)
 

@@ -23,6 +23,7 @@ from liquid.expression import Expression
 from liquid.filter import with_context
 from liquid.output import LimitedStringIO
 
+from ntf.forms.money import format_money
 from ntf.values import suggest
 
 MAX_ITERATIONS = 1000
@@ -50,6 +51,7 @@ class Reader(NamedTuple):
 
     locale: str
     zone: str
+    currency: str | None = None
 
 
 def _size(value: object) -> int:
@@ -165,6 +167,13 @@ def _number(value: object, *, context: _Context) -> object:
     return value
 
 
+@with_context
+def _money(value: object, *, context: _Context) -> object:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return format_money(value, context.reader.currency, _babel(context.reader.locale))
+    return value
+
+
 class _Sandbox(Environment):
     loop_iteration_limit = MAX_ITERATIONS
     local_namespace_limit = MAX_OUTPUT
@@ -176,7 +185,7 @@ class _Sandbox(Environment):
         for tag in _UNWANTED_TAGS:
             del self.tags[tag]
         self.filters = {name: self.filters[name] for name in _FILTERS.split()}
-        self.filters |= {"date": _date, "datetime": _datetime, "number": _number}
+        self.filters |= {"date": _date, "datetime": _datetime, "number": _number, "money": _money}
 
 
 _SANDBOX = _Sandbox()

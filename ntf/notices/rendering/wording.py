@@ -87,6 +87,14 @@ def fallbacks(locale: str | None) -> Iterator[str]:
     yield "en"
 
 
+def _reading(reader: Reader, locale: str) -> Reader:
+    """`en-IN` and `ta-IN` read English wording, and still get Indian dates and numbers."""
+    if reader.locale.startswith(locale):
+        return reader
+    region = [part for part in reader.locale.split("-")[1:] if len(part) == 2]
+    return reader._replace(locale="-".join([locale, *region[:1]]))
+
+
 def render(
     type: NoticeType,
     overrides: Mapping[str, Wording],
@@ -97,8 +105,7 @@ def render(
     """The nearest wording that renders: at each locale the tenant's, then the type's own."""
     notes: list[str] = []
     for locale in fallbacks(reader.locale):
-        # `en-IN` reads English wording, and still gets Indian dates and numbers.
-        formats = reader if reader.locale.startswith(locale) else Reader(locale, reader.zone)
+        formats = _reading(reader, locale)
         for source, wordings in (("override", overrides), ("wording", type.templates)):
             if wording := wordings.get(locale):
                 whole = completed(wording, type, locale)

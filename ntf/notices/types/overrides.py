@@ -117,15 +117,23 @@ async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) 
     if draft.data is not None:
         await budget.run(lambda: check_data(type.data_schema, draft.data, "data"))
     tenant = Named(id=tx.tenant, name=tx.tenant_name)
-    return await asyncio.to_thread(_preview, type, draft, tenant, base_url)
+    return await asyncio.to_thread(_preview, type, draft, tenant, base_url, tx.settings.currency)
 
 
-def _preview(type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: str) -> Preview:
+def _preview(
+    type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: str, currency: str | None
+) -> Preview:
     wording = draft.wording()
     examples = []
     for data in type.examples if draft.data is None else [draft.data]:
         texts = validation.sample(
-            type, wording, draft.locale, data, tenant=tenant, base_url=base_url
+            type,
+            wording,
+            draft.locale,
+            data,
+            tenant=tenant,
+            base_url=base_url,
+            currency=currency,
         )
         examples.append(
             {

@@ -60,13 +60,14 @@ def sample(
     tenant: Named = _SAMPLE_TENANT,
     base_url: str = "https://ntf.example.com",
     prefix: str = "",
+    currency: str | None = None,
 ) -> dict[Channel, Text]:
     """What a made-up person would read. An error names the template that is at fault."""
     values = wording.values_for(
         type, data, names=_SAMPLE_NAMES, tenant=tenant, actor="actor", base_url=base_url
     )
     values["recipient"] = wording.person("recipient", _SAMPLE_NAMES)
-    renderer = Renderer(values, Reader(locale, "UTC"))
+    renderer = Renderer(values, Reader(locale, "UTC", currency))
     field = "title"
     try:
         for field, source in text.sources().items():

@@ -1,6 +1,6 @@
 """/request-types and /workflows"""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query
 
@@ -8,17 +8,20 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.approvals.chains import Chain
-from ntf.approvals.setup import previews, raising, request_types, versions
+from ntf.approvals.setup import fit, previews, raising, request_types, versions
 from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
 from ntf.approvals.setup.raising import ListedType, TypeFilter
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.setup.schedule import IfScheduled
 from ntf.approvals.setup.versions import Version, Workflow
+from ntf.directory.known import Warnings
 from ntf.errors import Invalid
 from ntf.paging import Page, Paging
 from ntf.values import Key
 
 router = APIRouter(tags=["workflows"])
+
+Saved = TypeVar("Saved", Version, Workflow)
 
 PageQuery = Annotated[Paging, Query()]
 ScheduledQuery = Annotated[
@@ -28,6 +31,16 @@ ScheduledQuery = Annotated[
         "this one. If it is left out they are kept, and `warnings` names them."
     ),
 ]
+
+
+class SavedRequestType(RequestType):
+    warnings: Warnings = ()
+
+
+def _tagged(etag: IfMatch, saved: Saved) -> Saved:
+    """The tag is that of the next read, which has no warnings."""
+    etag.sent_with(saved.model_copy(update={"warnings": []}))
+    return saved
 
 
 @router.get("/request-types")
@@ -45,10 +58,16 @@ async def get_request_type(key: Key, tx: TenantTx, etag: ETag) -> RequestType:
 @router.put("/request-types/{key}")
 async def put_request_type(
     key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch
-) -> RequestType:
-    """A module that registers a type owns it from then on."""
+) -> SavedRequestType:
+    """A module that registers a type owns it from then on.
+
+    `warnings` names each step that the new schema breaks.
+    """
     await etag.check(tx, caller, editables.request_type(key))
-    return etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
+    before = await request_types.lookup(tx, key)
+    saved = etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
+    findings = await fit.of_form(tx, before, saved.context_schema) if before else []
+    return SavedRequestType(**dict(saved), warnings=tuple(map(str, findings)))
 
 
 @router.get("/workflows")
@@ -82,7 +101,7 @@ async def put_workflow(
     await etag.check(tx, caller, editables.workflow(key))
     published = await versions.apply_chain(tx, caller, key, chain, scheduled)
     workflow = await versions.get_workflow(tx, caller, key)
-    return etag.sent_with(workflow.model_copy(update={"warnings": published.warnings}))
+    return _tagged(etag, workflow.model_copy(update={"warnings": published.warnings}))
 
 
 @router.delete("/workflows/{key}", status_code=204)
@@ -116,7 +135,7 @@ async def update_draft(
     key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated, etag: IfMatch
 ) -> Version:
     await etag.check(tx, caller, editables.version(key, number))
-    return etag.sent_with(await versions.update_draft(tx, caller, key, number, chain))
+    return _tagged(etag, await versions.update_draft(tx, caller, key, number, chain))
 
 
 @router.delete("/workflows/{key}/versions/{number}", status_code=204)
@@ -137,7 +156,7 @@ async def publish_version(
     scheduled: ScheduledQuery = None,
 ) -> Version:
     await etag.check(tx, caller, editables.version(key, number))
-    return etag.sent_with(await versions.publish(tx, caller, key, number, scheduled))
+    return _tagged(etag, await versions.publish(tx, caller, key, number, scheduled))
 
 
 @router.post("/workflows/{key}/versions/{number}/cancel")

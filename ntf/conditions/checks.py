@@ -47,7 +47,11 @@ def _well_formed(source: str) -> str:
         name = node.function if isinstance(node, Call) else ""
         if name[:1].isalpha() and name != "in" and name not in functions.NAMES:
             raise ValueError(f"unknown function {name!r}{suggest(name, functions.NAMES)}")
-    if sum(isinstance(node, Loop) and node.macro == "map" for node, _ in nodes) > 1:
+    # One map on top of another can double a value each time. A total is only a number.
+    totals = [n.arguments for n, _ in nodes if isinstance(n, Call) and n.function == "sum"]
+    totalled = {id(argument) for arguments in totals for argument in arguments}
+    maps = [node for node, _ in nodes if isinstance(node, Loop) and node.macro == "map"]
+    if sum(id(node) not in totalled for node in maps) > 1:
         raise ValueError("may use map only once")
     return source
 

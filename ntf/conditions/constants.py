@@ -58,6 +58,16 @@ def check_constants(source: str) -> None:
 
 def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | None:
     """Describes the first constant that the schema's `enum` or `const` rules out."""
+    for path, test, constant, choices in ruled_out(source, schema, whole):
+        name = ".".join(str(step) for step in path if step is not EACH)
+        return _never(name, test, constant, choices)
+    return None
+
+
+def ruled_out(
+    source: str, schema: Mapping[str, Any], whole: str
+) -> Iterator[tuple[tuple[Any, ...], str, Any, list[Any]]]:
+    """Each field that never passes its test, with the test, the constant and its own choices."""
     choices_at = cache(partial(choices_of, schema))
     for test, fields, constant in _comparisons(source):
         budget.check()
@@ -69,8 +79,14 @@ def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | 
             choices += own
         else:
             if not any(_passes(test, choice, constant) for choice in choices):
-                name = ".".join(str(step) for step in paths[0] if step is not EACH)
-                return _never(name, test, constant, choices)
+                yield paths[0], test, constant, choices
+
+
+def field_of(node: Node, loops: tuple[Loop, ...]) -> tuple[Any, ...] | None:
+    """The path of the one field that a node stands for, with EACH for any item of a list."""
+    match _sources(node, loops):
+        case [_Field(path)]:
+            return path
     return None
 
 

@@ -58,7 +58,7 @@ def call(function: str, values: list[Any]) -> Any:
         raise Unusable("leads to a division by zero") from None
     except patterns.BadPattern as error:
         raise Unusable(str(error)) from None
-    except (OverflowError, ValueError):
+    except (ArithmeticError, ValueError):
         raise Unusable("is out of range") from None
     # NaN would make every comparison false.
     if (type(result) is int and result not in WHOLE_NUMBERS) or result != result:
@@ -134,6 +134,15 @@ def _duration_text(length: timedelta) -> str:
     )
 
 
+def _sum(items: list[Any]) -> float:
+    """In decimal, so that 0.1 and 0.2 make 0.3."""
+    if not set(map(type, items)) <= {int, float}:
+        raise Unusable("must all be numbers")
+    if float in map(type, items):
+        return float(sum(Decimal(repr(item)) for item in items))
+    return int(sum(items))
+
+
 def _same(value: Any) -> Any:
     return value
 
@@ -160,6 +169,7 @@ _OVERLOADS: dict[tuple[Any, ...], Callable[..., Any]] = {
     ("/", float, float): _divide,
     ("%", int, int): lambda left, right: left - right * _quotient(left, right),
     **{("size", sized): len for sized in (str, bytes, list, dict)},
+    ("sum", list): _sum,
     ("contains", str, str): operator.contains,
     ("startsWith", str, str): str.startswith,
     ("endsWith", str, str): str.endswith,

@@ -76,6 +76,12 @@ async def _roles(tx: Tx, without: str = "") -> frozenset[str]:
     return _SHIPPED_ROLES | {row.role for row in await tx.all(_ROLES, {"without": without})}
 
 
+async def roles_held(tx: Tx) -> frozenset[str]:
+    """Unlike `known_names`, it does not take a chain's word for a role."""
+    granted = await tx.scalars(sa.select(grants.c.role).distinct())
+    return _SHIPPED_ROLES | {*granted, tx.settings.fallback_approver_role}
+
+
 async def settle_person(tx: Tx, person: Person) -> Person:
     """The same record, in the spellings that the rest of the tenant uses."""
     if await _is_usual(tx, person):

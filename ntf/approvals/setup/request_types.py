@@ -113,9 +113,14 @@ async def put_request_type(
     return after
 
 
+async def now_or_later(tx: Tx, key: str) -> Sequence[Row]:
+    """The `version` and `chain` that is in force, and each that is scheduled."""
+    return await tx.all(_NOW_OR_LATER, {"request_type": key, "today": today(tx)})
+
+
 async def check_published_chains(tx: Tx, type: RequestType) -> None:
     """Refuses a schema that rules out a value named by the chain in force, or a scheduled one."""
-    for row in await tx.all(_NOW_OR_LATER, {"request_type": type.key, "today": today(tx)}):
+    for row in await now_or_later(tx, type.key):
         chain = Chain.model_validate(row.chain)
         try:
             await budget.run(partial(chain.check_conditions, type.context_schema))

@@ -12,8 +12,8 @@ import definitions
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
+from ntf.approvals.setup import fit, schedule
 from ntf.approvals.setup import request_types as types
-from ntf.approvals.setup import schedule
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, today
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.tables import chains
@@ -116,7 +116,7 @@ async def create_draft(tx: Tx, caller: Caller, key: str, chain: Chain) -> Versio
     row = {"request_type": key, "version": number, "chain": await _checked(tx, key, chain)}
     await tx.execute(chains.insert(), row | {"created_at": tx.now, "created_by": caller.name})
     await audit.record(tx, caller, "chain.drafted", key, version=number)
-    return await _find(tx, key, number)
+    return await _with_warnings(tx, key, number)
 
 
 async def update_draft(tx: Tx, caller: Caller, key: str, number: int, chain: Chain) -> Version:
@@ -124,7 +124,7 @@ async def update_draft(tx: Tx, caller: Caller, key: str, number: int, chain: Cha
     changes = {"chain": await _checked(tx, key, chain)}
     await tx.execute(chains.update().where(_is(key, number)), changes)
     await audit.record(tx, caller, "chain.drafted", key, version=number)
-    return await _find(tx, key, number)
+    return await _with_warnings(tx, key, number)
 
 
 async def delete_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:
@@ -152,7 +152,7 @@ async def publish(
         await types.go_live(tx, key, day)
         await audit.record(tx, caller, "chain.published", key, version=number)
     warnings = await schedule.settle(tx, caller, key, day, scheduled)
-    return (await _find(tx, key, number)).model_copy(update={"warnings": warnings})
+    return await _with_warnings(tx, key, number, *warnings)
 
 
 def first_day(tx: Tx, chain: Chain) -> date:
@@ -197,15 +197,17 @@ async def apply_definition(
 ) -> Published:
     """A type's chain is HR's to change even when the rest of it belongs to a service."""
     key, warnings = definition.key, []
+    known = await types.lookup(tx, key)
     if definition.type:
-        known = await types.lookup(tx, key)
         if known and known.owner:
             warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
         else:
             await types.put_request_type(tx, caller, key, definition.type, chain_follows=True)
     published = await apply_chain(tx, caller, key, definition.chain, scheduled)
     if definition.type:
-        await types.check_published_chains(tx, await types.find(tx, key))
+        await types.check_published_chains(tx, type := await types.find(tx, key))
+        findings = await fit.of_form(tx, known, type.context_schema) if known else []
+        warnings += [str(found) for found in findings if found.version != published.version]
     published.warnings += warnings
     return published
 
@@ -253,6 +255,12 @@ async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
     if unknown := sorted(named - set(await tx.scalars(known))):
         raise Invalid.field("steps", f"there is no person {unknown[0]!r}", code="unknown_person")
     return chain.model_dump(mode="json") | {"request_type": key}
+
+
+async def _with_warnings(tx: Tx, key: str, number: int, *others: str) -> Version:
+    version = await _find(tx, key, number)
+    findings = await fit.of_chain(tx, await types.find(tx, key), version)
+    return version.model_copy(update={"warnings": [*map(str, findings), *others]})
 
 
 async def _check_conditions(tx: Tx, key: str, chain: Chain) -> None:

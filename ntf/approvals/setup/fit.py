@@ -1,0 +1,147 @@
+"""Checking a chain against its type's form and the directory, whichever is saved.
+
+The API and the commands report what is found as warnings. The console refuses what is `certain`.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ntf import conditions
+from ntf.approvals.chains import Arguments, Chain, Resolver, Step
+from ntf.approvals.setup.request_types import RequestType, now_or_later
+from ntf.approvals.tables import chains
+from ntf.conditions.fit import Misfit, Problem, misfits
+from ntf.db import Tx
+from ntf.directory import known
+from ntf.directory.spellings import Unknown
+from ntf.directory.tables import people
+from ntf.limits import budget
+from ntf.schemas.shapes import Shape
+
+Schema = Mapping[str, Any] | None
+
+# The field of the context in which a resolver looks for its approver.
+_READS = {Resolver.COUNTERPART: "counterpart", Resolver.PROJECT_MANAGER: "project"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    index: int
+    step_name: str
+    part: str  # Of the step, as errors name it.
+    cause: Misfit | Unknown
+    certain: bool  # Otherwise the chain may work as it was meant to.
+    version: int | None = None
+
+    @property
+    def field(self) -> str:
+        return f"steps.{self.index}.{self.part}"
+
+    def __str__(self) -> str:
+        step = f"Step {self.index + 1} ({self.step_name})"
+        step += f" of version {self.version}" if self.version else ""
+        if isinstance(self.cause, Misfit):
+            text = f"{step} reads {self.cause}"
+        else:
+            text = f"{step} names the {self.cause.kind} {self.cause.value!r}, "
+            text += "which nobody holds" if self.cause.kind == "role" else "who is not active"
+            text += f"; did you mean {self.cause.nearest!r}?" if self.cause.nearest else ""
+        return text if text.endswith("?") else f"{text}."
+
+
+async def of_chain(tx: Tx, type: RequestType, chain: Chain) -> list[Finding]:
+    found = await _against_form(chain, type.context_schema, type) + await _strangers(tx, chain)
+    return sorted(found, key=lambda finding: finding.index)
+
+
+async def of_form(tx: Tx, type: RequestType, schema: Schema) -> list[Finding]:
+    """What changing the type's schema to this one would break, in any version yet to be used.
+
+    Nothing is certain of a draft, which is checked again when it is published.
+    """
+    if schema == type.context_schema:
+        return []
+    drafts = sa.select(chains.c.version, chains.c.chain).where(
+        chains.c.request_type == type.key, chains.c.published_at.is_(None)
+    )
+    published = await now_or_later(tx, type.key)
+    found = []
+    for row in [*published, *await tx.all(drafts.order_by(chains.c.version))]:
+        chain = Chain.model_validate(row.chain)
+        before = await _against_form(chain, type.context_schema, type)
+        broken = {_gist(old) for old in before}
+        found += [
+            replace(new, version=row.version, certain=new.certain and row in published)
+            for new in await _against_form(chain, schema, type)
+            if _gist(new) not in broken
+        ]
+    return found
+
+
+def _gist(finding: Finding) -> object:
+    """A field that was missing already is no news, whichever other field now resembles it."""
+    match finding.cause:
+        case Misfit(Problem.UNKNOWN | Problem.UNDECLARED, path):
+            return finding.field, path
+    return finding.field, finding.cause
+
+
+async def _against_form(chain: Chain, schema: Schema, type: RequestType) -> list[Finding]:
+    def check() -> list[Finding]:
+        found = []
+        # A check that runs out of time must not refuse what could be saved without it.
+        with suppress(budget.OverBudget), budget.limit(conditions.SECONDS):
+            for index, step in enumerate(chain.steps):
+                for part, misfit in _misfits(step, schema):
+                    # A module may send more than it declares. The console's form never does.
+                    doubtful = bool(type.owner) and misfit.problem is Problem.UNDECLARED
+                    found.append(Finding(index, step.label, part, misfit, not doubtful))
+        return found
+
+    return await budget.run(check)
+
+
+def _misfits(step: Step, schema: Schema) -> Iterator[tuple[str, Misfit]]:
+    if step.condition:
+        yield from (("condition", misfit) for misfit in misfits(step.condition, schema))
+    form = Shape.of(schema, schema)
+    if (name := _READS.get(step.resolver)) and form.is_plain:
+        if name not in form.names:
+            yield "resolver", Misfit(Problem.UNDECLARED, (name,))
+        elif form.field(name).types - {"string"}:
+            yield "resolver", Misfit(Problem.WRONG_TYPE, (name,))
+        elif not form.requires(name) and not step.condition:
+            yield "resolver", Misfit(Problem.OPTIONAL, (name,))
+
+
+async def _strangers(tx: Tx, chain: Chain) -> list[Finding]:
+    """Roles that nobody holds, and people who are unknown or, perhaps only for now, not active."""
+    named = [person for arguments in chain.arguments() for person in arguments.people or ()]
+    statuses: dict[str, str] = {}
+    if named:
+        ids = sa.any_(sa.literal(named, sa.ARRAY(sa.Text)))
+        query = sa.select(people.c.id, people.c.status).where(people.c.id == ids)
+        statuses = {row.id: row.status for row in await tx.all(query)}
+    roles = await known.roles_held(tx) if any(a.role for a in chain.arguments()) else frozenset()
+    found = []
+    for index, step in enumerate(chain.steps):
+        for part, given in _arguments(step):
+            if given.role and given.role not in roles:
+                role = Unknown.among("role", given.role, roles)
+                found.append(Finding(index, step.label, f"{part}.role", role, certain=True))
+            for at, id in enumerate(given.people or ()):
+                if statuses.get(id) != "ACTIVE":
+                    who, unknown = Unknown("person", id, None), id not in statuses
+                    found.append(Finding(index, step.label, f"{part}.people.{at}", who, unknown))
+    return found
+
+
+def _arguments(step: Step) -> Iterator[tuple[str, Arguments]]:
+    yield "resolver_args", step.resolver_args
+    for at, alternate in enumerate(step.alternates):
+        yield f"alternates.{at}.resolver_args", alternate.resolver_args
+    yield "escalate_args", step.escalate_args

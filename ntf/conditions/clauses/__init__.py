@@ -1,0 +1,11 @@
+"""The conditions that can be built from a form: clauses, joined by "all" or "any".
+
+`write` gives their CEL, and `read` finds them again in its tree.
+"""
+
+from ntf.conditions.clauses.model import Clause, Comparison, Measure, Rule, Subject
+from ntf.conditions.clauses.reading import read
+from ntf.conditions.clauses.subjects import subjects_of
+from ntf.conditions.clauses.writing import write
+
+__all__ = ["Clause", "Comparison", "Measure", "Rule", "Subject", "read", "subjects_of", "write"]

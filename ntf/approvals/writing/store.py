@@ -41,6 +41,10 @@ _LOCK = sa.text("""
 _ROUTING = "hashtextextended(current_setting('ntf.tenant') || '/routing', 0)"
 # Let go within the statement, so that commands never wait for this process.
 _WAIT_FOR_COMMANDS = sa.text(f"SELECT pg_advisory_lock({_ROUTING}), pg_advisory_unlock({_ROUTING})")
+_AS_COMMAND = sa.text(f"""
+    SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
+        pg_advisory_xact_lock_shared({_ROUTING}), clock_timestamp() AS now
+""")
 
 _SELECT = f"""
     WITH instance AS MATERIALIZED (
@@ -170,6 +174,11 @@ async def load(
 async def wait_for_commands(tx: Tx) -> None:
     """Returns once every command that may have read the directory before now has been saved."""
     await tx.execute(_WAIT_FOR_COMMANDS)
+
+
+async def count_as_command(tx: Tx) -> Tx:
+    """What `load` does after locking, for whoever has locked instances in another way."""
+    return tx.after_waiting((await tx.one(_AS_COMMAND)).now)
 
 
 async def save(

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from ntf.phrases import Phrase
-
-# For 01/03/2027, pydantic's own words are "invalid character in year".
-_CLEARER = {"date_from_datetime_parsing": "must be a date written as YYYY-MM-DD"}
+from ntf import mistakes
+from ntf.phrases import Phrase, joined
 
 
 class NtfError(Exception):
@@ -56,8 +54,7 @@ class Invalid(NtfError):
 
     @classmethod
     def field(cls, field: str, message: str, *, code: str | None = None) -> "Invalid":
-        whole = Phrase("%(field)s: %(problem)s", field=field, problem=message)
-        return cls(whole, code=code, errors=[{"field": field, "message": message}])
+        return cls(about(field, message), code=code, errors=[{"field": field, "message": message}])
 
     @classmethod
     def from_pydantic(cls, errors: Iterable[Mapping[str, Any]]) -> "Invalid":
@@ -69,11 +66,11 @@ class Invalid(NtfError):
         found = [
             {
                 "field": ".".join(map(str, error["loc"])).encode(errors="replace").decode()[:200],
-                "message": _CLEARER.get(error["type"], error["msg"].removeprefix("Value error, ")),
+                "message": mistakes.of_pydantic(error),
             }
             for error in errors[:20]
         ]
-        summary = "; ".join(": ".join(filter(None, problem.values())) for problem in found)
+        summary = joined("; ", (about(problem["field"], problem["message"]) for problem in found))
         return cls(summary, errors=found)
 
 
@@ -93,6 +90,10 @@ class Unavailable(NtfError):
         """For operators only, since a driver's words name hosts and roles."""
         said = str(getattr(self.__cause__, "orig", self.__cause__) or "").partition("\n")[0]
         return f"{self.message} The cause: {said}" if said else self.message
+
+
+def about(field: str, problem: str) -> str:
+    return Phrase("%(field)s: %(problem)s", field=field, problem=problem) if field else problem
 
 
 def from_json(problem: Mapping[str, Any]) -> NtfError:

@@ -22,8 +22,11 @@ class Phrase(str):
         shown = {name: _in_english(value) for name, value in arguments.items()}
         return _phrase(template % shown if shown else template, template, arguments)
 
+    def __str__(self) -> str:
+        return self  # So that `str(error)` is still the phrase that was raised.
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _phrase, (str(self), self.template, self.arguments, self.private)
+        return _phrase, (super().__str__(), self.template, self.arguments, self.private)
 
     def capitalised(self) -> "Phrase":
         return _phrase(self[:1].upper() + self[1:], self.template, self.arguments, self.private)

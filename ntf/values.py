@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from ntf.errors import Invalid
+from ntf.mistakes import KEY_PATTERN
 from ntf.phrases import Phrase
 
 MAX_DATA_BYTES = 32 * 1024
@@ -44,7 +45,13 @@ class Model(BaseModel):
             known = _keys(cls)
             for key in value:
                 if key not in known:
-                    raise ValueError(f"unknown key {str(key)[:100]!r}{suggest(str(key), known)}")
+                    raise ValueError(
+                        Phrase(
+                            "unknown key %(name)r%(hint)s",
+                            name=str(key)[:100],
+                            hint=suggest(str(key), known),
+                        )
+                    )
         return value
 
     @classmethod
@@ -107,7 +114,9 @@ def _check_json(value: Any, depth: int) -> None:
         storable(value)
     elif isinstance(value, dict | list):
         if depth > MAX_DATA_DEPTH:
-            raise ValueError(f"is over the limit of {MAX_DATA_DEPTH} levels deep")
+            raise ValueError(
+                Phrase("is over the limit of %(most)s levels deep", most=MAX_DATA_DEPTH)
+            )
         if len(value) > MAX_DATA_BYTES:
             raise ValueError("is over the limit of 32 KB")
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
@@ -130,7 +139,11 @@ _zones = cache(available_timezones)
 
 def _zone(name: str) -> str:
     if name not in _zones():
-        raise ValueError(f"unknown time zone {name[:100]!r}{suggest(name, _zones())}")
+        raise ValueError(
+            Phrase(
+                "unknown time zone %(name)r%(hint)s", name=name[:100], hint=suggest(name, _zones())
+            )
+        )
     return name
 
 
@@ -150,7 +163,7 @@ def _wall_clock(moment: time) -> time:
 Text = Annotated[str, AfterValidator(storable)]
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(storable)]
 PersonId = Name
-Key = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$", max_length=64)]
+Key = Annotated[str, Field(pattern=KEY_PATTERN, max_length=64)]
 RoleKey = Annotated[Key, BeforeValidator(_role_key)]
 Subject = Annotated[str, Field(min_length=1), AfterValidator(_subject)]
 Comment = Annotated[str, Field(max_length=4000), AfterValidator(storable)]

@@ -13,6 +13,7 @@ from ntf.access.tokens import mint
 from ntf.db import Tx
 from ntf.errors import Forbidden, Invalid, NotFound
 from ntf.ids import new_id
+from ntf.phrases import Phrase
 from ntf.values import Key, Model, PersonId
 
 # The row lock makes a deactivation wait, so that it revokes this token too.
@@ -35,7 +36,13 @@ class KeyRequest(Model):
     @classmethod
     def _known(cls, roles: tuple[str, ...]) -> tuple[str, ...]:
         if unknown := [role for role in roles if role not in SERVICE_ROLES]:
-            raise ValueError(f"unknown role {unknown[0]!r}; choose from {', '.join(SERVICE_ROLES)}")
+            raise ValueError(
+                Phrase(
+                    "unknown role %(name)r; choose from %(service_roles)s",
+                    name=unknown[0],
+                    service_roles=", ".join(SERVICE_ROLES),
+                )
+            )
         return roles
 
 
@@ -59,10 +66,16 @@ async def issue_token(tx: Tx, caller: Caller, request: TokenRequest) -> IssuedTo
     status = await tx.scalar(_STATUS, {"id": request.person})
     if status is None:
         raise Invalid.field(
-            "person", f"nobody has the id {request.person!r}", code="unknown_person"
+            "person",
+            Phrase("nobody has the id %(person)r", person=request.person),
+            code="unknown_person",
         )
     if status != "ACTIVE":
-        raise Invalid.field("person", f"{request.person!r} is {status}", code="inactive_person")
+        raise Invalid.field(
+            "person",
+            Phrase("%(person)r is %(status)s", person=request.person, status=status),
+            code="inactive_person",
+        )
     token_id, expires_at = new_id(), _expiry(tx, request.expires_in_hours)
     token = await mint(tx, person=request.person, expires_at=expires_at, token_id=token_id)
     await audit.record(tx, caller, "token.issued", str(token_id), person=request.person)
@@ -92,7 +105,9 @@ async def revoke_token(tx: Tx, caller: Caller, token_id: UUID) -> None:
     live = tokens.update().where(tokens.c.id == token_id, tokens.c.revoked_at.is_(None))
     row = await tx.first(live.values(revoked_at=tx.now).returning(tokens))
     if row is None:
-        raise NotFound(f"There is no token {token_id}, or it is already revoked.")
+        raise NotFound(
+            Phrase("There is no token %(token_id)s, or it is already revoked.", token_id=token_id)
+        )
     if row.service:
         await audit.record(tx, caller, "key.revoked", str(token_id), service=row.service)
     else:

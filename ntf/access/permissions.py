@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ntf.errors import Forbidden
+from ntf.phrases import Phrase
 
 
 class Permission(StrEnum):
@@ -99,7 +100,8 @@ class Caller:
 
     def require(self, permission: Permission) -> None:
         if not self.can(permission):
-            raise Forbidden(f"This needs the permission {permission}.", permission=permission)
+            message = Phrase("This needs the permission %(permission)s.", permission=permission)
+            raise Forbidden(message, permission=permission)
 
     def require_person(self) -> str:
         if self.person is None:

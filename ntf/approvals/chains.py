@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from ntf import conditions
 from ntf.conditions import Condition, check_condition
 from ntf.limits import budget
+from ntf.phrases import Phrase
 from ntf.values import Key, Model, Name, PersonId, RoleKey
 
 MAX_SEATS = 200
@@ -41,10 +42,13 @@ class Arguments(Model):
     def check_for(self, target: str, field: str) -> None:
         allowed = ARGUMENTS.get(target, ())
         if allowed and getattr(self, allowed[0]) is None:
-            raise ValueError(f"{target} needs {field}.{allowed[0]}")
+            missing = f"{field}.{allowed[0]}"
+            problem = Phrase("%(own_field)s is required", own_field=missing)
+            raise ValueError(problem.in_api(f"{target} needs {missing}"))
         for name, value in self:
             if value is not None and name not in allowed:
-                raise ValueError(f"{target} takes no {field}.{name}")
+                problem = Phrase("%(own_field)s must be empty", own_field=f"{field}.{name}")
+                raise ValueError(problem.in_api(f"{target} takes no {field}.{name}"))
 
 
 # The first of each is required.
@@ -99,15 +103,30 @@ class Step(Finder):
     def _parts_agree(self) -> Self:
         self.escalate_args.check_for(self.escalate_to, "escalate_args")
         if (self.mode == "QUORUM") != (self.quorum is not None):
-            raise ValueError("mode QUORUM and quorum go together")
+            problem = Phrase(
+                "%(own_field)s goes with a step that needs some of its approvers",
+                own_field="quorum",
+            )
+            raise ValueError(problem.in_api("mode QUORUM and quorum go together"))
         remind, escalate = self.remind_after_hours, self.escalate_after_hours
         if remind and escalate and remind >= escalate:
             raise ValueError(
-                f"remind_after_hours ({remind:g}) must be less than "
-                f"escalate_after_hours ({escalate:g})"
+                Phrase(
+                    "%(own_field)s (%(own)s) must be less than %(field)s (%(other)s)",
+                    own_field="remind_after_hours",
+                    own=f"{remind:g}",
+                    field="escalate_after_hours",
+                    other=f"{escalate:g}",
+                )
             )
         if self.timeout_action != "NONE" and not escalate:
-            raise ValueError("timeout_action needs escalate_after_hours")
+            raise ValueError(
+                Phrase(
+                    "%(field)s needs %(own_field)s",
+                    field="timeout_action",
+                    own_field="escalate_after_hours",
+                )
+            )
         return self
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 
 from ntf.channels.provider import Provider, ProviderSettings
 from ntf.net.addresses import AddressGuard
+from ntf.phrases import Phrase
 from ntf.values import suggest
 
 GROUP = "ntf.providers"
@@ -36,7 +37,9 @@ def installed() -> Mapping[str, EntryPoint]:
 
 def provider_class(key: str) -> type[Provider[Any]]:
     if key not in installed():
-        raise LookupError(f"unknown provider {key!r}{suggest(key, installed())}")
+        raise LookupError(
+            Phrase("unknown provider %(name)r%(hint)s", name=key, hint=suggest(key, installed()))
+        )
     kind: type[Provider[Any]] = installed()[key].load()
     return kind
 

@@ -16,6 +16,7 @@ from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Text
 
 NAMED_FIELDS = {"location", "department", "roles"}
@@ -56,16 +57,20 @@ async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChang
 async def _check_manager(tx: Tx, person: str, manager: str) -> None:
     managers = await queries.reporting_line(tx, manager) | {person: manager}
     if manager not in managers:
-        raise Invalid.field("manager_id", f"nobody has the id {manager!r}", code="unknown_manager")
+        raise Invalid.field(
+            "manager_id", Phrase("nobody has the id %(name)r", name=manager), code="unknown_manager"
+        )
     if loops := find_loops(managers, [person]):
-        message = f"would make a reporting loop: {describe_loop(loops[0])}"
+        message = Phrase("would make a reporting loop: %(loops)s", loops=describe_loop(loops[0]))
         raise Invalid.field("manager_id", message, code="reporting_loop")
 
 
 async def get_person(tx: Tx, caller: Caller, person_id: str) -> Person:
     person = (await queries.load(tx, [person_id])).get(person_id)
     if person is None or not await _may_read(tx, caller, person):
-        raise NotFound(f"There is no person {person_id!r}.", code="unknown_person")
+        raise NotFound(
+            Phrase("There is no person %(name)r.", name=person_id), code="unknown_person"
+        )
     return person
 
 

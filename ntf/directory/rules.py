@@ -9,6 +9,7 @@ from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.directory.models import Person
 from ntf.directory.spellings import folded
 from ntf.errors import Forbidden
+from ntf.phrases import Phrase
 
 FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
 ROUTING_FIELDS = frozenset({"status", "manager_id", "department", "location", "timezone", "roles"})
@@ -67,17 +68,28 @@ def check_authority(caller: Caller, change: Change) -> None:
     # Whoever took the entry over would own the leaver's decisions, and read their requests.
     if is_erased(change.before) and set(change.fields) - {"manager_id"}:
         raise Forbidden(
-            f"{person!r} stands for an erased person. If they have come back, add them anew.",
+            Phrase(
+                "%(person)r stands for an erased person. If they have come back, add them anew.",
+                person=person,
+            ),
             code="person_erased",
         )
     if person == caller.person and {"roles", "manager_id"}.intersection(change.fields):
         raise Forbidden(
-            f"Nobody changes their own roles or manager: ask another admin to change {person!r}.",
+            Phrase(
+                "Nobody changes their own roles or manager: ask another admin "
+                "to change %(person)r.",
+                person=person,
+            ),
             code="own_record",
         )
     if "roles" in change.fields and not caller.can(Permission.TENANT_MANAGE):
         raise Forbidden(
-            f"Changing the roles of {person!r} needs the permission {Permission.TENANT_MANAGE}.",
+            Phrase(
+                "Changing the roles of %(person)r needs the permission %(permission)s.",
+                person=person,
+                permission=Permission.TENANT_MANAGE,
+            ),
             permission=Permission.TENANT_MANAGE,
         )
     was_owner = change.before is not None and change.before.holds(OWNER)
@@ -85,14 +97,20 @@ def check_authority(caller: Caller, change: Change) -> None:
         return
     if "roles" in change.fields:
         raise Forbidden(
-            f"Only an owner can make an owner or change an owner's roles ({person!r}).",
+            Phrase(
+                "Only an owner can make an owner or change an owner's roles (%(person)r).",
+                person=person,
+            ),
             code="owner_required",
         )
     # The HR system behind a `directory` key is the source of truth for owners too.
     from_hr_system = caller.person is None and caller.holds("directory")
     if _ACCESS_FIELDS.intersection(change.fields) and not from_hr_system:
         raise Forbidden(
-            f"Only an owner can change the e-mail, phone or status of the owner {person!r}.",
+            Phrase(
+                "Only an owner can change the e-mail, phone or status of the owner %(person)r.",
+                person=person,
+            ),
             code="owner_required",
         )
 

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from holidays import country_holidays, list_supported_countries
 from pydantic import Field, model_validator
 
+from ntf.phrases import Phrase
 from ntf.values import Model, WallClock, Zone, suggest
 
 Weekday = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
@@ -41,9 +42,20 @@ class Calendar(Model):
     @model_validator(mode="after")
     def _has_working_time(self) -> Self:
         if not self.working_week and not self.working_saturdays:
-            raise ValueError("the calendar has no working time: name a day in working_week")
+            raise ValueError(
+                Phrase(
+                    "the calendar has no working time: name a day in %(own_field)s",
+                    own_field="working_week",
+                )
+            )
         if "SAT" in self.working_week and self.working_saturdays:
-            raise ValueError("give either SAT in working_week or working_saturdays, not both")
+            problem = Phrase(
+                "tick Saturday under %(field)s or choose %(own_field)s, not both",
+                field="working_week",
+                own_field="working_saturdays",
+            )
+            english = "give either SAT in working_week or working_saturdays, not both"
+            raise ValueError(problem.in_api(english))
         return self
 
     @model_validator(mode="after")
@@ -55,11 +67,18 @@ class Calendar(Model):
         places = _places()
         if self.country not in places:
             hint = suggest(self.country.upper(), places)
-            raise ValueError(f"unknown country {self.country!r}{hint}")
-        if self.subdivision is not None and self.subdivision not in places[self.country]:
-            known = ", ".join(places[self.country]) or "none"
             raise ValueError(
-                f"unknown subdivision {self.subdivision!r}; {self.country} has: {known}"
+                Phrase("unknown country %(name)r%(hint)s", name=self.country, hint=hint)
+            )
+        if self.subdivision is not None and self.subdivision not in places[self.country]:
+            known = ", ".join(places[self.country]) or Phrase("none")
+            raise ValueError(
+                Phrase(
+                    "unknown subdivision %(name)r; %(country)s has: %(known)s",
+                    name=self.subdivision,
+                    country=self.country,
+                    known=known,
+                )
             )
         return self
 

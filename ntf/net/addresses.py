@@ -10,6 +10,7 @@ from typing import Self
 import idna
 
 from ntf.config import Config
+from ntf.phrases import Phrase
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
@@ -32,7 +33,7 @@ class UnresolvedHost(AddressError):
     reason = "host_not_found"
 
     def __init__(self, host: str) -> None:
-        super().__init__(f"The host {host!r} was not found.")
+        super().__init__(Phrase("The host %(host)r was not found.", host=host))
 
 
 class ForbiddenAddress(AddressError):
@@ -40,8 +41,11 @@ class ForbiddenAddress(AddressError):
 
     def __init__(self, host: str) -> None:
         super().__init__(
-            f"The host {host!r} is not on the public internet. "
-            "Use a public host, or ask the operator to allow its network."
+            Phrase(
+                "The host %(host)r is not on the public internet. "
+                "Use a public host, or ask the operator to allow its network.",
+                host=host,
+            )
         )
 
 

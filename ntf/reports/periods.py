@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from ntf.db import Tx
+from ntf.phrases import Phrase
 from ntf.values import Key
 
 FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2999, 12, 31)
@@ -25,7 +26,9 @@ class Period(BaseModel):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.starts_on and self.ends_on and self.ends_on < self.starts_on:
-            raise ValueError("ends_on is before starts_on")
+            raise ValueError(
+                Phrase("%(own_field)s is before %(field)s", own_field="ends_on", field="starts_on")
+            )
         return self
 
     def parameters(self, tx: Tx) -> dict[str, Any]:

@@ -10,10 +10,12 @@ from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from referencing.exceptions import Unresolvable
 
+from ntf import mistakes
 from ntf.errors import Invalid
 from ntf.limits import budget
 from ntf.limits.budget import OverBudget, TooCostly
 from ntf.limits.patterns import BadPattern
+from ntf.phrases import Phrase
 from ntf.schemas.keywords import target_of, undeclared, validator_of
 from ntf.values import suggest
 
@@ -34,7 +36,8 @@ def check_schema(schema: dict[str, Any], field: str) -> None:
 
 def _check_keywords(schema: Any, field: str) -> None:
     for error in _META.iter_errors(schema):
-        raise Invalid.field(_path(field, error.absolute_path), error.message[:300])
+        problem = mistakes.of_keyword(str(error.validator), error.validator_value)
+        raise Invalid.field(_path(field, error.absolute_path), problem.in_api(error.message[:300]))
 
 
 def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
@@ -47,7 +50,9 @@ def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
     except Unresolvable:
         raise Invalid.field(field, "cannot be checked: a $ref in its schema is broken") from None
     except BadPattern as error:
-        raise Invalid.field(field, f"cannot be checked: a pattern in its schema {error}") from None
+        problem = Phrase("cannot be checked: a pattern in its schema is broken")
+        english = f"cannot be checked: a pattern in its schema {error}"
+        raise Invalid.field(field, problem.in_api(english)) from None
     except OverBudget as error:
         slow = _path(field, _place_of(error.args[0], data) if error.args else ())
         raise TooCostly.field(slow, "takes too long to check against its schema") from None
@@ -62,14 +67,17 @@ def _check_data(validator: Validator, data: Any, field: str) -> None:
     if error.validator == "required" and isinstance(expected, list):
         missing = next(name for name in expected if name not in found)
         misspelt = suggest(missing, found).replace("did you mean", "is it misspelt as")
-        raise Invalid.field(_path(field, [*path, missing]), f"is required{misspelt}")
+        problem = mistakes.REQUIRED.in_api(f"is required{misspelt}")
+        raise Invalid.field(_path(field, [*path, missing]), problem)
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
         known = error.schema.get("properties", {})
         extra = next(undeclared(error.schema, found))
-        raise Invalid.field(_path(field, [*path, extra]), f"is not allowed{suggest(extra, known)}")
+        problem = Phrase("is not allowed%(hint)s", hint=suggest(extra, known))
+        raise Invalid.field(_path(field, [*path, extra]), problem)
     rule = f"must be of type {expected}" if error.validator == "type" else None
     rule = rule or f"breaks the rule {error.validator}: {json.dumps(expected, default=str)[:200]}"
-    raise Invalid.field(_path(field, path), rule)
+    problem = mistakes.of_keyword(str(error.validator), expected)
+    raise Invalid.field(_path(field, path), problem.in_api(rule))
 
 
 def _place_of(text: str, data: Any) -> list[Any]:
@@ -99,7 +107,10 @@ def _references(node: Any) -> Iterator[str]:
 
 def _check_reference(schema: Any, reference: str, field: str) -> None:
     if (target := target_of(schema, reference)) is None:
-        message = f"$ref {reference[:100]!r} must point inside the schema, as '#/$defs/name' does"
+        message = Phrase(
+            "$ref %(name)r must point inside the schema, as '#/$defs/name' does",
+            name=reference[:100],
+        )
         raise Invalid.field(field, message)
     _check_keywords(target, _path(field, reference.split("/")[1:]))
 

@@ -18,6 +18,7 @@ from ntf.directory.tables import people
 from ntf.errors import Forbidden
 from ntf.net.addresses import AddressError, AddressGuard
 from ntf.net.http import CheckedTransport
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 from ntf.sign_in import rules
 from ntf.sign_in.sessions import active_people, has_email
@@ -92,7 +93,12 @@ async def discover(runtime: Runtime, issuer: str) -> Metadata:
     base = issuer.removesuffix("/.well-known/openid-configuration").rstrip("/")
     found = await _ask(runtime, Metadata, "GET", f"{base}/.well-known/openid-configuration")
     if found.issuer.rstrip("/") != base:
-        raise SignInFailed(f"The provider calls itself {found.issuer}, so use that as the issuer.")
+        raise SignInFailed(
+            Phrase(
+                "The provider calls itself %(issuer)s, so use that as the issuer.",
+                issuer=found.issuer,
+            )
+        )
     return found
 
 
@@ -137,7 +143,7 @@ async def identify(runtime: Runtime, attempt: Attempt, state: str, code: str) ->
                 raise
     value = claims.get(claim)
     if not isinstance(value, str | int) or not str(value).isprintable():
-        raise SignInFailed(f"The provider sent no {claim} claim.")
+        raise SignInFailed(Phrase("The provider sent no %(claim)s claim.", claim=claim))
     if claim == "email" and (
         objection := rules.objection_to_email(provider.issuer, claims, provider.trust_email)
     ):
@@ -147,7 +153,14 @@ async def identify(runtime: Runtime, attempt: Attempt, state: str, code: str) ->
         found = await tx.scalars(active_people(match).limit(2))
     if len(found) != 1:
         who = "More than one person" if found else "No active person"
-        raise SignInFailed(f"{who} here has the {claim} {value}. Ask your HR team.")
+        raise SignInFailed(
+            Phrase(
+                "%(who)s here has the %(claim)s %(value)s. Ask your HR team.",
+                who=who,
+                claim=claim,
+                value=value,
+            )
+        )
     return str(found[0])
 
 
@@ -203,11 +216,17 @@ async def _ask(runtime: Runtime, model: type[M], method: str, url: str, **option
         async with asyncio.timeout(10), httpx.AsyncClient(transport=transport) as client:
             response = await client.request(method, url, **options)
         if response.status_code != 200:
-            raise SignInFailed(f"{url} answered {response.status_code}.")
+            raise SignInFailed(
+                Phrase(
+                    "%(url)s answered %(status_code)s.", url=url, status_code=response.status_code
+                )
+            )
         return model.model_validate_json(response.content)
     except AddressError as error:
         raise SignInFailed(str(error)) from None
     except (httpx.HTTPError, TimeoutError):
-        raise SignInFailed(f"{url} could not be reached.") from None
+        raise SignInFailed(Phrase("%(url)s could not be reached.", url=url)) from None
     except ValidationError:
-        raise SignInFailed(f"{url} did not answer as an OpenID provider does.") from None
+        raise SignInFailed(
+            Phrase("%(url)s did not answer as an OpenID provider does.", url=url)
+        ) from None

@@ -12,6 +12,7 @@ from ntf.db import Tx
 from ntf.errors import NotFound
 from ntf.outbox.tables import outbox
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 
 _PARKED = outbox.c.status == "PARKED"
 
@@ -53,5 +54,5 @@ async def replay(tx: Tx, caller: Caller, entry_id: UUID | None = None) -> Replay
     if count:
         await audit.record(tx, caller, "outbox.replayed", str(entry_id or "all"), entries=count)
     elif entry_id:
-        raise NotFound(f"There is no parked entry {entry_id}.")
+        raise NotFound(Phrase("There is no parked entry %(entry_id)s.", entry_id=entry_id))
     return Replayed(replayed=count)

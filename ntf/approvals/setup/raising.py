@@ -10,6 +10,7 @@ from ntf.db import Tx
 from ntf.directory.tables import grants
 from ntf.errors import Forbidden
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 
 
 class TypeFilter(Paging):
@@ -72,14 +73,19 @@ async def list_types(tx: Tx, caller: Caller, filters: TypeFilter) -> Page[Listed
 
 def _check_published(caller: Caller, type: RequestType) -> None:
     if caller.person and type.status is TypeStatus.DRAFT:
-        raise Forbidden(f"{type.label} is not published yet.", code="not_published")
+        raise Forbidden(
+            Phrase("%(label)s is not published yet.", label=type.label), code="not_published"
+        )
 
 
 def _check_role(caller: Caller, type: RequestType) -> None:
     if not may_raise(caller, type):
-        roles = ", ".join(type.raised_by or ())
-        who = f"people with one of these roles: {roles}" if roles else "a service"
-        message = f"{type.label} can be raised only by {who}."
+        who = (
+            Phrase("people with one of these roles: %(role)s", role=type.raised_by)
+            if type.raised_by
+            else Phrase("a service")
+        )
+        message = Phrase("%(label)s can be raised only by %(who)s.", label=type.label, who=who)
         raise Forbidden(message, code="may_not_raise", raised_by=type.raised_by)
 
 

@@ -28,6 +28,7 @@ from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
 from ntf.ids import new_id
 from ntf.limits import budget
 from ntf.outbox.entries import emit
+from ntf.phrases import Phrase
 from ntf.values import suggest
 from ntf_client.calls import Address
 
@@ -79,7 +80,10 @@ class Engine:
         if loaded and loaded.instance:
             change = self._bare(loaded)
             if await self._differs(start, change.instance):
-                message = f"The subject {self.subject!r} was already started with other content."
+                message = Phrase(
+                    "The subject %(name)r was already started with other content.",
+                    name=self.subject,
+                )
                 return Outcome(change, Conflict(message, code="subject_taken").as_json())
             return Outcome(change, created=loaded.receipt is not None)
         try:
@@ -141,7 +145,9 @@ class Engine:
                 error = await self._explain(error, change.instance, command)
             refusal = error.as_json()
             if record_refusal:
-                reason = f"{command.command}: {error.message}"
+                reason = Phrase(
+                    "%(action)s: %(problem)s", action=command.command, problem=error.message
+                )
                 change.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
         if not refusal:
@@ -200,7 +206,13 @@ class Engine:
     async def _load(self, command_id: str | None = None) -> Loaded:
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
         if loaded is None or loaded.instance is None:
-            raise NotFound(f"There is no {self.request_type} request about {self.subject!r}.")
+            raise NotFound(
+                Phrase(
+                    "There is no %(request_type)s request about %(name)r.",
+                    request_type=self.request_type,
+                    name=self.subject,
+                )
+            )
         return loaded
 
     async def _apply_rule(self, loaded: Loaded, rule: Callable[[Change], None]) -> Change:
@@ -246,8 +258,15 @@ class Engine:
 
     async def _unknown_type(self, loaded: Loaded | None) -> Invalid:
         known = await self.tx.scalars(sa.select(request_types.c.key))
-        unknown = f"is not registered{suggest(self.request_type, known)}"
-        problem = f"{self.request_type!r} {'is retired' if loaded else unknown}"
+        problem = (
+            Phrase("%(name)r is retired", name=self.request_type)
+            if loaded
+            else Phrase(
+                "%(name)r is not registered%(hint)s",
+                name=self.request_type,
+                hint=suggest(self.request_type, known),
+            )
+        )
         return Invalid.field("request_type", problem, code="unknown_request_type")
 
     async def _explain(self, error: TaskClosed, instance: Instance, command: Command) -> NtfError:
@@ -263,10 +282,16 @@ class Engine:
         task = await self.tx.first(query)
         if task is None:
             return NotFound("This request has no such task.") if command.task_id else error
-        by = f" by {task.name or task.closed_by}" if task.closed_by else ""
-        when = f"{task.closed_at.astimezone(self.tx.settings.zone):%Y-%m-%d at %H:%M %Z}"
+        name, when = task.name or task.closed_by, task.closed_at.astimezone(self.tx.settings.zone)
+        closing = {"outcome": Phrase(task.closed_reason), "time": when}
+        said = (
+            Phrase("This task was %(outcome)s by %(name)s on %(time)s.", name=name, **closing)
+            if name
+            else Phrase("This task was %(outcome)s on %(time)s.", **closing)
+        )
+        by = f" by {name}" if name else ""
         return TaskClosed(
-            f"This task was {task.closed_reason}{by} on {when}.",
+            said.in_api(f"This task was {task.closed_reason}{by} on {when:%Y-%m-%d at %H:%M %Z}."),
             closed_by=task.closed_by,
             closed_at=task.closed_at.isoformat(),
         )

@@ -18,6 +18,7 @@ from ntf.directory.models import email_address, phone_number
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid
 from ntf.ids import new_id
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 
@@ -29,10 +30,14 @@ async def send_test(
     async with runtime.db.tenant(caller.tenant) as tx:
         routes = await runtime.resource(Accounts).routes(tx, outside(channel))
         if not routes:
-            raise Conflict(f"{channel} is not set up.", code="channel_not_set_up")
+            raise Conflict(
+                Phrase("%(channel)s is not set up.", channel=channel), code="channel_not_set_up"
+            )
         routes = [route for route in routes if test.provider in (None, route.name)]
         if not routes:
-            raise Invalid.field("provider", f"{channel} has no account of that name")
+            raise Invalid.field(
+                "provider", Phrase("%(channel)s has no account of that name", channel=channel)
+            )
         own = await _own_addresses(tx, caller, channel)
         sends = [
             (route, _message(tx, address, test, route))
@@ -40,7 +45,12 @@ async def send_test(
             for address in _addresses(channel, route, test.to, own)
         ]
         if not sends:
-            raise Invalid.field("to", f"give an address that {channel} can reach; you have none")
+            raise Invalid.field(
+                "to",
+                Phrase(
+                    "give an address that %(channel)s can reach; you have none", channel=channel
+                ),
+            )
         await audit.record(tx, caller, "channel.tested", channel)
     answers = await asyncio.gather(*(route.send(message) for route, message in sends))
     results = [

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field
 
 from ntf.channels.provider import Message
 from ntf.net.addresses import ascii_host
+from ntf.phrases import Phrase
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*")
@@ -25,7 +26,7 @@ _BOUNDARY = "=_ntf"  # Quoted-printable text never holds "=_".
 
 class InvalidAddress(ValueError):
     def __init__(self) -> None:
-        super().__init__("write an address such as hr@example.com or HR <hr@example.com>")
+        super().__init__(Phrase("write an address such as hr@example.com or HR <hr@example.com>"))
 
 
 def ascii_address(address: str) -> str:

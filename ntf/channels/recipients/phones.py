@@ -21,6 +21,7 @@ from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid, RateLimited, Unavailable
 from ntf.ids import new_id
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 CODE_LIFETIME = timedelta(minutes=10)
@@ -54,7 +55,9 @@ async def send_code(runtime: Runtime, caller: Caller) -> None:
         if today:
             allowed_at = today[0] + _DAY if len(today) >= CODES_A_DAY else today[-1] + BETWEEN_CODES
             if (wait := math.ceil((allowed_at - tx.now).total_seconds())) > 0:
-                raise RateLimited(f"Ask for another code in {wait} seconds.", retry_after=wait)
+                raise RateLimited(
+                    Phrase("Ask for another code in %(wait)s seconds.", wait=wait), retry_after=wait
+                )
         digest = _digest(runtime, caller, row.phone, code)
         await _save(tx, person, code_hash=digest, tries_left=TRIES, codes_sent_at=[*today, tx.now])
     message = Message(
@@ -68,7 +71,10 @@ async def send_code(runtime: Runtime, caller: Caller) -> None:
     answer = await send_now(runtime, Channel.SMS, message)
     if not isinstance(answer, Sent):
         error = Unavailable if isinstance(answer, Retry) else Conflict
-        raise error(f"The code could not be sent ({answer.reason}).", code="code_not_sent")
+        raise error(
+            Phrase("The code could not be sent (%(reason)s).", reason=answer.reason),
+            code="code_not_sent",
+        )
 
 
 async def confirm_code(runtime: Runtime, caller: Caller, code: str) -> Phone:
@@ -86,7 +92,9 @@ async def confirm_code(runtime: Runtime, caller: Caller, code: str) -> Phone:
             return await get_phone(tx, caller)
         left = row.tries_left - 1
         await _save(tx, person, tries_left=left)
-    raise Invalid.field("code", f"is wrong; tries left: {left}", code="wrong_code")
+    raise Invalid.field(
+        "code", Phrase("is wrong; tries left: %(left)s", left=left), code="wrong_code"
+    )
 
 
 async def set_whatsapp_opt_in(tx: Tx, caller: Caller, opt_in: bool) -> Phone:

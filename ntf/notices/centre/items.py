@@ -19,6 +19,7 @@ from ntf.notices.tables import NEVER, notices
 from ntf.notices.types.definitions import Category
 from ntf.outbox.entries import emit
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase, joined
 from ntf.tenant_settings import SYSTEM_TENANT
 
 Mark = Literal["read", "unread", "archive", "unarchive"]
@@ -160,9 +161,15 @@ async def use_action(tx: Tx, caller: Caller, id: UUID, key: str) -> ActionResult
     if action is None:
         raise NotFound("This notice has no such action.")
     if (status := status_of(notice, tx.now)) in ("WITHDRAWN", "EXPIRED"):
-        raise Conflict(f"This notice is {status.lower()}.", code="notice_closed")
+        raise Conflict(
+            Phrase("This notice is %(status)s.", status=status.lower()), code="notice_closed"
+        )
     if action["roles"] and not any(grant.role in action["roles"] for grant in caller.grants):
-        raise Forbidden(f"This action needs the role {' or '.join(action['roles'])}.")
+        raise Forbidden(
+            Phrase(
+                "This action needs the role %(role)s.", role=joined(" / ", action["roles"], "role")
+            )
+        )
     if action["operation"]:
         about = {"notice_id": id, "notice_type": notice.type, "subject": notice.subject}
         used = {"operation": action["operation"], "actor": caller.name}

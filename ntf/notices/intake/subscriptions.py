@@ -22,6 +22,7 @@ from ntf.notices.intake import loops
 from ntf.notices.tables import subscriptions
 from ntf.notices.types import catalog
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Key, Model, Name, PersonId, RoleKey, suggest
 
 MAX_PER_EVENT = 20
@@ -50,11 +51,16 @@ class Recipient(Model):
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         if sum(map(bool, (self.field, self.person, self.role, self.admins, self.resolver))) != 1:
-            raise ValueError("give exactly one of field, person, role, admins and resolver")
+            english = "give exactly one of field, person, role, admins and resolver"
+            raise ValueError(Phrase("say who is to get it").in_api(english))
         if self.resolver:
             (self.resolver_args or Arguments()).check_for(self.resolver, "resolver_args")
         elif self.resolver_args:
-            raise ValueError("resolver_args needs a resolver")
+            raise ValueError(
+                Phrase(
+                    "%(field)s needs %(own_field)s", field="resolver_args", own_field="resolver"
+                ).in_api("resolver_args needs a resolver")
+            )
         return self
 
     @property
@@ -69,7 +75,9 @@ def _from_word(value: Any) -> Any:
         return value
     if value.lower() not in _WORDS:
         hint = suggest(value.lower(), _WORDS) or "; a role is written {role: hr_manager}"
-        raise ValueError(f"must be {', '.join(_WORDS)} or an object{hint}")
+        raise ValueError(
+            Phrase("must be %(words)s or an object%(hint)s", words=list(_WORDS), hint=hint)
+        )
     return _WORDS[value.lower()]
 
 
@@ -165,7 +173,10 @@ def _shipped_by_id() -> dict[str, Subscription]:
 
 async def _own(tx: Tx, id: str) -> Row:
     if rule := _shipped_by_id().get(id):
-        message = f"This subscription ships with NTF. Disable the type {rule.notice_type} instead."
+        message = Phrase(
+            "This subscription ships with NTF. Disable the type %(notice_type)s instead.",
+            notice_type=rule.notice_type,
+        )
         raise Conflict(message, code="subscription_shipped")
     try:
         row = await tx.first(sa.select(subscriptions).where(subscriptions.c.id == UUID(id)))
@@ -185,12 +196,15 @@ async def _checked(tx: Tx, new: NewSubscription, id: UUID) -> dict[str, Any]:
     for index, recipient in enumerate(new.recipients):
         kind = "ROLES" if recipient.role or recipient.admins else "PEOPLE"
         if kind not in entry.type.audience_kinds:
-            message = f"{new.notice_type} does not allow an audience of {kind.lower()}"
+            english = f"{new.notice_type} does not allow an audience of {kind.lower()}"
+            message = Phrase("this notice cannot be sent to them").in_api(english)
             raise Invalid.field(f"recipients.{index}", message, code="audience_kind_not_allowed")
     await tx.lock("subscriptions")
     others = (subscriptions.c.event_type == new.event_type) & (subscriptions.c.id != id)
     if await tx.scalar(sa.select(sa.func.count()).where(others)) >= MAX_PER_EVENT:
-        raise Invalid.field("event_type", f"is at the limit of {MAX_PER_EVENT} subscriptions")
+        raise Invalid.field(
+            "event_type", Phrase("is at the limit of %(most)s subscriptions", most=MAX_PER_EVENT)
+        )
     if new.event_type in loops.RAISED_BY_NOTICES:
         await _refuse_a_loop(tx, Subscription(id=str(id), **dict(new)))
     recipients = [one.model_dump(mode="json", exclude_defaults=True) for one in new.recipients]
@@ -203,8 +217,10 @@ async def _refuse_a_loop(tx: Tx, new: Subscription) -> None:
     types = await catalog.load(tx, {rule.notice_type for rule in rules})
     if path := loops.paths_from(new, rules, types).get(new.id):
         steps = " → ".join(f"{rule.event_type} → {rule.notice_type}" for rule in path)
-        message = (
-            f"would form a loop: {steps} → {new.event_type}. Choose a type that is in-app only, "
-            "or add a condition that this type's own messages cannot meet"
+        message = Phrase(
+            "would form a loop: %(steps)s → %(event_type)s. Choose a type that is in-app "
+            "only, or add a condition that this type's own messages cannot meet",
+            steps=steps,
+            event_type=new.event_type,
         )
         raise Invalid.field("notice_type", message, code="subscription_loop")

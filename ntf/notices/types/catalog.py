@@ -20,6 +20,7 @@ from ntf.notices.tables import disabled_notice_types, notice_types
 from ntf.notices.types.definitions import SHIPPED_PREFIX, NoticeType, Wording
 from ntf.notices.types.validation import check_type
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.tenant_settings import SYSTEM_TENANT
 from ntf.values import suggest
 
@@ -85,11 +86,18 @@ def read_types(path: Path) -> list[NoticeType]:
         try:
             declared = NoticeType.parse(document)
         except Invalid as error:
-            raise Invalid(f"{path}, type {number}: {error.message}") from None
+            raise Invalid(
+                Phrase(
+                    "%(path)s, type %(number)s: %(message)s",
+                    path=path,
+                    number=number,
+                    message=error.message,
+                )
+            ) from None
         if types.setdefault(declared.key, declared) is not declared:
-            raise Invalid(f"{path} declares {declared.key} twice.")
+            raise Invalid(Phrase("%(path)s declares %(key)s twice.", path=path, key=declared.key))
     if not types:
-        raise Invalid(f"{path} declares no notice type.")
+        raise Invalid(Phrase("%(path)s declares no notice type.", path=path))
     return list(types.values())
 
 
@@ -111,8 +119,9 @@ async def all_keys(tx: Tx) -> list[str]:
     return sorted([*shipped_types(), *await tx.scalars(sa.select(notice_types.c.key))])
 
 
-async def unknown(tx: Tx, key: str) -> str:
-    return f"there is no notice type {key[:100]!r}{suggest(key, await all_keys(tx))}"
+async def unknown(tx: Tx, key: str) -> Phrase:
+    hint = suggest(key, await all_keys(tx))
+    return Phrase("there is no notice type %(name)r%(hint)s", name=key[:100], hint=hint)
 
 
 async def find(tx: Tx, key: str, field: str | None = None) -> Entry:
@@ -122,7 +131,7 @@ async def find(tx: Tx, key: str, field: str | None = None) -> Entry:
     message = await unknown(tx, key)
     if field:
         raise Invalid.field(field, message, code="unknown_type")
-    raise NotFound(message[0].upper() + message[1:], code="unknown_type")
+    raise NotFound(message.capitalised(), code="unknown_type")
 
 
 async def get_type(tx: Tx, caller: Caller, key: str) -> TypeView:
@@ -146,8 +155,14 @@ async def register(tx: Tx, caller: Caller, type: NoticeType) -> TypeView:
         for name in ("application", "category", "preference_mode"):
             if (fixed := getattr(before.type, name)) != getattr(type, name):
                 raise Conflict(
-                    f"The {name} of {type.key} is {fixed} for good, since people's preferences "
-                    "rest on it. Declare a type with a new key, and retire this one.",
+                    Phrase(
+                        "The %(name)s of %(key)s is %(fixed)s for good, since people's "
+                        "preferences rest on it. Declare a type with a new key, and retire "
+                        "this one.",
+                        name=name,
+                        key=type.key,
+                        fixed=fixed,
+                    ),
                     code="notice_type_fixed",
                     field=name,
                 )
@@ -169,7 +184,10 @@ async def set_enabled(tx: Tx, caller: Caller, key: str, enabled: bool) -> TypeVi
     if enabled:
         await tx.execute(disabled_notice_types.delete().where(disabled_notice_types.c.type == key))
     elif entry.type.mandatory:
-        raise Conflict(f"{key} is mandatory, so it cannot be disabled.", code="type_mandatory")
+        raise Conflict(
+            Phrase("%(key)s is mandatory, so it cannot be disabled.", key=key),
+            code="type_mandatory",
+        )
     else:
         await tx.execute(insert(disabled_notice_types).values(type=key).on_conflict_do_nothing())
     await audit.record(tx, caller, f"notice_type.{'enabled' if enabled else 'disabled'}", key)
@@ -191,7 +209,9 @@ async def _begin_change(tx: Tx, caller: Caller, key: str) -> None:
         )
     caller.require(Permission.NOTIFY)
     if key.startswith(SHIPPED_PREFIX):
-        raise Invalid.field("key", f"keys that begin with {SHIPPED_PREFIX!r} are NTF's own")
+        raise Invalid.field(
+            "key", Phrase("keys that begin with %(name)r are NTF's own", name=SHIPPED_PREFIX)
+        )
     await tx.lock(f"notice-type/{key}")
 
 

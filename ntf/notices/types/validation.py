@@ -9,6 +9,7 @@ from ntf.notices.rendering import sandbox, wording
 from ntf.notices.rendering.sandbox import Reader, Renderer, TemplateError
 from ntf.notices.rendering.wording import Named, Text
 from ntf.notices.types.definitions import PLACEHOLDER, NoticeType, Wording
+from ntf.phrases import Phrase
 from ntf.schemas import check_data, check_schema
 from ntf.values import suggest
 
@@ -38,7 +39,10 @@ def check_wording(type: NoticeType, text: Wording, locale: str, prefix: str = ""
     """Every example must render, within the limits, on every channel that the type supports."""
     actions = [action.key for action in type.actions]
     for key in text.actions.keys() - actions:
-        raise Invalid.field(f"{prefix}actions", f"no action is {key!r}{suggest(key, actions)}")
+        raise Invalid.field(
+            f"{prefix}actions",
+            Phrase("no action is %(name)r%(hint)s", name=key, hint=suggest(key, actions)),
+        )
     for index, example in enumerate(type.examples):
         for channel, rendered in sample(type, text, locale, example, prefix=prefix).items():
             if rendered.shortened:
@@ -46,7 +50,12 @@ def check_wording(type: NoticeType, text: Wording, locale: str, prefix: str = ""
                 own = f"{channel.lower()}.{part}"
                 raise Invalid.field(
                     prefix + (own if own in text.sources() else part),
-                    f"example {index + 1} is over {rendered.shortened} on {channel}",
+                    Phrase(
+                        "example %(index)s is over %(shortened)s on %(channel)s",
+                        index=index + 1,
+                        shortened=rendered.shortened,
+                        channel=channel,
+                    ),
                     code="invalid_template",
                 )
 
@@ -86,8 +95,17 @@ def _check_path(type: NoticeType, path: list[Any], field: str, roots: tuple[str,
     root, inner = str(path[0]), path[1] if len(path) > 1 else None
     if root not in roots:
         hint = f"; did you mean 'data.{root}'?" if root in type.fields else suggest(root, roots)
-        raise Invalid.field(field, f"unknown value {root[:100]!r}{hint}", code="invalid_template")
+        raise Invalid.field(
+            field,
+            Phrase("unknown value %(name)r%(hint)s", name=root[:100], hint=hint),
+            code="invalid_template",
+        )
     known = type.fields if root == "data" else ("id", "name")
     if isinstance(inner, str) and inner not in known:
-        message = f"{root} has no field {inner[:100]!r}{suggest(inner, known)}"
+        message = Phrase(
+            "%(root)s has no field %(name)r%(hint)s",
+            root=root,
+            name=inner[:100],
+            hint=suggest(inner, known),
+        )
         raise Invalid.field(field, message, code="invalid_template")

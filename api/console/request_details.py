@@ -14,13 +14,14 @@ from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.reading.seen import last_seen, note_seen
+from ntf.approvals.reading.standing import TaskOutcome, delegates_of, outcomes_of
 from ntf.approvals.rules.preview import StepPreview
 from ntf.approvals.setup import raising, request_types
 from ntf.approvals.setup.previews import upcoming_steps
 from ntf.approvals.setup.request_types import RequestType
 from ntf.db import Tx
 from ntf.directory import names
-from ntf.errors import Invalid
+from ntf.errors import Invalid, NotFound
 
 _SUMMARY_FIELDS = 3
 
@@ -41,6 +42,7 @@ class RequestDetails:
     since: int  # The revision that the viewer last saw, which this one is compared with.
     upcoming: list[StepPreview]
     editable: bool  # As far as its type goes.
+    delegates: dict[UUID, list[str]]  # By open task.
 
     @property
     def open_tasks(self) -> list[TaskView]:
@@ -71,6 +73,8 @@ async def load_details(
 
     named = [instance.requester, instance.initiator, *counterpart_of(instance.context, before)]
     named += [task.assignee for task in instance.tasks]
+    delegates = await delegates_of(tx, [instance.id])
+    named += [person for some in delegates.values() for person in some]
     named += [person for step in upcoming for person in step.approvers]
     for entry in instance.timeline:
         named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
@@ -79,8 +83,20 @@ async def load_details(
     fields = fields_of(await schema_of(tx, type), instance.context, before)
     facts = [_fact(visit, field, instance.context, before) for field in fields]
     facts = [fact for fact in facts if fact.text or fact.was]
+    retitled = (e.former_title for e in revisions if revised and e.revision > since)
+    former = next((title for title in retitled if title is not None), None)
+    if former not in (None, instance.title or ""):
+        facts.insert(0, Fact(visit.gettext("Title"), instance.title or "", former))
     editable = not type.owner and raising.may_raise(caller, type)
-    return RequestDetails(instance, type, facts, revised, since, upcoming, editable)
+    return RequestDetails(instance, type, facts, revised, since, upcoming, editable, delegates)
+
+
+async def load_outcome(visit: GuestVisit, tx: Tx, caller: Caller, task_id: UUID) -> TaskOutcome:
+    outcome = (await outcomes_of(tx, caller, [task_id])).get(task_id)
+    if outcome is None:
+        raise NotFound("There is no such task.")
+    visit.names |= await names.names_of(tx, outcome.people)
+    return outcome
 
 
 async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID | None:

@@ -23,6 +23,7 @@ from api.console.templating import environment
 from api.deps import Credentials
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source
+from ntf.approvals.reading.standing import count_waiting
 from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
@@ -170,7 +171,7 @@ class PersonVisit(GuestVisit):
         self.me = profile
         self.tenant_name = tx.tenant_name
         self.settings = tx.settings
-        self.unread = 0
+        self.unread = self.waiting = 0
         self.daily = navigation.DAILY
         self.sections = navigation.sections_for(caller, request.app.state.sections)
         self.place = navigation.place_of(request.url.path, self.sections)
@@ -207,6 +208,7 @@ class PersonVisit(GuestVisit):
         async with self.tx() as tx:
             self.names |= await names.names_of(tx, people)
             self.unread = await unread_count(tx, self.caller)
+            self.waiting = await count_waiting(tx, self.caller)
         return self.page(template, **values)
 
 

@@ -46,12 +46,12 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> 
             return visit.redirect(visit.here())
     async with session() as (tx, caller):
         visit.speak_to(tx, await names.profile_of(tx, person))
-        task = await get_task(tx, caller, task_id)
-        visit.names |= await names.names_of(tx, [person, task.closed_by, task.assignee, *task.via])
+        outcome = await request_details.load_outcome(visit, tx, caller, task_id)
+        task = shown = None
         # Once the task is not theirs to decide, the link no longer shows the request.
-        shown = (
-            await request_details.load_details(visit, tx, caller, task.instance_id)
-            if task.can_act
-            else None
-        )
-    return visit.page("tasks/by_link.html", task=task, shown=shown, person=person, tenant=tenant)
+        if outcome.can_act:
+            task = await get_task(tx, caller, task_id)
+            shown = await request_details.load_details(visit, tx, caller, task.instance_id)
+        visit.names |= await names.names_of(tx, [person, *(task.via if task else ())])
+    about = {"outcome": outcome, "task": task, "shown": shown}
+    return visit.page("tasks/by_link.html", 200, **about, person=person, tenant=tenant)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
 from api.console.visits import Visit, credentials, local_path
+from ntf.approvals.reading.standing import outcomes_of
 from ntf.notices.centre import items
 from ntf.notices.centre.explanations import explain
 from ntf.notices.centre.stream import open_stream
@@ -41,9 +42,16 @@ async def detail(visit: Visit, id: UUID) -> Response:
 
 
 async def _detail(visit: Visit, id: UUID, onward: str | None = None) -> Response:
+    notice = await visit.call(items.get_notice, id)
+    tasks = await visit.call(outcomes_of, [notice.task_id]) if notice.task_id else {}
+    outcome = next(iter(tasks.values()), None)
     return await visit.render(
         "notifications/detail.html",
-        notice=await visit.call(items.get_notice, id),
+        people=outcome.people if outcome else (),
+        notice=notice,
+        outcome=outcome,
+        # A task's notice is withdrawn a moment after the task closes.
+        over=notice.status == "WITHDRAWN" or bool(outcome and outcome.closed_at),
         explanation=await visit.call(explain, id),
         onward=onward,
     )

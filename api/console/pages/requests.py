@@ -9,6 +9,7 @@ from api.console import request_details
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import InstanceFilter, list_instances
+from ntf.approvals.reading.standing import delegates_of
 from ntf.directory.people import get_person
 
 router = APIRouter(prefix="/requests")
@@ -25,7 +26,9 @@ async def mine(visit: Visit) -> Response:
         schemas = await request_details.schemas_of(
             tx, types, {item.request_type for item in page.items}
         )
+        delegates = await delegates_of(tx, [instance.id for instance in page.items])
     people = [instance.requester for instance in page.items]
+    people += [person for some in delegates.values() for person in some]
     people += [task.assignee for instance in page.items for task in instance.tasks]
     return await visit.render(
         "requests/list.html",
@@ -33,6 +36,7 @@ async def mine(visit: Visit) -> Response:
         + request_details.counterpart_of(*(instance.context for instance in page.items)),
         page=page,
         filters=filters,
+        delegates=delegates,
         types=request_details.choices(types),
         summary=lambda item: request_details.summary(
             visit, schemas[item.request_type], item.context

@@ -1,17 +1,16 @@
 """The approver's inbox, a task's page, and deciding one task or many."""
 
-from contextlib import suppress
 from uuid import UUID
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from api.console import request_details
-from api.console.visits import HOME, GuestVisit, Visit, local_path
+from api.console.visits import GuestVisit, Visit, local_path
 from ntf.approvals.commands import Decision
 from ntf.approvals.reading.inbox import TaskFilter, get_task, list_tasks
+from ntf.approvals.reading.standing import outcomes_of
 from ntf.directory import names
-from ntf.errors import NotFound
 from ntf.values import Comment
 
 router = APIRouter(prefix="/tasks")
@@ -75,25 +74,22 @@ async def inbox(visit: Visit) -> Response:
 async def decide_many(visit: Visit) -> Response:
     with visit.form.catching():
         verdict = visit.form.parse(BulkVerdict)
-        tasks = {}
-        async with visit.tx() as tx:
-            for task_id in verdict.task_ids:
-                with suppress(NotFound):
-                    tasks[task_id] = await get_task(tx, visit.caller, task_id)
         chosen = list(dict.fromkeys(verdict.task_ids))
         results = await visit.actions.decide_many(chosen, verdict.decision, verdict.comment)
+        outcomes = await visit.call(outcomes_of, chosen)
         back = local_path(visit.here())
-        if [result.status for result in results] == [200] and tasks:
-            task = tasks[results[0].task_id]
-            return visit.redirect(
-                back, confirmation(visit, verdict.decision, task.title or task.label)
-            )
+        if [result.status for result in results] == [200] and (only := outcomes.get(chosen[0])):
+            title = only.title or only.label
+            return visit.redirect(back, confirmation(visit, verdict.decision, title))
+        # A decision can be saved though its answer was lost.
+        mine = {id for id, outcome in outcomes.items() if outcome.closed_by == visit.me.id}
+        done = [r for r in results if r.status == 200 or (r.status >= 500 and r.task_id in mine)]
         return await visit.render(
             "tasks/results.html",
-            people=[task.requester for task in tasks.values()],
-            results=sorted(results, key=lambda result: result.status == 200),
-            tasks=tasks,
-            decision=verdict.decision,
+            people=[person for outcome in outcomes.values() for person in outcome.people],
+            failed=[result for result in results if result not in done],
+            done=done,
+            outcomes=outcomes,
             back=back,
         )
     return await inbox(visit)
@@ -102,14 +98,24 @@ async def decide_many(visit: Visit) -> Response:
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
     async with visit.tx() as tx:
-        task = await get_task(tx, visit.caller, id)
-        shown = await request_details.load_details(visit, tx, visit.caller, task.instance_id)
-        newer = not task.can_act and await request_details.task_to_decide(
-            tx, visit.caller, shown.instance
-        )
+        outcome = await request_details.load_outcome(visit, tx, visit.caller, id)
+        task = shown = None
+        if outcome.readable:
+            task = await get_task(tx, visit.caller, id)
+            shown = await request_details.load_details(visit, tx, visit.caller, task.instance_id)
     return await visit.render(
-        "tasks/task.html", people=[task.closed_by, *task.via], task=task, shown=shown, newer=newer
+        "tasks/task.html",
+        people=task.via if task else (),
+        outcome=outcome,
+        task=task,
+        shown=shown,
+        back=_back(visit),
     )
+
+
+def _back(visit: GuestVisit) -> str:
+    """The inbox, with the filters that it had."""
+    return local_path(visit.request.query_params.get("back"))
 
 
 @router.post("/{id}")
@@ -118,5 +124,5 @@ async def decide(visit: Visit, id: UUID) -> Response:
         verdict = visit.form.parse(Verdict)
         instance = await visit.actions.decide(id, verdict.decision, verdict.comment)
         title = instance.title or instance.label
-        return visit.redirect(HOME, confirmation(visit, verdict.decision, title))
+        return visit.redirect(_back(visit), confirmation(visit, verdict.decision, title))
     return await show(visit, id)

@@ -43,6 +43,7 @@ _SENTENCES = {
     "shortened": "The text was over this channel's limit and was shortened.",
     "fallback": "It is shown here because another channel failed.",
     "task_closed": "Its task was closed.",
+    "delegation_ended": "The delegation that gave you its task has ended.",
     "resolved": "The problem that it reported is over.",
     "cancelled": "Its sender cancelled it.",
     "replaced": "A newer notice replaced it.",

@@ -16,4 +16,7 @@ sqlite_pragmas:
   journal_mode: WAL
 
 # Temporal's dynamic configuration, by key.
-dynamic_config: {}
+dynamic_config:
+  # An erased person's history goes at once, not at a checkpoint up to a minute later. What the
+  # default waits for is archiving and child workflows, and there are none here.
+  history.transferProcessorEnsureCloseBeforeDelete: false

@@ -25,7 +25,7 @@ HEADER = "If-Match"
 
 # These also hold what moves by itself, such as health and usage, which must not fail an edit.
 _EDITED: dict[type, set[str]] = {
-    AccountView: {"name", "provider", "settings", "secrets_set", "pace"},
+    AccountView: {"name", "provider", "settings", "secrets_set", "secrets_version", "pace"},
     ChannelView: {"enabled", "providers", "monthly_cap"},
     DelegationView: set(DelegationInput.model_fields),
     Endpoint: set(EndpointChange.model_fields),

@@ -39,7 +39,6 @@ from ntf.sign_in import tables as sign_in
 from ntf.tenant_settings import TenantSettings
 from ntf.webhooks import endpoints
 from ntf.webhooks.models import Endpoint
-from ntf.webhooks.tables import webhook_endpoints
 
 T = TypeVar("T")
 
@@ -134,7 +133,8 @@ def channel(runtime: Runtime, name: Channel) -> Editable[ChannelView]:
 
 
 def endpoint(id: UUID) -> Editable[Endpoint]:
-    return Editable(partial(endpoints.get_endpoint, id=id), rows=_rows(webhook_endpoints.c.id, id))
+    """Not by its row, which a deletion must lock after the deliveries, as a sender does."""
+    return Editable(partial(endpoints.get_endpoint, id=id), "webhook endpoints")
 
 
 def instance(id: UUID) -> Editable[InstanceView]:

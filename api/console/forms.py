@@ -186,6 +186,11 @@ class FormView:
         self._options.setdefault(name, {}).update((str(value), text) for value, text in options)
         return ""
 
+    def watch(self, name: str, label: str) -> str:
+        """For a stored value that has no field, but whose change makes a save stale."""
+        self._drawn[name] = None
+        return self.describe(name, label)
+
     def was(self) -> str:
         """For `Form.was`. It stays through mistakes and previews. Ask after drawing the fields."""
         kept = self._posted.get("_was") if self._posted else ""

@@ -39,6 +39,7 @@ class AccountView(BaseModel):
     provider: str
     settings: dict[str, Any] = Field(description="Without secrets; empty for a default account")
     secrets_set: list[str]
+    secrets_version: int = Field(1, description="Goes up whenever one of them changes")
     callback_url: str | None
     pace: Pace = Field(description="As it was set")
     pace_in_force: Pace

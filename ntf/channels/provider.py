@@ -75,14 +75,16 @@ class Retry:
 
     `throttled`: the provider asks us to slow down, which uses up no retry.
     `of_recipient`: only this address is in trouble, so the account is not failing.
+    `unreached`: the provider never saw the message, so it is held and uses up no retry.
     """
 
     reason: str
     after: timedelta | None = None
     _: KW_ONLY
-    # Both follow from the provider's answer, so they do not tell two answers apart.
+    # These follow from the provider's answer, so they do not tell two answers apart.
     throttled: bool = field(default=False, compare=False)
     of_recipient: bool = field(default=False, compare=False)
+    unreached: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,13 +61,15 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
     # In the order in which data flows, so that work in flight is waited for and then erased too.
     concerned = await _erase_approvals(tx, leaver)
     refused = await _erase_outbox(tx, leaver)
+    for table in _RENAMED:
+        await rewrite(tx, table, mentioning(table, leaver), leaver.scrubbed)
+    # Work that those two waited for, such as ending their delegations, has raised events since.
+    refused += await _erase_outbox(tx, leaver)
     await _erase_notices(tx, leaver)
     await _erase_webhooks(tx, leaver)
     await erase_addresses(tx, leaver.id)
     for table in _DELETED:
         await tx.execute(table.delete().where(table.c.person_id == leaver.id))
-    for table in _RENAMED:
-        await rewrite(tx, table, mentioning(table, leaver), leaver.scrubbed)
     await _erase_audit(tx, leaver)
     await _erase_profile(tx, leaver)
 

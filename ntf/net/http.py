@@ -132,7 +132,13 @@ def by_status(
     return Retry(reason, retry_after(headers), throttled=status == 429)
 
 
-def unreachable(provider: str, error: Exception) -> Retry | Misconfigured:
+def unreachable(
+    provider: str, error: Exception, unconnected: tuple[type[Exception], ...] = ()
+) -> Retry | Misconfigured:
+    """`unconnected` are the errors by which an SDK says that it sent nothing."""
+    if isinstance(error, ForbiddenAddress):
+        return Misconfigured(error.reason)
     if isinstance(error, AddressError):
-        return (Misconfigured if isinstance(error, ForbiddenAddress) else Retry)(error.reason)
-    return Retry(f"{provider}_unreachable")
+        return Retry(error.reason, unreached=True)
+    unreached = isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout, *unconnected))
+    return Retry(f"{provider}_unreachable", unreached=unreached)

@@ -45,6 +45,7 @@ class Provider(BaseModel):
     person_claim: str | None
     trust_email: bool
     redirect_uri: str
+    secrets_version: int = Field(1, description="Goes up whenever a client secret is saved")
 
 
 def _require_owner(caller: Caller) -> None:
@@ -79,6 +80,7 @@ async def put_provider(
         if precondition:
             await precondition(tx)
         stored = await tx.first(providers.select())
+        version = (stored.secrets_version if stored else 0) + bool(change.client_secret)
         if stored and stored.issuer != discovered.issuer:
             stored = None
         if change.trust_email is None:
@@ -90,7 +92,7 @@ async def put_provider(
         else:  # Keeping it would hand the old provider's secret to the new one.
             raise Invalid.field("client_secret", "is needed for a new issuer")
         await audit.record(tx, caller, "oidc.changed", "oidc", **row)
-        row |= {"sealed_secret": sealed}
+        row |= {"sealed_secret": sealed, "secrets_version": version}
         upsert = insert(providers).values(row)
         await tx.execute(upsert.on_conflict_do_update(index_elements=["tenant"], set_=row))
         return await get_provider(tx, caller, runtime)

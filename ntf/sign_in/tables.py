@@ -17,6 +17,7 @@ providers = tenant_table(
     required("issuer"),
     required("client_id"),
     required("sealed_secret"),
+    required("secrets_version", sa.Integer, "1"),
     required("label"),
     optional("person_claim"),
     required("trust_email", sa.Boolean, "false"),

@@ -77,6 +77,7 @@ async def change_endpoint(
         values |= {"disabled_reason": None if change.enabled else "manual", "failing_since": None}
     if not values:
         return before
+    await tx.lock("webhook endpoints")
     row = await _update(tx, id, values)
     await _audit(tx, caller, "webhook.changed", row)
     return await _view(tx, row)
@@ -84,6 +85,7 @@ async def change_endpoint(
 
 async def delete_endpoint(tx: Tx, caller: Caller, id: UUID) -> None:
     caller.require(Permission.WEBHOOK_MANAGE)
+    await tx.lock("webhook endpoints")
     row = await _load(tx, id)
     left = await _view(tx, row)
     # Deliveries first, then the endpoint: the order in which recording an attempt locks them.

@@ -255,6 +255,22 @@ async def test_a_secret_that_was_typed_is_asked_for_again(owner, things, desk, p
     assert "hunter2" not in page.text
 
 
+async def test_a_change_to_nothing_but_a_secret_is_noticed(owner, things, desk):
+    account = f"{ADMIN}/channels/EMAIL/providers/smtp?name=smtp"
+    for page, field, path in [
+        (account, f"{ACCOUNT}password", "/channels/EMAIL"),
+        (f"{ADMIN}/settings/sign-in", "client_secret", "/settings/oidc"),
+    ]:
+        login = {f"{ACCOUNT}username": "hr"} if page == account else {}
+        await (await Tab.open(owner, page, field)).save(login | {field: "first"})
+        one, other = [await Tab.open(owner, page, field) for _ in range(2)]
+        etag = (await desk.call("omar", "GET", path)).headers["ETag"]
+        await one.save({field: "second"})
+        assert (await desk.call("omar", "GET", path)).headers["ETag"] != etag
+        assert "Version of the stored secrets: Before" in text_of(await other.save({field: "old"}))
+        assert "Saved." in text_of(await other.save({field: "third"}))
+
+
 async def test_an_account_that_was_moved_keeps_its_form(owner, things, desk):
     page = f"{ADMIN}/channels/EMAIL/providers/smtp"
     tab = await Tab.open(owner, f"{page}?name=smtp", f"{ACCOUNT}host")

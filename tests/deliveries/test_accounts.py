@@ -112,6 +112,22 @@ async def test_health_follows_real_sends_both_ways_whichever_worker_makes_them(
     assert await problems(ada) == [None, None]
 
 
+async def test_mail_outlasts_an_outage_that_is_longer_than_its_retries(acme, ada, servers):
+    server = servers[0]
+    await set_up(ada, account("first", server))
+    server.stop()
+    await plan(acme)
+    for _ in range(len(acme.runtime.config.notice_retry_seconds) + 2):
+        await one_round(acme, skip_waits=True)
+    [held] = await stored(acme)
+    assert (held.status, held.reason) == ("PENDING", "smtp_unreachable")
+    assert held.attempts > len(acme.runtime.config.notice_retry_seconds) + 1
+
+    await server.listen(port=server.port)
+    await to_the_end(acme)
+    assert (await stored(acme))[0].status == "SENT"
+
+
 async def test_only_a_change_to_the_account_itself_clears_its_problem(acme, ada, servers):
     first, backup = servers
     wrong = account("first", first, username="hr", password="wrong")

@@ -1,3 +1,4 @@
+import asyncio
 import re
 from datetime import date, timedelta
 
@@ -5,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 from temporalio.service import RPCError
 
+from ntf.approvals.delegations import revoke_those_of_leavers
 from ntf.db import migrate
 from ntf.erasure.rules import Leaver
 from ntf.outbox.tables import outbox
@@ -112,6 +114,23 @@ async def test_no_table_holds_a_trace_of_an_erased_person_and_decisions_stay(org
     assert holders(await desk.start()) == ["dana"]
     await relayed(org)
     assert traces(org) == {}
+
+
+async def test_a_delegation_that_is_ended_during_the_erasure_leaves_no_trace(idle_org):
+    desk = await Desk.open(idle_org)
+    ok(await desk.call("omar", "PUT", "/people/zed-7", ZED))
+    waiters = sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    async with idle_org.tx() as tx:
+        day = str(tx.now.date() + timedelta(days=9))
+    away = {"delegate": "pia", "starts_on": day, "ends_on": day}
+    ok(await desk.call("zed-7", "POST", "/delegations", away))
+    ok(await desk.call("omar", "PUT", "/people/zed-7", {"status": "INACTIVE"}))
+    async with idle_org.tx() as ending:
+        await revoke_those_of_leavers(ending)
+        erasing = asyncio.create_task(desk.call("omar", "POST", "/people/zed-7/erase"))
+        await eventually(lambda: ending.scalar(waiters))
+    ok(await erasing)
+    assert traces(idle_org) == {}
 
 
 async def test_only_a_leaver_with_no_unfinished_request_is_erased(desk):

@@ -1,3 +1,4 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
@@ -5,6 +6,7 @@ import sqlalchemy as sa
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from ntf.access.tables import audit
+from ntf.deliveries.tables import deliveries
 from ntf.net.addresses import AddressGuard
 from ntf.webhooks import endpoints
 from ntf.webhooks.models import Rotation
@@ -12,6 +14,7 @@ from ntf.webhooks.posting import Poster
 from ntf.webhooks.tables import webhook_endpoints
 from tests.support.deliveries import one_round, stored
 from tests.support.org import Org
+from tests.support.waiting import eventually
 from tests.support.webhooks import publish, subscribe
 
 HERE = "http://127.0.0.1/hook"
@@ -133,3 +136,14 @@ async def test_deleting_an_endpoint_ends_its_queue_and_no_other(
     assert [(row.status, row.reason) for row in ended] == [("CANCELLED", "endpoint_deleted")] * 3
     assert [row.status for row in await stored(idle_org, endpoint_id=kept["id"])] == ["SENT"] * 3
     assert {request.path for request in receiver.requests} == {"/hook/kept"}
+
+
+async def test_a_deletion_waits_for_an_attempt_that_is_being_recorded(idle_org, owner, endpoint):
+    await owner.post(f"{endpoint['path']}/test")
+    waiters = sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    async with idle_org.tx() as recording:
+        await recording.execute(sa.select(deliveries).with_for_update())
+        deleting = asyncio.create_task(owner.delete(endpoint["path"], headers={"If-Match": "*"}))
+        await eventually(lambda: recording.scalar(waiters))
+        await recording.execute(sa.select(webhook_endpoints).with_for_update(nowait=True))
+    assert (await deleting).status_code == 204

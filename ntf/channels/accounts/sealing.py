@@ -21,6 +21,7 @@ async def seal_accounts(
     guard = AddressGuard.of(runtime.config)
     earlier = {(old["name"], old["provider"]): old["sealed"] for old in before}
     paces = {(old["name"], old["provider"]): old.get("pace", {}) for old in before}
+    versions = {(old["name"], old["provider"]): secrets_version(old) for old in before}
     stored: list[dict[str, Any]] = []
     for index, account in enumerate(given):
         field, name = f"providers.{index}", account.name or account.provider
@@ -36,8 +37,18 @@ async def seal_accounts(
         pace = paces.get((name, account.provider), {})
         if "pace" in account.model_fields_set:
             pace = account.pace.model_dump(exclude_none=True) if account.pace else {}
-        stored.append({"name": name, "provider": account.provider, "sealed": sealed, "pace": pace})
+        new = registry.tenant_settings(account.provider, values, guard)
+        changed = old is None or secrets_of(new) != secrets_of(old)
+        version = versions.get((name, account.provider), 0) + changed
+        stored.append(
+            {"name": name, "provider": account.provider, "sealed": sealed, "pace": pace}
+            | {"secrets_version": version}
+        )
     return stored
+
+
+def secrets_version(stored: dict[str, Any]) -> int:
+    return int(stored.get("secrets_version", 1))
 
 
 def secrets_of(settings: ProviderSettings | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.channels import registry
 from ntf.channels.accounts import usage
 from ntf.channels.accounts.lookup import OUTSIDE_CHANNELS, Accounts
-from ntf.channels.accounts.sealing import seal_accounts, secrets_of
+from ntf.channels.accounts.sealing import seal_accounts, secrets_of, secrets_version
 from ntf.channels.models import (
     AccountView,
     ChannelInput,
@@ -45,7 +45,11 @@ def provider_kinds() -> list[ProviderKind]:
 async def list_channels(runtime: Runtime, tx: Tx, caller: Caller) -> list[ChannelView]:
     caller.require(Permission.TENANT_MANAGE)
     setups = await runtime.resource(Accounts).setups(tx)
-    caps = {row.channel: row.monthly_cap for row in await tx.all(sa.select(channel_setups))}
+    rows = await tx.all(sa.select(channel_setups))
+    caps = {row.channel: row.monthly_cap for row in rows}
+    versions = {
+        (row.channel, own["name"]): secrets_version(own) for row in rows for own in row.accounts
+    }
     used = await usage.units_used(tx)
     problems = {
         (row.channel, row.account, row.shared): Problem(**row._mapping)
@@ -62,6 +66,7 @@ async def list_channels(runtime: Runtime, tx: Tx, caller: Caller) -> list[Channe
                     tx,
                     route.account,
                     problems.get((channel, route.name, route.account.shared)),
+                    versions.get((channel, route.name), 1),
                 )
                 for route in setup.routes
             ],
@@ -153,7 +158,9 @@ async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
     await tx.execute(tenants.update().values(settings=stored))
 
 
-def _view(runtime: Runtime, tx: Tx, account: Account, problem: Problem | None) -> AccountView:
+def _view(
+    runtime: Runtime, tx: Tx, account: Account, problem: Problem | None, version: int
+) -> AccountView:
     # The operator's settings are not the tenant's to read.
     settings = ProviderSettings() if account.shared else account.provider.settings
     secrets = set(secrets_of(settings))
@@ -164,6 +171,7 @@ def _view(runtime: Runtime, tx: Tx, account: Account, problem: Problem | None) -
         provider=account.key,
         settings=settings.model_dump(mode="json", exclude=secrets, exclude_none=True),
         secrets_set=sorted(name for name, secret in secrets_of(settings).items() if secret),
+        secrets_version=version,
         callback_url=runtime.config.url.rstrip("/") + path if listens else None,
         pace=account.pace,
         pace_in_force=account.pace_in_force,

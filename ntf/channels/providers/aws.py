@@ -7,7 +7,13 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    ConnectTimeoutError,
+    EndpointConnectionError,
+    NoCredentialsError,
+)
 from botocore.parsers import ResponseParserError
 from pydantic import Field, SecretStr, ValidationInfo, model_validator
 
@@ -23,6 +29,7 @@ from ntf.channels.providers.blocking import THREADS, BlockingProvider
 from ntf.net import http
 from ntf.net.addresses import AddressGuard
 
+_UNCONNECTED = (EndpointConnectionError, ConnectTimeoutError)
 _THROTTLING = {"Throttled", "Throttling", "ThrottlingException", "TooManyRequestsException"}
 _WRONG_KEYS = {
     "AccessDenied",
@@ -74,7 +81,7 @@ class AwsProvider(BlockingProvider[AwsSettingsT]):
         except NoCredentialsError:
             return Misconfigured(f"{self.service}_no_credentials")
         except (BotoCoreError, ResponseParserError, KeyError) as error:  # Or a 200 with no id.
-            return http.unreachable(self.service, error)
+            return http.unreachable(self.service, error, _UNCONNECTED)
 
     def _classify(self, response: Mapping[str, Any]) -> Answer:
         code, about = response.get("Error", {}).get("Code"), response["ResponseMetadata"]

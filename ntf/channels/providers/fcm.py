@@ -1,6 +1,5 @@
 """Push through Firebase Cloud Messaging."""
 
-import json
 import threading
 from datetime import timedelta
 from typing import Any
@@ -23,7 +22,7 @@ from ntf.channels.provider import (
     Retry,
     Sent,
 )
-from ntf.channels.providers import push
+from ntf.channels.providers import google_keys, push
 from ntf.channels.providers.blocking import BlockingProvider
 from ntf.net import http
 from ntf.net.addresses import AddressGuard
@@ -37,12 +36,8 @@ _MISMATCHES_OF_UNPROVEN_KEY = 3
 _MISMATCHES_OF_PROVEN_KEY = 20
 
 
-class _ServiceAccount(BaseModel):
-    """All that is taken from the key file. Its `token_uri` is not: that could name any host."""
-
+class _ServiceAccount(google_keys.Key):
     project_id: str = Field(pattern=r"^[a-z0-9][a-z0-9.:-]{0,99}$")
-    client_email: str
-    private_key: str
     private_key_id: str | None = None
 
 
@@ -54,26 +49,15 @@ def _credentials(key_file: SecretStr, token_url: str) -> Any:
 
 
 class FcmSettings(http.SdkSettings):
-    service_account: SecretStr = Field(
-        description="The contents of the service account's JSON key file",
-        max_length=16_000,
-        json_schema_extra={"contentMediaType": "application/json"},
+    service_account: google_keys.KeyFile = Field(
+        description="The contents of the service account's JSON key file"
     )
     android_channel_id: str | None = Field(None, title="Android channel ID", max_length=100)
-
-    @field_validator("service_account", mode="before")
-    @classmethod
-    def _as_text(cls, value: object) -> object:
-        return json.dumps(value) if isinstance(value, dict) else value
 
     @field_validator("service_account")
     @classmethod
     def _is_a_key_file(cls, value: SecretStr) -> SecretStr:
-        try:
-            _credentials(value, _TOKEN_URL)
-        except (ValueError, TypeError):
-            raise ValueError("this is not a service account's JSON key file") from None
-        return value
+        return google_keys.usable(value, lambda key_file: _credentials(key_file, _TOKEN_URL))
 
 
 def _ask_for_token(url: str, **request: Any) -> Any:
@@ -166,9 +150,11 @@ class FcmProvider(BlockingProvider[FcmSettings]):
                 timeout=http.TIMEOUT_SECONDS,
             )
         except RefreshError as error:
-            return Retry("fcm_unreachable") if error.retryable else Misconfigured("fcm_key_refused")
+            if error.retryable:
+                return Retry("fcm_unreachable", unreached=True)
+            return Misconfigured("fcm_key_refused")
         except (TransportError, requests.RequestException) as error:
-            return http.unreachable("fcm", error)
+            return http.unreachable("fcm", error, (TransportError, requests.ConnectTimeout))
         return _classify(response)
 
     async def close(self) -> None:

@@ -6,6 +6,7 @@ import ssl
 import time
 from abc import abstractmethod
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -193,7 +194,8 @@ class SmtpProvider(SmtpSender[SmtpSettings]):
 
 
 def _refusal(error: Exception) -> Misconfigured | Retry:
-    return error.answer if isinstance(error, NoToken) else smtp_replies.of_connecting(error)
+    answer = error.answer if isinstance(error, NoToken) else smtp_replies.of_connecting(error)
+    return replace(answer, unreached=True) if isinstance(answer, Retry) else answer
 
 
 async def _name(

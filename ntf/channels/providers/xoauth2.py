@@ -1,6 +1,5 @@
 """SMTP that signs in with an OAuth token in place of a password: Microsoft 365 and Google."""
 
-import json
 import time
 from abc import abstractmethod
 from email.utils import parseaddr
@@ -9,8 +8,9 @@ from typing import Annotated
 import httpx
 import jwt
 from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPNotSupported
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, SecretStr, field_validator
 
+from ntf.channels.providers import google_keys
 from ntf.channels.providers.mime import ascii_address
 from ntf.channels.providers.oauth import Tokens
 from ntf.channels.providers.smtp import SmtpSender
@@ -100,33 +100,15 @@ class GmailSettings(_GoogleSettings):
         }
 
 
-class _KeyFile(BaseModel):
-    """All that is taken from the file. Its `token_uri` is not: that could name any host."""
-
-    client_email: str
-    private_key: str
-
-
 class GoogleWorkspaceSettings(_GoogleSettings):
-    service_account: SecretStr = Field(
-        description="The key file of a service account with domain-wide delegation",
-        max_length=16_000,
-        json_schema_extra={"contentMediaType": "application/json"},
+    service_account: google_keys.KeyFile = Field(
+        description="The key file of a service account with domain-wide delegation"
     )
-
-    @field_validator("service_account", mode="before")
-    @classmethod
-    def _as_text(cls, value: object) -> object:
-        return json.dumps(value) if isinstance(value, dict) else value
 
     @field_validator("service_account")
     @classmethod
-    def _can_sign(cls, key_file: SecretStr) -> SecretStr:
-        try:
-            _signed(key_file, {})
-        except (ValueError, TypeError, AttributeError, jwt.PyJWTError):
-            raise ValueError("this is not a service account's JSON key file") from None
-        return key_file
+    def _can_sign(cls, value: SecretStr) -> SecretStr:
+        return google_keys.usable(value, lambda key_file: _signed(key_file, {}))
 
     def grant(self) -> dict[str, str]:
         now = int(time.time())
@@ -138,7 +120,7 @@ class GoogleWorkspaceSettings(_GoogleSettings):
 
 
 def _signed(key_file: SecretStr, claims: dict[str, str | int]) -> str:
-    key = _KeyFile.model_validate_json(key_file.get_secret_value())
+    key = google_keys.Key.model_validate_json(key_file.get_secret_value())
     return jwt.encode(claims | {"iss": key.client_email}, key.private_key, "RS256")
 
 

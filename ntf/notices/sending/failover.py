@@ -98,11 +98,15 @@ def _waiting(attempts: Sequence[Attempt], memo: Memo, backoff: Backoff) -> Verdi
         if any(a.duration_ms is not None for a in attempts):  # Else the pace knows how long.
             asked = max(asked, _hold(memo, backoff))
         return Verdict(Status.PENDING, throttle.reason, name, wait=asked, throttled=True)
+    if retries and all(answer.unreached for _, answer in retries):
+        name, retry = retries[-1]
+        return Verdict(Status.PENDING, retry.reason, name, wait=max(asked, _hold(memo, backoff)))
     memo.failures += bool(retries)
-    if retries and (faults or memo.failures <= len(backoff.gaps)):
+    held = bool(faults) or any(answer.unreached for _, answer in retries)
+    if retries and (held or memo.failures <= len(backoff.gaps)):
         name, retry = retries[-1]
         wait = backoff.after(memo.failures)
-        wait = max(min(wait, _LONGEST_HOLD) if faults else wait, asked)
+        wait = max(min(wait, _LONGEST_HOLD) if held else wait, asked)
         return Verdict(Status.PENDING, retry.reason, name, wait=wait)
     if faults:
         name, fault = faults[0]

@@ -108,7 +108,9 @@ def _place_of(name: str | None, accounts: list[dict[str, Any]]) -> int:
 
 def _initial(name: str | None, view: ChannelView) -> dict[str, str]:
     """The form numbers its account 0 wherever it stands, since another tab may move it."""
-    return flat({"providers": [one for one in _own_accounts(view) if one["name"] == name]})
+    fields = flat({"providers": [one for one in _own_accounts(view) if one["name"] == name]})
+    versions = [account.secrets_version for account in view.providers if account.name == name]
+    return fields | ({"secrets_version": str(versions[0])} if versions else {})
 
 
 @router.api_route("/{channel}/providers/{provider}", methods=["GET", "POST"])

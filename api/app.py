@@ -7,6 +7,7 @@ from fastapi import APIRouter, FastAPI
 from api import health, unsubscribe
 from api.console.app import mount_console
 from api.middleware.access_log import AccessLog
+from api.middleware.calls import Calls
 from api.middleware.idempotency import Idempotency
 from api.middleware.limits import Limits
 from api.openapi import describe_conventions
@@ -71,6 +72,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     # A request passes through these from last to first.
     app.add_middleware(Idempotency, runtime=runtime, prefix=PREFIX)
     app.add_middleware(Limits, calls_per_second=runtime.config.rate_limit)
+    app.add_middleware(Calls, seconds=runtime.config.database_timeout_seconds)
     app.add_middleware(AccessLog, prefix=PREFIX)
     mount_console(app, runtime)
     app.include_router(unsubscribe.router)

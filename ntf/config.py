@@ -48,7 +48,11 @@ class Config(BaseSettings):
     database_url: DatabaseUrl = Field(repr=False)
     # Migrations and grants need more rights than the service should have.
     database_owner_url: DatabaseUrl | None = Field(default=None, repr=False)
+    # LISTEN needs a session of its own, which a pooler in transaction mode does not give.
+    database_listen_url: DatabaseUrl | None = Field(default=None, repr=False)
     database_pool_size: int = Field(default=10, ge=8)
+    # For each wait of an HTTP call. Longer than a frozen process can keep an instance's lock.
+    database_timeout_seconds: int = Field(default=8, ge=1, le=300)
     secret: SecretStr = Field(min_length=32)
     url: Annotated[str, AfterValidator(_is_base_url)] = "http://127.0.0.1:8000"
     dev: bool = False

@@ -23,7 +23,9 @@ class Runtime:
     def __init__(self, config: Config, client: Client) -> None:
         self.config = config
         self.temporal = client
-        self.db = Database(config.database_url, config.database_pool_size)
+        self.db = Database(
+            config.database_url, config.database_pool_size, config.database_listen_url
+        )
         self.secrets = Secrets(config.secret.get_secret_value())
         self._resources: dict[Any, Resource] = {}
 

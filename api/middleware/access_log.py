@@ -12,6 +12,7 @@ from ntf.observability.metrics import HTTP_REQUESTS
 log = logging.getLogger(__name__)
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
+_CALLER_LEFT = 499  # As nginx logs it.
 
 
 class AccessLog:
@@ -34,12 +35,15 @@ class AccessLog:
 
         # FastAPI has already put the URL in its span.
         trace.get_current_span().set_attributes({"url.path": "REDACTED", "url.query": "REDACTED"})
+        unanswered = _CALLER_LEFT
         try:
-            await self._app(scope, receive, send_and_record)
+            return await self._app(scope, receive, send_and_record)
         except Exception:
-            if not answered:
-                _record(scope, self._prefix, 500, time.perf_counter() - began)
+            unanswered = 500
             raise
+        finally:
+            if not answered:
+                _record(scope, self._prefix, unanswered, time.perf_counter() - began)
 
 
 def _record(scope: Scope, prefix: str, status: int, seconds: float) -> None:

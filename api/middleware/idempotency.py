@@ -20,7 +20,6 @@ from ntf.runtime import Runtime
 
 HEADER = "Idempotency-Key"
 MAX_KEY_LENGTH = 200
-_PATIENCE_SECONDS = 15
 
 # These hand the key to the approval's workflow as its command id, which gives the same promise.
 _KEYED_BY_WORKFLOW = ("/instances", "/tasks")
@@ -32,8 +31,6 @@ class Idempotency:
         self._runtime = runtime
         self._prefix = prefix
         self._exempt = tuple(prefix + path for path in _KEYED_BY_WORKFLOW)
-        # A route may open transactions of its own, so keyed calls never hold the whole pool.
-        self._slots = asyncio.Semaphore(runtime.config.database_pool_size)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or not self._covers(scope["path"]):
@@ -57,25 +54,22 @@ class Idempotency:
         self, scope: Scope, receive: Receive, credentials: Credentials, key: str
     ) -> Response:
         request = [scope["path"], scope["query_string"].hex(), scope.get(JSON_BODY)]
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while True:
-            async with self._slots:
-                # Checked after queueing, so that in an outage the queue fails all at once.
-                if time.monotonic() > deadline:
-                    raise Unavailable("An earlier call is still at work. Try again, with this key.")
-                async with credentials.session() as (tx, caller):
-                    call = KeyedCall(tx, self._runtime.secrets, caller, key, request)
-                    if await call.try_lock():
-                        if stored := await call.stored_answer():
-                            replayed = stored.headers | {"Idempotent-Replayed": "true"}
-                            return Response(stored.body, stored.status, replayed)
-                        scope[OPEN_SESSION] = tx, caller
-                        answer = await self._run(scope, receive)
-                        if answer.status < 300:
-                            await call.store(answer)
-                        return Response(answer.body, answer.status, answer.headers)
+        deadline = time.monotonic() + self._runtime.config.database_timeout_seconds
+        while time.monotonic() < deadline:
+            async with credentials.session() as (tx, caller):
+                call = KeyedCall(tx, self._runtime.secrets, caller, key, request)
+                if await call.try_lock():
+                    if stored := await call.stored_answer():
+                        replayed = stored.headers | {"Idempotent-Replayed": "true"}
+                        return Response(stored.body, stored.status, replayed)
+                    scope[OPEN_SESSION] = tx, caller
+                    answer = await self._run(scope, receive)
+                    if answer.status < 300:
+                        await call.store(answer)
+                    return Response(answer.body, answer.status, answer.headers)
             # Waiting on the lock instead would hold a connection for each repeat.
             await asyncio.sleep(0.05)
+        raise Unavailable("An earlier call is still at work. Try again, with this key.")
 
     async def _run(self, scope: Scope, receive: Receive) -> Answer:
         """Holds the answer back, since it is not true until the transaction commits."""

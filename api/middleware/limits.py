@@ -58,7 +58,7 @@ class Limits:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
-        if scope["path"].startswith("/console/"):
+        if scope["path"].startswith("/console/") and scope["method"] != "GET":
             # The console reads forms as they arrive, and shows a refusal as a page.
             limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
             return await self._app(scope, _capped(receive, headers, *limit), send)

@@ -6,17 +6,15 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 from psycopg import sql
-from psycopg.conninfo import make_conninfo
-from psycopg.types.json import set_json_dumps, set_json_loads
-from pydantic_core import from_json, to_json
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
+from ntf.db import admission, connections
 from ntf.errors import Invalid, NotFound, Unavailable
 from ntf.tenant_settings import TenantSettings
 
@@ -27,13 +25,24 @@ Params = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 
 # Lost connection, idle for too long, rollback by deadlock, no resources, lock timeout, shutdown.
 _PASSING_FAULTS = ("08", "25P03", "40", "53", "55P03", "57P")
+_STATEMENT_TIMEOUT = "57014"
+# Connections that calls cannot queue for: for probes, and for a transaction inside another.
+_SPARE_CONNECTIONS = 4
 # The latest format of an instance's state that this release knows. PostgreSQL lets a transaction
 # lock no instance of a later one.
 STATE_FORMAT = 2
+_TIMEOUT = "set_config('statement_timeout', :timeout, true)"
+# Set in each transaction, since a pooler may run the next in another session. Entering the role
+# keeps row-level security on even if the URL names a superuser.
+_SETTINGS = f"""
+    set_config('role', 'ntf_service', true), set_config('timezone', 'UTC', true),
+    set_config('jit', 'off', true), {_TIMEOUT}
+"""
 _ENTER = sa.text(f"""
-    SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true)
+    SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
     FROM ntf.enter(:tenant)
 """)
+_ENTER_UNSCOPED = sa.text(f"SELECT {_SETTINGS}")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
@@ -76,19 +85,19 @@ class Tx:
         """Waits until no other transaction of this tenant holds `name`, and holds it to the end."""
         await self.execute(_LOCK, {"name": f"{self.tenant}/{name}"})
 
+    async def allow_slow_statements(self) -> None:
+        """Lifts a call's time limit for work that grows with the whole tenant."""
+        admission.allow_slow_statements()
+        await self.execute(sa.text(f"SELECT {_TIMEOUT}"), _timeout())
+
 
 class Database:
-    def __init__(self, url: str, pool_size: int = 10) -> None:
-        # Entering the role here keeps row-level security on even if the URL names a superuser.
-        self._conninfo = make_conninfo(
-            libpq_url(url),
-            options="-c role=ntf_service -c timezone=UTC -c jit=off",
-            connect_timeout=3,
-            tcp_user_timeout=10_000,
-        )
+    def __init__(self, url: str, pool_size: int = 10, listen_url: str | None = None) -> None:
+        self._listen_conninfo = connections.conninfo(listen_url or url)
+        self._admission = admission.Admission(2 * pool_size - _SPARE_CONNECTIONS, pool_size)
         self.engine = create_async_engine(
             "postgresql+psycopg://",
-            async_creator=self._connect,
+            async_creator=partial(connections.connect, url),
             pool_size=pool_size,
             max_overflow=pool_size,
             pool_timeout=5,
@@ -97,19 +106,12 @@ class Database:
             use_native_hstore=False,
         )
 
-    async def _connect(self) -> psycopg.AsyncConnection[Any]:
-        # The engine's own JSON options do not reach a connection that it did not make.
-        connection = await psycopg.AsyncConnection.connect(self._conninfo)
-        set_json_dumps(to_json, connection)
-        set_json_loads(from_json, connection)
-        return connection
-
     @asynccontextmanager
     async def tenant(self, key: str) -> AsyncIterator[Tx]:
         """Commits when the block ends, or rolls back if it raises."""
         with _translated_errors():
-            async with self.engine.connect() as connection:
-                found = (await _begin(connection, _ENTER, {"tenant": key})).first()
+            async with self._admission.slot(key), self.engine.connect() as connection:
+                found = (await _begin(connection, _ENTER, tenant=key)).first()
                 if found is None:
                     raise NotFound(f"There is no tenant {key!r}.", code="unknown_tenant")
                 settings = parse_settings(found.settings)
@@ -121,7 +123,7 @@ class Database:
         """A transaction in no tenant: it sees only shared tables and the database's functions."""
         with _translated_errors():
             async with self.engine.connect() as connection:
-                await _begin(connection, sa.select(1))
+                await _begin(connection, _ENTER_UNSCOPED)
                 yield connection
                 await connection.commit()
 
@@ -136,9 +138,7 @@ class Database:
         """
         while True:
             try:
-                connecting = psycopg.AsyncConnection.connect(self._conninfo, autocommit=True)
-                async with await connecting as connection:
-                    await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                async with self._listening(channel) as connection:
                     yield ""
                     async for notification in connection.notifies():
                         yield notification.payload
@@ -146,26 +146,43 @@ class Database:
                 log.warning("Lost the %s listener; reconnecting", channel)
                 await asyncio.sleep(1)
 
+    async def hears_notifications(self, seconds: float) -> bool:
+        """Through a pooler in transaction mode, LISTEN succeeds and then hears nothing."""
+        try:
+            async with self._listening("ntf_probe") as listener:
+                async with self.unscoped() as connection:
+                    await connection.execute(sa.text("NOTIFY ntf_probe"))
+                return bool([_ async for _ in listener.notifies(timeout=seconds, stop_after=1)])
+        except psycopg.OperationalError as error:
+            raise Unavailable("Cannot connect to the address for LISTEN.") from error
+
+    @asynccontextmanager
+    async def _listening(self, channel: str) -> AsyncIterator[psycopg.AsyncConnection[Any]]:
+        connecting = psycopg.AsyncConnection.connect(self._listen_conninfo, autocommit=True)
+        async with await connecting as connection:
+            await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+            yield connection
+
     async def aclose(self) -> None:
         await self.engine.dispose()
-
-
-def libpq_url(url: str) -> str:
-    """People paste SQLAlchemy's spelling as often as libpq's."""
-    return url.replace("postgresql+psycopg://", "postgresql://", 1)
 
 
 parse_settings = lru_cache(maxsize=1024)(TenantSettings.model_validate_json)
 
 
+def _timeout() -> dict[str, str]:
+    return {"timeout": str(round(admission.statement_seconds() * 1000))}
+
+
 async def _begin(
-    connection: AsyncConnection, statement: sa.Executable, params: Params = None
+    connection: AsyncConnection, statement: sa.Executable, **params: str
 ) -> sa.CursorResult[*tuple[Any, ...]]:
     """The first statement doubles as the check that a pooled connection outlived a restart."""
+    params |= _timeout()
     try:
         return await connection.execute(statement, params)
     except sa.exc.DBAPIError as error:
-        if not error.connection_invalidated:
+        if not error.connection_invalidated or isinstance(error.orig, connections.NoAnswer):
             raise
         await connection.rollback()
         return await connection.execute(statement, params)
@@ -179,6 +196,8 @@ def _translated_errors() -> Iterator[None]:
         raise Unavailable("PostgreSQL is busy. Try again.") from error
     except (sa.exc.OperationalError, sa.exc.InternalError) as error:
         state = getattr(error.orig, "sqlstate", None)
+        if state == _STATEMENT_TIMEOUT:
+            raise Unavailable("PostgreSQL is busy. Try again.") from error
         if state is None or state.startswith(_PASSING_FAULTS):
             raise Unavailable("PostgreSQL is not available. Try again.") from error
         raise

@@ -10,7 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
-from ntf.db.engine import libpq_url
+from ntf.db.connections import libpq_url
 from ntf.errors import Forbidden, Unavailable
 
 
@@ -28,7 +28,8 @@ def as_owner(url: str) -> Iterator[sa.Connection]:
 
 def _connect(url: str) -> psycopg.Connection:
     try:
-        return psycopg.connect(libpq_url(url), connect_timeout=5)
+        # A prepared statement would stay behind in a pooler's session.
+        return psycopg.connect(libpq_url(url), connect_timeout=5, prepare_threshold=None)
     except psycopg.OperationalError as error:
         raise Unavailable(f"Cannot connect to PostgreSQL: {str(error).splitlines()[0]}") from None
 

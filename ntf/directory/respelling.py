@@ -36,6 +36,7 @@ async def find_variants(tx: Tx, caller: Caller) -> Variants:
 async def respell(tx: Tx, caller: Caller) -> Variants:
     """Gives what is left: records that the caller may not change, such as their own roles."""
     caller.require(Permission.TENANT_MANAGE)
+    await tx.allow_slow_statements()
     await writes.begin_writing(tx, caller)
     await tx.lock("calendars")
     variants = await find_variants(tx, caller)

@@ -1,6 +1,7 @@
 """Whether this process could serve a request now."""
 
 import asyncio
+from contextlib import suppress
 
 from ntf import temporal
 from ntf.db import Database
@@ -17,8 +18,18 @@ async def unreachable(runtime: Runtime) -> list[str]:
 
 
 async def _answers(db: Database) -> bool:
+    probe = asyncio.create_task(_probe(db))
     try:
-        async with asyncio.timeout(temporal.PROBE_TIMEOUT.total_seconds()), db.unscoped():
-            return True
-    except (Unavailable, TimeoutError):
-        return False
+        # Not a timeout, which would also wait for a frozen server to confirm the cancellation.
+        await asyncio.wait([probe], timeout=temporal.PROBE_TIMEOUT.total_seconds())
+        return probe.done() and probe.result()
+    finally:
+        probe.cancel()
+
+
+async def _probe(db: Database) -> bool:
+    with suppress(Unavailable):
+        async with db.unscoped():
+            pass
+        return True
+    return False

@@ -81,6 +81,7 @@ class Ageing(BaseModel):
 async def ageing(tx: Tx, caller: Caller, period: RequestPeriod) -> Ageing:
     """Of what began in the period and still waits."""
     caller.require(Permission.REPORT_READ)
+    await tx.allow_slow_statements()
     parameters = period.parameters(tx) | {"now": tx.now}
     groups: defaultdict[str, list[Backlog]] = defaultdict(list)
     for row in await tx.all(_TASKS, parameters):

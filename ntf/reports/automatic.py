@@ -94,6 +94,7 @@ async def auto_approvals(tx: Tx, caller: Caller, where: AutomaticFilter) -> Auto
 async def decision_rows(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[Any]:
     """Plain rows, which are quick to export: the fields of `AutomaticDecision`, then `seq`."""
     caller.require(Permission.REPORT_READ)
+    await tx.allow_slow_statements()
     parameters = where.parameters(tx)
     at, id, seq = parameters["until"], UUID(int=0), 0
     if where.cursor:

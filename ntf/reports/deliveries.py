@@ -75,6 +75,7 @@ class WebhookHealth(BaseModel):
 
 async def delivery_health(tx: Tx, caller: Caller, period: Period) -> DeliveryHealth:
     caller.require(Permission.REPORT_READ)
+    await tx.allow_slow_statements()
     channels: defaultdict[str, Counter[str]] = defaultdict(Counter)
     days: defaultdict[str, Counter[str]] = defaultdict(Counter)
     reasons: Counter[tuple[str, str | None]] = Counter()
@@ -142,6 +143,7 @@ _POSTS = _posts_query()
 
 async def webhook_health(tx: Tx, caller: Caller, period: Period) -> WebhookHealth:
     caller.require(Permission.REPORT_READ)
+    await tx.allow_slow_statements()
     # Only the host: a path is often a secret, and more people read reports than manage webhooks.
     labels = {
         endpoint.id: endpoint.description or httpx.URL(endpoint.url).host

@@ -77,6 +77,7 @@ class Turnaround(BaseModel):
 async def turnaround(tx: Tx, caller: Caller, period: RequestPeriod) -> Turnaround:
     """Of what was decided in the period."""
     caller.require(Permission.REPORT_READ)
+    await tx.allow_slow_statements()
     parameters = period.parameters(tx)
     groups: defaultdict[str, list[Wait]] = defaultdict(list)
     for row in await tx.all(_REQUESTS, parameters):

@@ -30,6 +30,7 @@ async def import_people(
     problems = Problems()
     # In threads, since a large file is seconds of work and the process may be serving others.
     file = await asyncio.to_thread(read_people, data, options, problems, progress)
+    await tx.allow_slow_statements()
     await writes.begin_writing(tx, caller)
     before = await queries.load(tx)
     plan = Plan(file, before, await known_names(tx), problems)

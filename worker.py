@@ -9,14 +9,17 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.approvals import ApprovalActivities
-from activities.deliveries import DeliveryActivities
-from activities.relay import CONSUMERS
+from activities.deliveries import DeliveryActivities, sender_for
+from activities.relay import APPROVAL_CONSUMERS, DELIVERY_CONSUMERS
 from activities.upkeep import UpkeepActivities
+from ntf.deliveries.first_attempts import FirstAttempts
 from ntf.deliveries.lanes import BATCHES_PER_WORKER
+from ntf.deliveries.queue import FIRST_ATTEMPT
 from ntf.deliveries.starting import DELIVERY_QUEUE
-from ntf.outbox.relay import Relay
+from ntf.outbox.relay import Consumer, Relay
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, ensure_schedule, ensure_search_attributes, reaching_temporal
+from ntf.worker_roles import WorkerRole
 from workflows.approval import Approval
 from workflows.delivery import Delivery
 from workflows.upkeep import Prune, Receipts, Repair
@@ -28,36 +31,37 @@ SCHEDULES = {
 }
 
 
-def temporal_workers(runtime: Runtime) -> list[Worker]:
+def approvals_worker(runtime: Runtime) -> Worker:
     upkeep = UpkeepActivities(runtime)
-    return [
-        Worker(
-            runtime.temporal,
-            task_queue=TASK_QUEUE,
-            workflows=[Approval, Repair, Prune, Receipts],
-            activities=[
-                ApprovalActivities(runtime).apply,
-                upkeep.repair,
-                upkeep.prune,
-                upkeep.receipts,
-            ],
-            # How long a command waits for a dead worker before another takes its workflow.
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
-            # The sandbox imports a workflow's module again for every run. Replay tests guard
-            # determinism instead.
-            workflow_runner=UnsandboxedWorkflowRunner(),
-            graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
-        ),
-        Worker(
-            runtime.temporal,
-            task_queue=DELIVERY_QUEUE,
-            workflows=[Delivery],
-            activities=[DeliveryActivities(runtime).send_batch],
-            max_concurrent_activities=BATCHES_PER_WORKER,
-            workflow_runner=UnsandboxedWorkflowRunner(),
-            graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
-        ),
-    ]
+    return Worker(
+        runtime.temporal,
+        task_queue=TASK_QUEUE,
+        workflows=[Approval, Repair, Prune, Receipts],
+        activities=[
+            ApprovalActivities(runtime).apply,
+            upkeep.repair,
+            upkeep.prune,
+            upkeep.receipts,
+        ],
+        # How long a command waits for a dead worker before another takes its workflow.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        # The sandbox imports a workflow's module again for every run. Replay tests guard
+        # determinism instead.
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
+    )
+
+
+def deliveries_worker(runtime: Runtime) -> Worker:
+    return Worker(
+        runtime.temporal,
+        task_queue=DELIVERY_QUEUE,
+        workflows=[Delivery],
+        activities=[DeliveryActivities(runtime).send_batch],
+        max_concurrent_activities=BATCHES_PER_WORKER,
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        graceful_shutdown_timeout=timedelta(seconds=runtime.config.shutdown_seconds),
+    )
 
 
 async def prepare_namespace(client: Client) -> None:
@@ -69,12 +73,19 @@ async def prepare_namespace(client: Client) -> None:
 
 
 @asynccontextmanager
-async def running(runtime: Runtime) -> AsyncIterator[None]:
-    """Works for as long as the block lasts, then lets what is in hand finish."""
+async def running(runtime: Runtime, role: WorkerRole | None = None) -> AsyncIterator[None]:
+    """Works, in one role or in both, while the block lasts. Then lets what is in hand finish."""
     await prepare_namespace(runtime.temporal)
+    consumers: dict[str, list[Consumer]] = {}
     async with AsyncExitStack() as stack:
-        for worker in temporal_workers(runtime):
-            await stack.enter_async_context(worker)
+        if role in (None, WorkerRole.APPROVALS):
+            await stack.enter_async_context(approvals_worker(runtime))
+            consumers |= APPROVAL_CONSUMERS
+        if role in (None, WorkerRole.DELIVERIES):
+            await stack.enter_async_context(deliveries_worker(runtime))
+            first_attempts = FirstAttempts(runtime, sender_for)
+            stack.push_async_callback(first_attempts.aclose)
+            consumers |= DELIVERY_CONSUMERS | {FIRST_ATTEMPT: [first_attempts.take]}
         background = await stack.enter_async_context(asyncio.TaskGroup())
-        stack.callback(background.create_task(Relay(runtime, CONSUMERS).run()).cancel)
+        stack.callback(background.create_task(Relay(runtime, consumers).run()).cancel)
         yield

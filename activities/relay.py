@@ -14,20 +14,20 @@ from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
 from ntf.webhooks.messages import fan_out
 
-CONSUMERS: dict[str, list[Consumer]] = {
-    EVENT: [
-        fanout.consume_events,
-        fan_out,
-        progress.note_reports,
-    ],
+APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
     approvals.SUBMITTED: [approvals.start_submitted],
     signals.REFRESH: [signals.relay],
     signals.OUTBOX_KIND: [signals.relay],
     DIRECTORY_CHANGED: [approvals.follow_directory],
     DELEGATION_BEGINS: [approvals.announce_delegations],
+    histories.OUTBOX_KIND: [histories.delete_histories],
+}
+# The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.
+DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {
+    EVENT: [fanout.consume_events, fan_out, progress.note_reports],
     submitted.OUTBOX_KIND: [submitted.consume_requests],
     TIMING_CHANGED: [holds.follow_changes],
     progress.OUTBOX_KIND: [progress.note_reports],
-    histories.OUTBOX_KIND: [histories.delete_histories],
-    queue.OUTBOX_KIND: [start_batches],
+    queue.WORKFLOW: [start_batches],
 }
+CONSUMERS = DELIVERY_CONSUMERS | APPROVAL_CONSUMERS

@@ -26,6 +26,7 @@ from ntf.observability.logs import configure_logs
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime
 from ntf.secret_check import require_secret
+from ntf.worker_roles import WorkerRole
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def run_api(config: Config, host: str, port: int) -> None:
     _run("ntf-api", config, api)
 
 
-def run_worker(config: Config, host: str, port: int | None) -> None:
+def run_worker(config: Config, host: str, port: int | None, role: WorkerRole | None) -> None:
     from worker import running
 
     @asynccontextmanager
@@ -53,7 +54,7 @@ def run_worker(config: Config, host: str, port: int | None) -> None:
         async with (
             open_runtime(config, await _wait_for_temporal(config)) as runtime,
             _checking_database(runtime),
-            running(runtime),
+            running(runtime, role),
         ):
             if port is None:
                 yield

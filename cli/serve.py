@@ -6,6 +6,7 @@ import typer
 
 from cli.common import load_config
 from ntf.errors import Invalid
+from ntf.worker_roles import WorkerRole
 
 HostOption = Annotated[str, typer.Option(help="The address to listen on.")]
 
@@ -29,9 +30,12 @@ def worker(
         int | None,
         typer.Option(min=1, max=65535, help="Serve /healthz, /readyz and /metrics on this port."),
     ] = None,
+    role: Annotated[
+        WorkerRole | None, typer.Option(help="Do only this kind of work.", show_default="both")
+    ] = None,
 ) -> None:
     """Run workflows, relay the outbox and send messages."""
     config = load_config()
     from cli import processes
 
-    processes.run_worker(config, host, port)
+    processes.run_worker(config, host, port, role)

@@ -16,7 +16,6 @@ from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.lanes import Lane, Lanes
 from ntf.deliveries.models import Status
 from ntf.errors import Unavailable
-from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -47,6 +46,10 @@ class Sender(Protocol):
         """What follows from these outcomes, in the transaction that stores them."""
 
 
+# Told of the wait that a round returns, in the round's last transaction.
+Conclude = Callable[[Tx, timedelta | None], Awaitable[None]]
+
+
 async def send_due(
     runtime: Runtime,
     tenant: str,
@@ -54,10 +57,11 @@ async def send_due(
     batch: UUID,
     sender: Sender,
     stopping: Callable[[], bool] = lambda: False,
+    conclude: Conclude | None = None,
 ) -> timedelta | None:
     """Returns how long until the batch needs another round, or None when it is finished."""
     with runtime.resource(Lanes).join(tenant, lane) as joined:
-        return await _BatchAttempt(runtime, tenant, joined, batch, sender).run(stopping)
+        return await _BatchAttempt(runtime, tenant, joined, batch, sender, conclude).run(stopping)
 
 
 def log_fault(what: str, error: BaseException) -> None:
@@ -68,13 +72,20 @@ def log_fault(what: str, error: BaseException) -> None:
 
 class _BatchAttempt:
     def __init__(
-        self, runtime: Runtime, tenant: str, lane: Lane, batch: UUID, sender: Sender
+        self,
+        runtime: Runtime,
+        tenant: str,
+        lane: Lane,
+        batch: UUID,
+        sender: Sender,
+        conclude: Conclude | None,
     ) -> None:
         self._runtime = runtime
         self._tenant = tenant
         self._lane = lane
         self._batch = batch
         self._sender = sender
+        self._conclude = conclude
         self._lease = uuid4()
         self._unwritten: list[Outcome] = []
         self._unanswered = 0
@@ -92,7 +103,7 @@ class _BatchAttempt:
                 async with self._transaction() as tx:
                     claimed = await claims.claim(tx, self._batch, self._lease)
                     if not claimed:
-                        return await claims.next_wait(tx, self._batch)
+                        return await self._end(tx)
                     sends = await self._check(tx, claimed)
                 recording = asyncio.create_task(self._record_all())
                 tasks.append(recording)
@@ -122,7 +133,7 @@ class _BatchAttempt:
                     tasks.append(task)
                     started += 1
                     # One message is composed in each turn of the loop, which approvals share.
-                    await self._runtime.resource(RightOfWay).give()
+                    await asyncio.sleep(0)
         for send in sends[started:]:
             self._answer([Outcome(delivery, Status.PENDING) for delivery in send.deliveries])
 
@@ -157,7 +168,7 @@ class _BatchAttempt:
                         stored = await claims.record(tx, self._lease, outcomes)
                         await self._sender.settle(tx, stored)
                     if last:
-                        return await claims.next_wait(tx, self._batch)
+                        return await self._end(tx)
             except Unavailable:
                 # Giving up would send again what has been sent.
                 await asyncio.sleep(1)
@@ -165,10 +176,19 @@ class _BatchAttempt:
             del self._unwritten[: len(outcomes)]
             renewed_at = time.monotonic() if renewing else renewed_at
 
+    async def _end(self, tx: Tx) -> timedelta | None:
+        wait = await claims.next_wait(tx, self._batch)
+        if self._conclude:
+            await self._conclude(tx, wait)
+        return wait
+
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[Tx]:
         lanes = self._runtime.resource(Lanes)
-        async with lanes.connections, self._runtime.db.tenant(self._tenant) as tx:
+        async with (
+            lanes.connections.hold(self._tenant),
+            self._runtime.db.tenant(self._tenant) as tx,
+        ):
             yield tx
 
 

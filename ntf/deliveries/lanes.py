@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ntf.limits.slots import FairSlots
 from ntf.runtime import Runtime
 
 SENDS_PER_LANE = 16
-# A batch that queues in a lane holds one of the worker's activity slots, and nothing else.
-# Past these numbers it waits on a timer instead, so that no lane or tenant can take them all.
+# A batch that queues in a lane holds a task or one of the worker's activity slots. Past these
+# numbers it waits in the outbox or on a timer instead, so that no lane or tenant can take them all.
 BATCHES_PER_LANE = 250
 BATCHES_PER_TENANT = 1_000
 BATCHES_PER_WORKER = 10_000
@@ -34,8 +35,8 @@ class Lanes:
     """Get it with `runtime.resource(Lanes)`."""
 
     def __init__(self, runtime: Runtime) -> None:
-        # Leaves most of the connection pool to approvals.
-        self.connections = asyncio.Semaphore(3)
+        # Held only to claim or record, never during a send.
+        self.connections = FairSlots(total=3, per_tenant=2)
         self._lanes: dict[tuple[str, str], Lane] = {}
         self._batches: Counter[str] = Counter()
 

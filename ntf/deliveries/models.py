@@ -35,7 +35,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NewDelivery:
-    """One that starts with a final status, as in-app and skipped ones do, costs no workflow."""
+    """One that starts with a final status, as in-app and skipped ones do, is only a row."""
 
     channel: str
     type: str
@@ -49,6 +49,7 @@ class NewDelivery:
     not_before: datetime | None = None
     expires_at: datetime | None = None
     digest: bool = False  # A person's entries with the same `not_before` leave as one e-mail.
+    priority: bool = False  # It has a lane of its own, so it does not queue behind bulk notices.
     id: UUID = field(default_factory=new_id)
 
 

@@ -13,8 +13,12 @@ from ntf.deliveries.models import Delivery, NewDelivery, Status
 from ntf.deliveries.tables import deliveries
 from ntf.ids import new_id
 from ntf.outbox.entries import enqueue
+from ntf.outbox.tables import outbox
 
-OUTBOX_KIND = "delivery"
+# Kinds of outbox entry: a first attempt, which has its batch's id, and the start of a workflow.
+FIRST_ATTEMPT = "send"
+WORKFLOW = "delivery"
+PRIORITY = "/priority"  # Ends the name of a channel's second lane.
 BATCH_SIZE = 100
 _ROWS_PER_INSERT = 500  # Encoding more at once would stall the event loop that approvals share.
 
@@ -55,15 +59,17 @@ _OF_NOTICES = deliveries.c.notice_id == sa.any_(sa.bindparam("ids", type_=sa.ARR
 _READ = sa.select(*PUBLIC_COLUMNS).where(_OF_NOTICES).order_by(deliveries.c.id)
 
 
-def lane_of(channel: str, endpoint_id: UUID | None) -> str:
+def lane_of(channel: str, endpoint_id: UUID | None, priority: bool = False) -> str:
     """Deliveries that wait on the same outside party. No lane holds up another."""
-    return f"{channel}/{endpoint_id}" if endpoint_id else channel
+    if endpoint_id:
+        return f"{channel}/{endpoint_id}"
+    return channel + PRIORITY if priority else channel
 
 
 async def schedule(tx: Tx, new: Sequence[NewDelivery]) -> None:
     """Stores deliveries, to be sent once `tx` commits.
 
-    Batches are formed within one call and each costs a workflow, so pass all that you have.
+    Batches are formed within one call and each has a fixed cost, so pass all that you have.
     """
     if not new:
         return
@@ -93,28 +99,38 @@ async def reschedule(tx: Tx, held: Sequence[NewDelivery]) -> None:
 
 
 async def _form_batches(tx: Tx, new: Sequence[NewDelivery]) -> dict[UUID, UUID]:
-    """Each unfinished delivery's batch, whose workflow starts once `tx` commits."""
+    """Each unfinished delivery's batch. One with nothing due goes straight to its workflow."""
     batch_of: dict[UUID, UUID] = {}
     starts: dict[UUID, dict[str, Any]] = {}
+    due_now = []
     lanes: dict[str, list[NewDelivery]] = defaultdict(list)
     for delivery in new:
         if delivery.status.final:
             continue
-        lane = lane_of(delivery.channel, delivery.endpoint_id)
         if delivery.digest:
             # Every entry of a digest finds the same batch, whichever transaction adds it.
             due = (delivery.not_before or tx.now).timestamp()
             batch_of[delivery.id] = batch = uuid5(UUID(int=0), f"{delivery.person_id}/{due}")
-            starts[batch] = {"batch": str(batch), "lane": lane, "shared": True}
+            starts[batch] = {"batch": str(batch), "lane": delivery.channel, "shared": True}
         else:
+            lane = lane_of(delivery.channel, delivery.endpoint_id, delivery.priority)
             lanes[lane].append(delivery)
     for lane, queued in lanes.items():
         for first in range(0, len(queued), BATCH_SIZE):
-            batch = new_id()
-            batch_of |= {delivery.id: batch for delivery in queued[first : first + BATCH_SIZE]}
-            starts[batch] = {"batch": str(batch), "lane": lane}
-    await enqueue(tx, OUTBOX_KIND, *starts.values())
+            batch, members = new_id(), queued[first : first + BATCH_SIZE]
+            batch_of |= {delivery.id: batch for delivery in members}
+            if any((delivery.not_before or tx.now) <= tx.now for delivery in members):
+                due_now.append({"id": batch, "kind": FIRST_ATTEMPT, "body": {"lane": lane}})
+            else:
+                starts[batch] = {"batch": str(batch), "lane": lane}
+    if due_now:
+        await tx.execute(outbox.insert(), due_now)
+    await enqueue(tx, WORKFLOW, *starts.values())
     return batch_of
+
+
+async def ask_for_workflow(tx: Tx, lane: str, batch: UUID) -> None:
+    await enqueue(tx, WORKFLOW, {"batch": str(batch), "lane": lane})
 
 
 async def cancel(tx: Tx, notice_ids: Collection[UUID], reason: str) -> int:

@@ -1,4 +1,4 @@
-"""Sees to it that every unfinished delivery has a workflow."""
+"""Sees to it that every delivery that must wait or retry has a workflow."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from ntf.db import Tx
 from ntf.deliveries.queue import lane_of
 from ntf.deliveries.tables import deliveries
 from ntf.outbox.entries import Entry
+from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, reaching_temporal
 from workflows.delivery import Batch, Delivery
@@ -23,6 +24,8 @@ _AT_ONCE = 4
 _UNFINISHED = (
     sa.select(deliveries.c.batch, deliveries.c.channel, deliveries.c.endpoint_id)
     .where(deliveries.c.finished_at.is_(None))
+    # A batch that is still owed its first attempt has an entry under its own id.
+    .where(~sa.exists().where(outbox.c.id == deliveries.c.batch, outbox.c.status == "PENDING"))
     .distinct()
 )
 

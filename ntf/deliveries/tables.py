@@ -21,7 +21,7 @@ deliveries = tenant_table(
     optional("reference"),  # the message's id at the provider
     optional("progress"),  # the provider's later word, such as BOUNCED
     optional("memo", Json),  # what one attempt leaves for the next
-    optional("batch", sa.Uuid),  # names the workflow that sends it
+    optional("batch", sa.Uuid),  # names its first attempt, and its workflow if it gets one
     required("digest", sa.Boolean, "false"),
     required("not_before", Timestamp),
     optional("expires_at", Timestamp),

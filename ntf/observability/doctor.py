@@ -20,10 +20,12 @@ from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpSender
 from ntf.config import Config
 from ntf.db import migrate
+from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.errors import NtfError, Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
 from ntf.runtime import Runtime
 from ntf.sign_in.tables import providers
+from ntf.worker_roles import WorkerRole
 
 MAX_OUTBOX_LAG_SECONDS = 60
 MAX_CLOCK_SKEW_SECONDS = 5
@@ -178,10 +180,19 @@ async def _temporal(client: Client) -> AsyncIterator[Finding]:
     else:
         yield Finding("ok", "Search attributes", ", ".join(temporal.SEARCH_ATTRIBUTES))
 
-    if workers := await _count_workers(client):
-        yield Finding("ok", "Workers", f"{workers} seen on the task queue in the last 2 minutes.")
-    else:
-        yield Finding("FAIL", "Workers", "None is polling the task queue. Start `ntf worker`.")
+    queues = {WorkerRole.APPROVALS: temporal.TASK_QUEUE, WorkerRole.DELIVERIES: DELIVERY_QUEUE}
+    yield judge_workers({role: await _count_workers(client, name) for role, name in queues.items()})
+
+
+def judge_workers(seen: dict[WorkerRole, int]) -> Finding:
+    missing = [role for role, count in seen.items() if not count]
+    if len(missing) == len(seen):
+        return Finding("FAIL", "Workers", "None is polling the task queue. Start `ntf worker`.")
+    if missing:
+        detail = f"None does the {missing[0]}. Start `ntf worker --role {missing[0]}`."
+        return Finding("FAIL", "Workers", detail)
+    counts = " and ".join(f"{count} for {role}" for role, count in seen.items())
+    return Finding("ok", "Workers", f"{counts}, seen in the last 2 minutes.")
 
 
 def judge_temporal_version(version: str) -> Finding:
@@ -193,10 +204,10 @@ def judge_temporal_version(version: str) -> Finding:
     return Finding("ok", "Temporal version", version)
 
 
-async def _count_workers(client: Client) -> int:
+async def _count_workers(client: Client, task_queue: str) -> int:
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
-        task_queue=TaskQueue(name=temporal.TASK_QUEUE),
+        task_queue=TaskQueue(name=task_queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
     )
     queue = await client.workflow_service.describe_task_queue(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.errors import NtfError, Unavailable
+from ntf.limits.slots import FairSlots
 from ntf.outbox.entries import Entry, emit
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
@@ -47,8 +48,8 @@ class Relay:
         self._consumers = consumers
         self._running: set[tuple[str, str]] = set()
         self._woken: set[tuple[str, str]] = set()
-        # Leaves most of the connection pool to approvals.
-        self._slots = asyncio.Semaphore(4)
+        # Each holds a connection, and the rest of the pool is for sends and approvals.
+        self._slots = FairSlots(total=5, per_tenant=2)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -92,7 +93,7 @@ class Relay:
 
     def _wake(self, group: asyncio.TaskGroup, tenant: str, kind: str) -> None:
         if kind not in self._consumers:
-            return  # written by a newer release, whose workers will take it
+            return  # for workers of another role, or of a newer release
         self._woken.add((tenant, kind))
         if (tenant, kind) not in self._running:
             self._running.add((tenant, kind))
@@ -104,7 +105,7 @@ class Relay:
             await asyncio.sleep(HEAD_START_SECONDS)
             while lane in self._woken:
                 self._woken.discard(lane)
-                async with self._slots:
+                async with self._slots.hold(tenant):
                     taken = await self.relay_batch(tenant, kind)
                 if taken == BATCH:
                     self._woken.add(lane)

@@ -21,11 +21,11 @@ async def claim(org, batch, lease=None, now=None):
         return await claims.claim(tx, batch, lease or uuid4())
 
 
-async def test_a_hundred_share_a_workflow_and_in_app_needs_none(acme):
+async def test_a_hundred_share_a_batch_and_in_app_needs_none(acme):
     await plan(acme, 5, channel="IN_APP", status=Status.SENT)
     await plan(acme, 501)
     async with acme.tx() as tx:
-        assert len(await tx.all(sa.select(outbox).filter_by(kind=queue.OUTBOX_KIND))) == 6
+        assert len(await tx.all(sa.select(outbox).filter_by(kind=queue.FIRST_ATTEMPT))) == 6
     assert len(await stored(acme)) == 506
 
 

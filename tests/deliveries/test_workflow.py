@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from temporalio import activity
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
@@ -44,8 +45,7 @@ async def workflow_of(org):
 
     async def relayed():
         async with org.tx() as tx:
-            waiting = sa.select(outbox).filter_by(kind="delivery", status="PENDING")
-            return not await tx.all(waiting)
+            return await tx.all(sa.select(outbox).filter_by(kind="delivery", status="DONE"))
 
     await eventually(relayed)
     id = starting.workflow_id(org.tenant, (await stored(org))[0].batch)
@@ -53,14 +53,14 @@ async def workflow_of(org):
 
 
 async def test_a_retry_waits_on_a_durable_timer_and_the_rest_go_at_once(acme, provider):
-    provider.answers = [Retry("busy", timedelta(seconds=1)), Sent()]
+    provider.answers = [Retry("busy", timedelta(seconds=2)), Sent()]
     await plan(acme, 5)
     handle = await workflow_of(acme)
     await handle.result()
 
     assert [row.attempts for row in await stored(acme, status="SENT")] == [2, 1, 1, 1, 1]
     retry, sent = (datetime.fromisoformat(e["at"]) for e in (await stored(acme))[0].events)
-    assert sent - retry >= timedelta(seconds=1)
+    assert sent - retry >= timedelta(seconds=2)
     events = (await handle.fetch_history()).events
     assert any(event.HasField("timer_fired_event_attributes") for event in events)
 
@@ -69,12 +69,13 @@ async def test_nothing_private_reaches_logs_errors_or_history(acme, provider, mo
     private = [acme.email("eve"), "Salary 99", "token-s3cret"]
     prepare = NoticeSender.prepare
 
-    async def fails_once(self, tx, due):
-        monkeypatch.setattr(NoticeSender, "prepare", prepare)
+    async def fails_until_an_activity_has(self, tx, due):
+        if activity.in_activity():
+            monkeypatch.setattr(NoticeSender, "prepare", prepare)
         raise RuntimeError(private)
 
     caplog.set_level(logging.DEBUG)
-    monkeypatch.setattr(NoticeSender, "prepare", fails_once)
+    monkeypatch.setattr(NoticeSender, "prepare", fails_until_an_activity_has)
     provider.answers = [RuntimeError(private)]
     await plan(acme, content={"body": "Salary 99"})
     handle = await workflow_of(acme)
@@ -140,7 +141,7 @@ async def test_an_outbox_entry_stays_until_its_workflow_has_started(idle_org, mo
     async def down(*_, **__):
         raise TimeoutError
 
-    await plan(idle_org)
+    await plan(idle_org, not_before=datetime.now(UTC) + timedelta(hours=1))
     monkeypatch.setattr(idle_org.runtime.temporal, "start_workflow", down)
     with pytest.raises(Unavailable):
         await idle_org.drain("delivery")

@@ -3,8 +3,9 @@ import pytest
 
 from ntf import temporal
 from ntf.config import Config
-from ntf.observability.doctor import examine, judge_temporal_version
+from ntf.observability.doctor import examine, judge_temporal_version, judge_workers
 from ntf.runtime import open_runtime
+from ntf.worker_roles import WorkerRole
 
 
 async def findings(variables, verdict, namespace=None):
@@ -77,3 +78,9 @@ async def test_doctor_warns_of_an_unchecked_secret_and_of_trusted_addresses(inst
         )
 
     assert "is on for: system." in (await findings(installation, "warn"))["Single sign-on"]
+
+
+def test_doctor_names_the_role_that_no_worker_has():
+    found = judge_workers({WorkerRole.APPROVALS: 2, WorkerRole.DELIVERIES: 0})
+    assert found.verdict == "FAIL"
+    assert "ntf worker --role deliveries" in found.detail

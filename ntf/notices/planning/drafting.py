@@ -64,6 +64,11 @@ def content_of(
     ).stored()
 
 
+def _has_priority(request: NoticeRequest, type: NoticeType) -> bool:
+    """NTF's own notices, about tasks, outcomes and faults, and whatever is urgent."""
+    return type.severity == "URGENT" or (isinstance(request, EventRequest) and request.shipped)
+
+
 def _digest(*parts: str | None) -> UUID:
     # NUL parts them because no part can hold one.
     joined = "\0".join(part or "" for part in parts)
@@ -246,6 +251,7 @@ class Draft:
                     not_before=until,
                     expires_at=None if notice["task_id"] else notice["expires_at"],
                     digest=hold == timing.DIGEST,
+                    priority=_has_priority(request, type),
                 )
             )
 

@@ -1,5 +1,6 @@
 """Takes a batch of requests to notices and deliveries: load, decide in pure code, write."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -18,7 +19,6 @@ from ntf.notices.planning.drafting import Draft, collapse_key, occurrence_key
 from ntf.notices.rendering.renderer import Renderer
 from ntf.notices.rendering.wording import Named
 from ntf.notices.types import catalog
-from ntf.right_of_way import RightOfWay
 from ntf.runtime import Runtime
 
 Entries = Mapping[str, catalog.Entry]
@@ -46,7 +46,7 @@ async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) 
     work = (draft.add(job, request, entries[request.type]) for job, request in _due(tx, jobs))
     for done, _ in enumerate(chain.from_iterable(work), start=1):
         if done % 8 == 0:  # Approvals share this event loop, and must not wait for a flood.
-            await runtime.resource(RightOfWay).give()
+            await asyncio.sleep(0)
     for job in jobs:
         if job.notice_ids:  # Planned before: those notices stand, whatever has changed since.
             job.outcome = "ACCEPTED"

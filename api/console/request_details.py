@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
 
-from api.console.context_fields import Field, Schema, fields_of, shown
+from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
@@ -31,6 +31,8 @@ class Fact(NamedTuple):
     text: str
     was: str | None = None  # In the revision that is compared, if that differed.
     is_link: bool = False
+    table: Table | None = None
+    former_table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ async def load_details(
     if visit.signed_in:
         await note_seen(tx, caller.require_person(), instance)
 
-    named = [instance.requester, instance.initiator, *counterpart_of(instance.context, before)]
+    fields = fields_of(await schema_of(tx, type), instance.context, before)
+    named = [instance.requester, instance.initiator, *people_in(fields, instance.context, before)]
     named += [task.assignee for task in instance.tasks]
     delegates = await delegates_of(tx, [instance.id])
     named += [person for some in delegates.values() for person in some]
@@ -80,7 +83,6 @@ async def load_details(
         named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
     visit.names |= await names.names_of(tx, named)
 
-    fields = fields_of(await schema_of(tx, type), instance.context, before)
     facts = [_fact(visit, field, instance.context, before) for field in fields]
     facts = [fact for fact in facts if fact.text or fact.was]
     retitled = (e.former_title for e in revisions if revised and e.revision > since)
@@ -111,21 +113,22 @@ def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str
     value, earlier = field.value_in(now), field.value_in(before)
     text = shown(visit, field, value)
     was = None if earlier == value else shown(visit, field, earlier)
-    return Fact(field.label, text, was, field.kind == "url" and text.startswith("https://"))
+    is_link = field.kind == "url" and text.startswith("https://")
+    former_table = table_of(visit, field, earlier) if was else None
+    return Fact(field.label, text, was, is_link, table_of(visit, field, value), former_table)
 
 
 def summary(visit: GuestVisit, schema: Schema, context: dict[str, Any]) -> str:
     """A few details on one line, for a list. People decide from it, so required ones lead."""
     fields = fields_of(schema, context)
-    fields.sort(key=lambda field: (field.kind in ("textarea", "json"), not field.required))
+    fields.sort(key=lambda field: (field.control in ("textarea", "json"), not field.required))
     facts = (_fact(visit, field, context, context) for field in fields)
     first = islice((fact for fact in facts if fact.text), _SUMMARY_FIELDS)
     return " · ".join(f"{fact.label}: {fact.text[:200]}" for fact in first)
 
 
-def counterpart_of(*contexts: dict[str, Any]) -> list[str]:
-    found = (context.get("counterpart") for context in contexts)
-    return [person for person in found if isinstance(person, str)]
+def people_named(schema: Schema, context: dict[str, Any]) -> list[str]:
+    return list(people_in(fields_of(schema, context), context))
 
 
 async def schema_of(tx: Tx, type: RequestType) -> Schema:

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ntf.forms.kinds import KINDS, Schema, items_of, kind_of, options_of, type_of
+from ntf.forms.kinds import KINDS, Schema, is_totalled, items_of, kind_of, options_of, type_of
 from ntf.schemas.keywords import target_of
 
 # Levels of columns. It also ends a schema that refers to itself.
@@ -32,6 +32,7 @@ class FormField:
     columns: tuple["FormField", ...] = ()  # Of a table, or the members of a group.
     # As declared, with `$ref` followed. Writing does not read it.
     schema: Schema = field(default_factory=dict, compare=False, repr=False)
+    total: bool = False  # Whether its table adds up this column.
 
 
 def read_form(schema: Schema | None) -> list[FormField]:
@@ -87,32 +88,39 @@ def _without(schema: Schema, *keywords: str) -> dict[str, Any]:
     return {keyword: value for keyword, value in schema.items() if keyword not in keywords}
 
 
-def _read(root: Schema, parent: Schema, depth: int) -> tuple[FormField, ...]:
+def _read(root: Schema, parent: Schema, depth: int, table: bool = False) -> tuple[FormField, ...]:
     declared, needed = parent.get("properties", {}), parent.get("required", [])
     return tuple(
-        _field(root, key, declared.get(key), key in needed, depth)
+        _field(root, key, declared.get(key), key in needed, depth, table)
         for key in dict.fromkeys([*declared, *needed])
     )
 
 
-def _field(root: Schema, key: str, declared: Any, required: bool, depth: int) -> FormField:
+def _field(
+    root: Schema, key: str, declared: Any, required: bool, depth: int, in_table: bool
+) -> FormField:
     own = resolved(root, declared)
     kind, columns = kind_of(own, key), tuple[FormField, ...]()
     if kind in ("table", "group"):
         # Following references within references could multiply the fields without end.
         inner = root if depth == _DEPTH else {}
-        columns = _read(inner, items_of(own) or own, depth - 1) if depth else ()
+        columns = _read(inner, items_of(own) or own, depth - 1, kind == "table") if depth else ()
     label, help = own.get("title") or label_of(key), own.get("description", "")
-    return FormField(key, label, kind, required, help, choices_in(own), columns, own)
+    total = in_table and is_totalled(own, key)
+    return FormField(key, label, kind, required, help, choices_in(own), columns, own, total)
 
 
-def _write(root: Schema, parent: Schema, fields: Sequence[FormField]) -> dict[str, Any]:
+def _write(
+    root: Schema, parent: Schema, fields: Sequence[FormField], table: bool = False
+) -> dict[str, Any]:
     declared, needed = parent.get("properties", {}), parent.get("required", [])
     properties = {}
     for new in fields:
-        old = _field(root, new.key, declared.get(new.key), new.key in needed, _DEPTH)
+        old = _field(root, new.key, declared.get(new.key), new.key in needed, _DEPTH, table)
         if new.key in declared or new != old or not new.required:
             properties[new.key] = _property(root, declared.get(new.key), old, new)
+        if table and is_totalled(resolved(root, properties.get(new.key)), new.key) != new.total:
+            properties[new.key] = {**properties[new.key], "x-total": new.total}
     written = dict(parent)
     if properties or declared:
         written["properties"] = properties
@@ -135,7 +143,7 @@ def _property(root: Schema, declared: Any, old: FormField, new: FormField) -> An
         own = _with_choices(own, new.choices)
     if new.kind == "table" and (changed or new.columns != old.columns):
         own = own if changed else dict(old.schema)
-        own["items"] = _write(root, own["items"], new.columns)
+        own["items"] = _write(root, own["items"], new.columns, table=True)
     if new.kind == "table" and (changed or new.required != old.required):
         # A table that must be filled in has a line.
         least = own.pop("minItems", 0)

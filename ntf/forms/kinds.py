@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ntf.phrases import Phrase
+
 Schema = Mapping[str, Any]
 
 _LONG_TEXT = 200
@@ -11,6 +13,9 @@ _LONG_TEXT = 200
 
 @dataclass(frozen=True)
 class Kind:
+    label: str
+    # What the console fills it in with: a type of <input>, or a branch of requests/fields.html.
+    control: str
     # What a new field of this kind starts as.
     schema: Schema
     # Whether a schema is of this kind. By default: whether it has all the keywords above.
@@ -45,46 +50,76 @@ def _is_number(schema: Schema) -> bool:
     return type_of(schema) in ("number", "integer")
 
 
-def _text(format: str, offered: bool = True) -> Kind:
-    return Kind({"type": "string", "format": format}, offered=offered)
+def _text(label: str, control: str, format: str, offered: bool = True) -> Kind:
+    return Kind(label, control, {"type": "string", "format": format}, offered=offered)
 
 
-# A schema is of the first kind that it matches.
+def _is_long(schema: Schema) -> bool:
+    return type_of(schema) == "string" and schema.get("maxLength", 0) > _LONG_TEXT
+
+
+# A schema is of the last kind that it matches.
 KINDS: dict[str, Kind] = {
-    "choice": Kind({"type": "string"}, lambda schema: bool(options_of(schema))),
-    "person": _text("person"),
-    "date": _text("date"),
-    "date_time": _text("date-time", offered=False),
-    "email": _text("email", offered=False),
-    "url": _text("uri", offered=False),
+    "other": Kind(Phrase("Set by a programmer"), "json", {}, offered=False),
+    "text": Kind(Phrase("Text"), "text", {"type": "string"}),
     "long_text": Kind(
+        Phrase("Long text"),
+        "textarea",
         {"type": "string", "maxLength": 4000},
-        lambda schema: type_of(schema) == "string" and schema.get("maxLength", 0) > _LONG_TEXT,
+        _is_long,
         in_table=False,
     ),
-    "text": Kind({"type": "string"}),
+    "number": Kind(Phrase("Number"), "number", {"type": "number"}, _is_number),
     "money": Kind(
+        Phrase("Money"),
+        "money",
         {"type": "number", "format": "money", "minimum": 0},
         lambda schema: _is_number(schema) and schema.get("format") == "money",
     ),
-    "number": Kind({"type": "number"}, _is_number),
-    "yes_no": Kind({"type": "boolean"}),
-    "choices": Kind(
-        {"type": "array"}, lambda schema: bool(options_of(items_of(schema))), offered=False
+    "date": _text(Phrase("Date"), "date", "date"),
+    "date_time": _text(Phrase("Date and time"), "datetime-local", "date-time", offered=False),
+    "email": _text(Phrase("E-mail address"), "email", "email", offered=False),
+    "url": _text(Phrase("Web address"), "url", "uri", offered=False),
+    "yes_no": Kind(Phrase("Yes or no"), "yes_no", {"type": "boolean"}),
+    "person": _text(Phrase("Person"), "person", "person"),
+    "choice": Kind(
+        Phrase("Choice"), "choice", {"type": "string"}, lambda schema: bool(options_of(schema))
     ),
-    "table": Kind(
-        {"type": "array", "items": {"type": "object"}},
-        lambda schema: bool(items_of(schema).get("properties")),
-        in_table=False,
+    "group": Kind(
+        Phrase("Group of fields"),
+        "json",
+        {"type": "object"},
+        lambda schema: bool(schema.get("properties")),
+        offered=False,
     ),
     "texts": Kind(
+        Phrase("List of texts"),
+        "texts",
         {"type": "array", "items": {"type": "string"}},
         lambda schema: type_of(items_of(schema)) == "string",
         offered=False,
     ),
-    "group": Kind({"type": "object"}, lambda schema: bool(schema.get("properties")), offered=False),
-    "other": Kind({}, offered=False),
+    "table": Kind(
+        Phrase("Table of lines"),
+        "table",
+        {"type": "array", "items": {"type": "object"}},
+        lambda schema: bool(items_of(schema).get("properties")),
+        in_table=False,
+    ),
+    "choices": Kind(
+        Phrase("Several choices"),
+        "choices",
+        {"type": "array"},
+        lambda schema: bool(options_of(items_of(schema))),
+        offered=False,
+    ),
 }
+
+
+def is_totalled(schema: Schema, key: str) -> bool:
+    """Whether a table adds up this column. Unless `x-total` says, money and `amount` are."""
+    usual = schema.get("format") == "money" or key == "amount"
+    return _is_number(schema) and bool(schema.get("x-total", usual))
 
 
 def kind_of(schema: Schema, key: str = "") -> str:
@@ -94,7 +129,7 @@ def kind_of(schema: Schema, key: str = "") -> str:
     plain = {**schema, "type": type_of(schema)}
     return next(
         name
-        for name, kind in KINDS.items()
+        for name, kind in reversed(KINDS.items())
         if (kind.matches(schema) if kind.matches else _has_all(plain, kind.schema))
     )
 

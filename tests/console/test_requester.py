@@ -114,7 +114,7 @@ async def test_every_kind_of_field_is_stored_as_its_schema_says_and_shown_as_peo
     }
     assert (
         "Class Second Budget 1,000 Leaves at Mar 1, 2027, 9:30 AM Back on Mar 4, 2027 Billable No "
-        "Needs Car Guests Ann, Bo To: City 007 Legs From: PNQ"
+        "Needs Car Guests Ann, Bo To: City 007 Legs From PNQ"
     ) in text_of(page)
     assert "4:00 AM" in text_of(await (await surf("max")).get(page.url))
 

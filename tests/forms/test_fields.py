@@ -38,7 +38,7 @@ def changed(key, **changes):
 @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.offered])
 def test_every_kind_reads_back_as_it_was_written(kind):
     choices = (Choice("a", "First"), Choice("b", "Second")) if kind == "choice" else ()
-    columns = (FormField("cost", "Price", "money", True),) if kind == "table" else ()
+    columns = (FormField("cost", "Price", "money", True, total=True),) if kind == "table" else ()
     fields = [FormField("it", "Its label", kind, True, "Some help", choices, columns)]
     schema = write_form(None, fields)
     check_schema(schema, "schema")
@@ -66,7 +66,7 @@ def test_a_change_keeps_the_rules_that_the_form_does_not_show():
     assert changed("days", kind="money")["properties"]["days"]["exclusiveMinimum"] == 0
     as_text = changed("days", kind="text")["properties"]["days"]
     assert as_text == {"type": "string", "x-unit": "day", "title": "Days"}
-    columns = (FormField("km", "Km", "number"), FormField("fare", "Fare", "money"))
+    columns = (FormField("km", "Km", "number", total=True), FormField("fare", "Fare", "money"))
     legs = changed("legs", columns=columns)["properties"]["legs"]
     assert (legs["maxItems"], legs["items"]["properties"]["km"]["maximum"]) == (5, 900)
 

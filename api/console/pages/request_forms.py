@@ -8,7 +8,14 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
-from api.console.context_fields import Field, as_typed, fields_of, read_context
+from api.console.context_fields import (
+    Field,
+    default_values,
+    fields_of,
+    read_context,
+    typed_values,
+    with_note,
+)
 from api.console.editing import require_unchanged
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
@@ -22,8 +29,6 @@ from ntf.errors import Forbidden, Invalid
 
 router = APIRouter(prefix="/requests")
 
-_NOTE = {"type": "string", "maxLength": 2000}
-
 
 async def _load(
     visit: PersonVisit, key: str, *contexts: Mapping[str, Any]
@@ -32,14 +37,7 @@ async def _load(
         await raising.check_may_revise(tx, visit.caller, key)
         type = await request_types.find(tx, key)
         schema = await request_details.schema_of(tx, type)
-    fields = fields_of(schema, *contexts)
-    # Many schemas name only what their chain reads, which leaves no room to explain.
-    closed = {"additionalProperties", "unevaluatedProperties"} & {
-        k for k in schema if schema[k] is not True
-    }
-    if not closed and not any(f.kind == "textarea" or f.path[0] == "note" for f in fields):
-        fields.append(Field(("note",), visit.gettext("Note"), _NOTE, required=False))
-    return type, fields
+    return type, with_note(fields_of(schema, *contexts), schema, visit.gettext("Note"))
 
 
 async def _load_live(visit: PersonVisit, key: str) -> tuple[RequestType, list[Field]]:
@@ -71,8 +69,7 @@ async def new(visit: Visit, key: str) -> Response:
         steps = (await visit.call(preview_route, key, given)).steps
     except (Invalid, Forbidden) as error:
         obstacle = None if error.code == "incomplete" else error.message
-    zone = visit.formats.zone
-    initial = {field.name: as_typed(field, field.schema.get("default"), zone) for field in fields}
+    initial = default_values(fields, visit.formats.zone)
     return await visit.render(
         "requests/new.html",
         people=[person for step in steps for person in (*step.approvers, *step.automatic)],
@@ -111,9 +108,7 @@ async def edit(visit: Visit, id: UUID) -> Response:
     _, fields = await _load(visit, instance.request_type, instance.context)
 
     def initial(stored: InstanceView) -> dict[str, Any]:
-        typed = {
-            f.name: as_typed(f, f.value_in(stored.context), visit.formats.zone) for f in fields
-        }
+        typed = typed_values(fields, stored.context, visit.formats.zone)
         # A newer revision may differ only in fields that the form did not have.
         return typed | {"_revision": stored.revision}
 

@@ -30,10 +30,11 @@ async def mine(visit: Visit) -> Response:
     people = [instance.requester for instance in page.items]
     people += [person for some in delegates.values() for person in some]
     people += [task.assignee for instance in page.items for task in instance.tasks]
+    for instance in page.items:
+        people += request_details.people_named(schemas[instance.request_type], instance.context)
     return await visit.render(
         "requests/list.html",
-        people=people
-        + request_details.counterpart_of(*(instance.context for instance in page.items)),
+        people=people,
         page=page,
         filters=filters,
         delegates=delegates,

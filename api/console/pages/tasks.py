@@ -55,7 +55,7 @@ async def inbox(visit: Visit) -> Response:
             for person in (
                 task.requester,
                 task.acting_for,
-                *request_details.counterpart_of(task.context),
+                *request_details.people_named(schemas[task.request_type], task.context),
             )
         ],
         page=page,

@@ -14,6 +14,7 @@ request_types = tenant_table(
     required("handlers", sa.ARRAY(sa.Text)),
     optional("url"),
     optional("raised_by", sa.ARRAY(sa.Text)),  # roles; null for anyone
+    optional("cancel_window", sa.JSON(none_as_null=True)),
     optional("owned_since", Timestamp),
     # Null until a version is published. The default is for the first release's inserts.
     sa.Column("live_from", sa.Date, server_default="1970-01-01"),

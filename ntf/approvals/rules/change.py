@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Step
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.facts import Facts
@@ -24,6 +25,7 @@ class Registration:
     handler_task_queue: str | None = None
     handlers: tuple[HandlerName, ...] = ()
     taken_over: bool = False  # since a person raised this request
+    cancel_window: CancelWindow | None = None
 
 
 @dataclass

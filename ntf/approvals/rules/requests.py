@@ -1,16 +1,19 @@
 """The requester's moves: starting, revising, withdrawing and cancelling."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from ntf.access.permissions import ADMIN_ROLES
+from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import applicable_steps, check_counterpart
-from ntf.approvals.rules.state import Kind
+from ntf.approvals.rules.state import Instance, Kind
 from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.limits.budget import TooCostly
@@ -99,7 +102,8 @@ def withdraw(change: Change, command: Command) -> None:
 
 
 def cancel(change: Change, command: Command) -> None:
-    instance, until = change.instance, change.instance.cancellable_until
+    instance, window = change.instance, change.registration.cancel_window
+    until = cancellable_until(instance, window, change.facts.settings.zone)
     _check_actor(change, command)
     if instance.status is not Status.APPROVED:
         _check_open(change)
@@ -112,6 +116,16 @@ def cancel(change: Change, command: Command) -> None:
         )
         raise Conflict(message, code="not_cancellable")
     _end(change, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
+
+
+def cancellable_until(
+    instance: Instance, window: CancelWindow | None, zone: ZoneInfo
+) -> datetime | None:
+    """The type's window is read as it is today, so changing it reaches earlier requests too."""
+    if instance.cancellable_until or window is None:
+        return instance.cancellable_until
+    approved_at = instance.closed_at if instance.status is Status.APPROVED else None
+    return window.end(instance.context, approved_at, zone)
 
 
 def abort(change: Change) -> None:

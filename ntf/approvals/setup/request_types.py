@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain
 from ntf.approvals.tables import request_types
 from ntf.approvals.writing.signals import REFRESH
@@ -53,6 +54,9 @@ class RequestTypeInput(Patch):
     raised_by: Annotated[tuple[Key, ...], Field(max_length=50)] | None = Field(
         default=None, description="A person needs one of these roles to raise it. Null: anyone."
     )
+    cancel_window: CancelWindow | None = Field(
+        default=None, description="Until when an approved request can be cancelled. Null: never."
+    )
 
 
 class TypeStatus(StrEnum):
@@ -71,6 +75,7 @@ class RequestType(BaseModel):
     handlers: list[HandlerName]
     url: str | None
     raised_by: list[str] | None
+    cancel_window: CancelWindow | None
     status: TypeStatus
     retired_at: datetime | None
 
@@ -102,6 +107,8 @@ async def put_request_type(
     if changes:
         await tx.execute(_update(key), changes)
     after = await find(tx, key)
+    if after.cancel_window:
+        after.cancel_window.check_against(after.context_schema)
     if after.context_schema != before.context_schema and not chain_follows:
         await check_published_chains(tx, after)
     # Modules register at every start; only a real change is worth a line.

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
 from ntf.approvals.rules import callbacks
 from ntf.approvals.rules.change import Change, Registration
@@ -53,7 +54,7 @@ _SELECT = f"""
     )
     SELECT {{guard}},
         t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
-        {TAKEN_OVER} AS taken_over,
+        t.cancel_window, {TAKEN_OVER} AS taken_over,
         i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
     FROM ntf.request_types t
     LEFT JOIN instance i ON true
@@ -161,6 +162,7 @@ async def load(
             row.handler_task_queue,
             tuple(row.handlers),
             row.taken_over,
+            None if row.cancel_window is None else CancelWindow(**row.cancel_window),
         ),
         row.retired_at is not None,
         row.version or 0,

@@ -129,7 +129,7 @@ async def test_deciding_too_late_says_who_decided_and_keeps_the_comment(surf, de
     answer = await (await surf("hugo")).submit(f"/console/tasks/{hugos['id']}", late)
 
     assert answer.status_code == 409
-    assert re.search("approved by Hana on .* not saved. A long explanation", text_of(answer))
+    assert re.search("approved by Hana on .* not saved. .* A long explanation", text_of(answer))
 
 
 async def test_a_page_opened_before_an_edit_cannot_approve_the_new_revision(surf, desk):
@@ -140,7 +140,7 @@ async def test_a_page_opened_before_an_edit_cannot_approve_the_new_revision(surf
     answer = await (await surf("max")).submit(task_page(leave), {"decision": "approve"})
 
     assert "replaced by a new revision" in text_of(answer)
-    assert f'href="{task_page(edited)}"' in answer.text
+    assert f'href="{task_page(edited)}?' in answer.text
     assert await statuses(desk, leave) == ["RUNNING"]
 
 

@@ -16,6 +16,12 @@ from ntf.ids import new_id
 from ntf.paging import Page, Paging
 from ntf.values import Instant, Text
 
+# The details that hold a person's id.
+PERSON_DETAILS = (
+    *("person", "requester", "assignee", "replaces"),
+    *("delegator", "delegate", "manager_id", "head_id"),
+)
+
 
 class AuditEntry(BaseModel):
     id: UUID
@@ -29,9 +35,10 @@ class AuditEntry(BaseModel):
 class AuditFilter(Paging):
     actor: Text | None = None
     action: Text | None = Field(
-        None, description="`roles.changed`, or `roles` for all of that kind"
+        None, description="`roles.changed`, or `roles` for all of that kind; several, with commas"
     )
     target: Text | None = None
+    person: Text | None = Field(None, description="Entries about this person")
     since: Instant | None = None
     until: Instant | None = None
 
@@ -49,6 +56,12 @@ async def record_each(
     await upsert_all(tx, audit, entries)
 
 
+async def recorded_here(tx: Tx, after: UUID) -> bool:
+    """Whether this transaction has made an entry since that id was drawn."""
+    own = sa.exists().where(audit.c.id > after, audit.c.at == tx.now)
+    return bool(await tx.scalar(sa.select(own)))
+
+
 async def list_entries(tx: Tx, caller: Caller, query: AuditFilter) -> Page[AuditEntry]:
     """Newest first."""
     caller.require(Permission.TENANT_MANAGE)
@@ -58,7 +71,11 @@ async def list_entries(tx: Tx, caller: Caller, query: AuditFilter) -> Page[Audit
     if query.actor:
         found = found.where(audit.c.actor == query.actor)
     if query.action:
-        found = found.where(sa.func.starts_with(audit.c.action + ".", query.action + "."))
+        kinds = (f"{kind}." for kind in query.action.split(",")[:20])
+        found = found.where(sa.or_(*(sa.func.starts_with(audit.c.action + ".", k) for k in kinds)))
+    if query.person:
+        named = (sa.func.jsonb_extract_path_text(audit.c.details, name) for name in PERSON_DETAILS)
+        found = found.where(sa.literal(query.person).in_([audit.c.target, *named]))
     if query.target:
         found = found.where(audit.c.target == query.target)
     if query.since:

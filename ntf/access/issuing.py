@@ -85,6 +85,8 @@ async def issue_token(tx: Tx, caller: Caller, request: TokenRequest) -> IssuedTo
 async def issue_key(tx: Tx, caller: Caller, request: KeyRequest) -> IssuedToken:
     if not caller.holds(OWNER):
         raise Forbidden("Only an owner can issue a service's key.", code="owner_required")
+    if not request.roles:
+        raise Invalid.field("roles", Phrase("choose at least one, or the key can do nothing"))
     token_id, expires_at = new_id(), _expiry(tx, request.expires_in_hours)
     service, roles = request.service, request.roles
     token = await mint(tx, service=service, roles=roles, expires_at=expires_at, token_id=token_id)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from ntf.access.differences import difference
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.directory.models import Person
 from ntf.directory.spellings import folded
@@ -15,6 +16,8 @@ FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
 ROUTING_FIELDS = frozenset({"status", "manager_id", "department", "location", "timezone", "roles"})
 # Whoever sets these can sign in as the person, or shut them out.
 _ACCESS_FIELDS = frozenset({"email", "phone", "status"})
+# Where someone stands in the organisation, as opposed to who they are.
+_AUDITED_VALUES = ("status", "manager_id", "department", "location")
 _PSEUDONYM = re.compile(r"erased-[0-9a-f]{12}")
 
 
@@ -41,7 +44,12 @@ class Change:
     def audited(self) -> dict[str, Any]:
         """For the audit log, which keeps no personal details. Roles have an entry of their own."""
         status = {"status": self.after.status} if self.before and "status" in self.fields else {}
-        return {"fields": [field for field in self.fields if field != "roles"], **status}
+        before, after = (
+            person and {field: getattr(person, field) for field in _AUDITED_VALUES}
+            for person in (self.before, self.after)
+        )
+        fields = [field for field in self.fields if field != "roles"]
+        return {"fields": fields, **status, **difference(before, after or {})}
 
     @property
     def granted(self) -> list[str]:

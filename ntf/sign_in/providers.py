@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.errors import Forbidden, Invalid, NotFound
@@ -81,6 +82,7 @@ async def put_provider(
             await precondition(tx)
         stored = await tx.first(providers.select())
         version = (stored.secrets_version if stored else 0) + bool(change.client_secret)
+        before = stored._asdict() if stored else None
         if stored and stored.issuer != discovered.issuer:
             stored = None
         if change.trust_email is None:
@@ -91,7 +93,7 @@ async def put_provider(
             sealed = stored.sealed_secret
         else:  # Keeping it would hand the old provider's secret to the new one.
             raise Invalid.field("client_secret", "is needed for a new issuer")
-        await audit.record(tx, caller, "oidc.changed", "oidc", **row)
+        await audit.record(tx, caller, "oidc.changed", "oidc", **row, **difference(before, row))
         row |= {"sealed_secret": sealed, "secrets_version": version}
         upsert = insert(providers).values(row)
         await tx.execute(upsert.on_conflict_do_update(index_elements=["tenant"], set_=row))

@@ -8,6 +8,7 @@ import httpx
 import sqlalchemy as sa
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.engine import Row
@@ -78,8 +79,9 @@ async def change_endpoint(
     if not values:
         return before
     await tx.lock("webhook endpoints")
+    was = _audited(await _load(tx, id))
     row = await _update(tx, id, values)
-    await _audit(tx, caller, "webhook.changed", row)
+    await _audit(tx, caller, "webhook.changed", row, **difference(was, _audited(row)))
     return await _view(tx, row)
 
 
@@ -150,7 +152,11 @@ async def _with_secret(tx: Tx, row: Row, secret: str) -> EndpointWithSecret:
     return EndpointWithSecret(**dict(await _view(tx, row)), secret=secret)
 
 
-async def _audit(tx: Tx, caller: Caller, action: str, row: Row, **more: int) -> None:
+async def _audit(tx: Tx, caller: Caller, action: str, row: Row, **more: Any) -> None:
+    await audit.record(tx, caller, action, str(row.id), **_audited(row), **more)
+
+
+def _audited(row: Row) -> dict[str, Any]:
     # Only the host: a path or a query is often a secret.
-    details = {"host": httpx.URL(row.url).host, "enabled": row.disabled_reason is None, **more}
-    await audit.record(tx, caller, action, str(row.id), event_types=row.event_types, **details)
+    host = httpx.URL(row.url).host
+    return {"host": host, "enabled": row.disabled_reason is None, "event_types": row.event_types}

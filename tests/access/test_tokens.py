@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from ntf.access.issuing import KeyRequest, issue_key
+from ntf.access.permissions import Caller
 from ntf.access.tables import audit, tokens
 from ntf.access.tokens import authenticate
 from ntf.errors import Conflict, Invalid, Unauthenticated
@@ -77,3 +79,9 @@ async def test_a_token_is_no_use_under_another_tenants_name(idle_org):
     for tenant in (other.tenant, "missing"):
         client = other.http(token.replace(idle_org.tenant, tenant))
         assert (await client.get("/people")).status_code == 401
+
+
+async def test_a_key_that_could_do_nothing_is_not_issued(idle_org):
+    async with idle_org.tx() as tx:
+        with pytest.raises(Invalid, match="roles: choose at least one"):
+            await issue_key(tx, Caller.operator(tx.tenant), KeyRequest(service="hris", roles=()))

@@ -176,7 +176,8 @@ async def test_each_person_that_an_import_changes_is_audited(ada, run):
     await run("id,name,status\neve,Eve,Terminated\npia,Pia Sen,Active\n")
     entries = (await ada.get("/audit", params={"action": "person.updated"})).json()["items"]
     assert {entry["target"]: entry["details"] for entry in entries} == {
-        "eve": {"fields": ["status"], "status": "INACTIVE"},
+        "eve": {"fields": ["status"], "status": "INACTIVE"}
+        | {"before": {"status": "ACTIVE"}, "after": {"status": "INACTIVE"}},
         "pia": {"fields": ["name"]},
     }
 

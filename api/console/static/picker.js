@@ -83,7 +83,9 @@ function enhance(input) {
   });
 
   const id = input.value;
-  if (id) {
+  // A search finds only active people, so the page names anyone else.
+  if (id && input.dataset.name) input.value = input.dataset.name;
+  else if (id) {
     search(id).then(([first]) => {
       if (first?.id === id && input.value === id) input.value = first.name;
     });

@@ -1,11 +1,13 @@
 """An admin's view of the tenant's channels, and changes to them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.channels import registry
 from ntf.channels.accounts import usage
@@ -91,6 +93,7 @@ async def put_channel(
     if change.monthly_cap is not None and channel not in usage.METERED:
         raise Invalid.field("monthly_cap", "only SMS and WhatsApp are metered")
     await tx.lock("channels")
+    was = _audited(await get_channel(runtime, tx, caller, channel))
     before = await tx.first(sa.select(channel_setups).where(channel_setups.c.channel == channel))
     earlier = await _own_settings(runtime, tx, channel)
     row = {
@@ -117,10 +120,14 @@ async def put_channel(
     if change.enabled is not None:
         await _switch(tx, channel, change.enabled)
         view.enabled = change.enabled
-    names = [account.name for account in view.providers if not view.uses_defaults]
-    details = {"providers": names, "monthly_cap": view.monthly_cap, "enabled": view.enabled}
+    details = _audited(view) | difference(was, _audited(view))
     await audit.record(tx, caller, "channel.changed", channel, **details)
     return view
+
+
+def _audited(view: ChannelView) -> dict[str, Any]:
+    names = [account.name for account in view.providers if not view.uses_defaults]
+    return {"providers": names, "monthly_cap": view.monthly_cap, "enabled": view.enabled}
 
 
 async def put_channels(

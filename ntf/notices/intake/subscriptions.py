@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import BeforeValidator, Field, model_validator
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Arguments, Finder, Resolver
 from ntf.conditions import Condition, check_condition
@@ -156,7 +157,8 @@ async def update_subscription(
     stored = await _own(tx, id)
     row = await _checked(tx, new, stored.id)
     await tx.execute(subscriptions.update().where(subscriptions.c.id == stored.id), row)
-    await audit.record(tx, caller, "subscription.changed", str(stored.id), **row)
+    details = row | difference(stored._asdict(), row)
+    await audit.record(tx, caller, "subscription.changed", str(stored.id), **details)
     return Subscription(id=str(stored.id), **dict(new))
 
 
@@ -164,7 +166,8 @@ async def delete_subscription(tx: Tx, caller: Caller, id: str) -> None:
     caller.require(Permission.TENANT_MANAGE)
     stored = await _own(tx, id)
     await tx.execute(subscriptions.delete().where(subscriptions.c.id == stored.id))
-    await audit.record(tx, caller, "subscription.deleted", str(stored.id))
+    details = {name: getattr(stored, name) for name in NewSubscription.model_fields}
+    await audit.record(tx, caller, "subscription.deleted", str(stored.id), **details)
 
 
 def _shipped_by_id() -> dict[str, Subscription]:

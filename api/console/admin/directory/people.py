@@ -76,6 +76,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
         unknown = await known.unknown_in_person(tx, person) if person else []
     return await visit.render(
         "admin/people/person.html",
+        people=[person.manager_id] if person else [],
         person=person,
         erased=is_erased(person),
         unfinished=unfinished,

@@ -5,20 +5,28 @@
 
 from ntf.conditions.checks import (
     SECONDS,
+    TRUTH,
     Condition,
     InvalidCondition,
     UnknownChoice,
+    Wanted,
     check_condition,
     evaluate,
+    reads,
     reads_the_same,
+    value_of,
 )
 
 __all__ = [
     "SECONDS",
+    "TRUTH",
     "Condition",
     "InvalidCondition",
     "UnknownChoice",
+    "Wanted",
     "check_condition",
     "evaluate",
+    "reads",
     "reads_the_same",
+    "value_of",
 ]

@@ -1,8 +1,8 @@
 """Checking a condition when it is saved, and judging it for a request or an event."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -15,6 +15,7 @@ from ntf.conditions.tree import Call, Loop, walk
 from ntf.errors import Invalid
 from ntf.limits import budget
 from ntf.limits.budget import OverBudget, TooCostly
+from ntf.phrases import Phrase
 from ntf.schemas import same
 from ntf.values import storable, suggest
 
@@ -22,6 +23,16 @@ from ntf.values import storable, suggest
 SECONDS = 0.3
 # On top of that, so that a chain is never refused for its length alone: 0.5 s at the very most.
 _SECONDS_PER_CHARACTER = 1e-5
+
+
+class Wanted(NamedTuple):
+    """The kind of value that an expression must give."""
+
+    name: str
+    fits: Callable[[Any], bool]
+
+
+TRUTH = Wanted(Phrase("true or false"), lambda value: isinstance(value, bool))
 
 
 class InvalidCondition(Invalid):
@@ -81,15 +92,27 @@ def evaluate(
     values: Mapping[str, Any],
     field: str = "context",
     nullable: Collection[str] = (),
+    given: Mapping[str, Any] | None = None,
 ) -> bool:
     """`values` are the condition's variables; `has(context.name)` asks after an optional one.
 
     A null in one of the `nullable` variables is no mistake, and simply equals nothing else.
     """
-    where = f"for the condition `{condition}`"
     budget.extend(len(condition) * _SECONDS_PER_CHARACTER)
+    return bool(_work_out(condition, TRUTH, values, field, nullable, given))
+
+
+def value_of(
+    source: str, wanted: Wanted, context: Mapping[str, Any], given: Mapping[str, Any]
+) -> Any:
+    """For expressions about money and people. Their arithmetic is exact in decimal."""
+    return _work_out(source, wanted, context, "context", (), given, True)
+
+
+def _work_out(source: str, wanted: Wanted, values: Mapping[str, Any], field: str, *how: Any) -> Any:
+    where = f"for the {'condition' if wanted is TRUTH else 'expression'} `{source}`"
     try:
-        evaluation = Evaluation(condition, values, field, nullable)
+        evaluation = Evaluation(source, values, field, *how)
         with budget.limit(SECONDS):
             result = evaluation.result()
     except TooDeep as error:
@@ -98,9 +121,18 @@ def evaluate(
         raise Invalid.field(fault.field, f"{fault.problem} {where}") from None
     except OverBudget:
         raise TooCostly.field(evaluation.name(), f"takes too long to judge {where}") from None
-    if not isinstance(result, bool):
-        raise Invalid.field(evaluation.name(), f"must give true or false {where}")
+    if not wanted.fits(result):
+        raise Invalid.field(evaluation.name(), f"must give {wanted.name} {where}")
     return result
+
+
+@lru_cache(maxsize=1024)
+def reads(source: str, *path: str) -> bool:
+    """Whether an expression may read that variable, or that field of it."""
+    try:
+        return any(read[: len(path)] == path[: len(read)] for read in paths_read(parse(source)))
+    except TooDeep:
+        return False
 
 
 def reads_the_same(condition: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

@@ -42,15 +42,25 @@ class Mistyped(Fault):
 
 
 class Evaluation:
-    """Of one expression. `values` are its variables, and `whole` names them all together."""
+    """Of one expression. `values` are its variables, and `whole` names them all together.
+
+    `given` are further variables, which no value hides. `exact` does arithmetic in decimal.
+    """
 
     def __init__(
-        self, source: str, values: Mapping[str, Any], whole: str, nullable: Collection[str] = ()
+        self,
+        source: str,
+        values: Mapping[str, Any],
+        whole: str,
+        nullable: Collection[str] = (),
+        given: Mapping[str, Any] | None = None,
+        exact: bool = False,
     ) -> None:
+        self._given, self._exact = given or {}, exact
         self._tree, self._fields = parse(source), fields_of(source, whole)
         self._may_be_null = self._fields.nullable | {(name,) for name in nullable}
         self._whole, self._made = whole, 0
-        self._scope = {whole: dict(values), **values}
+        self._scope = {whole: dict(values), **values, **self._given}
         # For each loop under way, by its variable: the loop, and the index that it has reached.
         self._loops: dict[str, tuple[Loop, int]] = {}
 
@@ -70,6 +80,8 @@ class Evaluation:
         paths = [self._path_from(path) or path for path in paths_read(node or self._tree)]
         if node and not paths:
             return self.name()
+        if paths and all(path[0] in self._given for path in paths):
+            return ", ".join(map(self._spelt, paths))[:200]
         own = [".".join(within(self._whole, path)) for path in paths]
         return self._spelt((self._whole, ", ".join(filter(None, own)) or "value"))
 
@@ -140,7 +152,7 @@ class Evaluation:
 
     def _apply(self, node: Node, function: str, values: list[Any]) -> Any:
         try:
-            result = functions.call(function, values)
+            result = functions.call(function, values, self._exact)
         except functions.Unusable as error:
             raise Fault(self.name(node), str(error)) from None
         self._made += len(result) if isinstance(result, str | bytes | list) else 0
@@ -278,7 +290,8 @@ class Evaluation:
         return (*lists[0], "*", *path[1:]) if lists else None
 
     def _spelt(self, path: Path) -> str:
-        return ".".join((self._whole, *within(self._whole, path)))[:200]
+        whole = path if path[0] in self._given else (self._whole, *within(self._whole, path))
+        return ".".join(whole)[:200]
 
 
 def _narrowed(node: Node, inside: tuple[Any, ...]) -> tuple[Node, tuple[Any, ...]]:

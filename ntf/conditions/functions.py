@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from ntf import amounts
 from ntf.limits import patterns
 
 WHOLE_NUMBERS = range(-(2**63), 2**64)
@@ -46,9 +47,11 @@ class Unusable(Exception):
     """Says what is wrong with the values, without repeating them: errors end up in logs."""
 
 
-def call(function: str, values: list[Any]) -> Any:
+def call(function: str, values: list[Any], exact: bool = False) -> Any:
     types = tuple(map(type, values))
-    if (implementation := _OVERLOADS.get((function, *types))) is None:
+    overload = (function, *types)
+    implementation = (_IN_DECIMAL.get(overload) if exact else None) or _OVERLOADS.get(overload)
+    if implementation is None:
         mixed = set(types) == {int, float}
         hint = "; mixing whole and decimal numbers needs double(…)" if mixed else ""
         raise Unusable(f"has the wrong type{hint}")
@@ -139,8 +142,12 @@ def _sum(items: list[Any]) -> float:
     if not set(map(type, items)) <= {int, float}:
         raise Unusable("must all be numbers")
     if float in map(type, items):
-        return float(sum(Decimal(repr(item)) for item in items))
+        return float(sum(map(amounts.exact, items)))
     return int(sum(items))
+
+
+def _in_decimal(operation: Callable[[Decimal, Decimal], Decimal]) -> Callable[..., float]:
+    return lambda left, right: float(operation(amounts.exact(left), amounts.exact(right)))
 
 
 def _same(value: Any) -> Any:
@@ -195,5 +202,13 @@ _OVERLOADS: dict[tuple[Any, ...], Callable[..., Any]] = {
     **{(name, datetime): part for name, part in PARTS_OF_A_TIME.items()},
     **{(name, datetime, str): _in_zone(part) for name, part in PARTS_OF_A_TIME.items()},
     **{(name, timedelta): _count_of(unit) for name, unit in _UNITS.items()},
+}
+# JSON does not tell 100 from 100.0, so amounts of both kinds must mix.
+_IN_DECIMAL = {
+    (sign, *types): _in_decimal(operation)
+    for sign, operation in zip(
+        "+-*/", (operator.add, operator.sub, operator.mul, operator.truediv), strict=True
+    )
+    for types in ((float, float), (int, float), (float, int))
 }
 NAMES = frozenset(function for function, *_ in _OVERLOADS if function.isidentifier())

@@ -47,6 +47,10 @@ async def _load_live(visit: PersonVisit, key: str) -> tuple[RequestType, list[Fi
     return type, fields
 
 
+def _new_subject() -> str:
+    return secrets.token_hex(5).upper()
+
+
 def _requester(visit: PersonVisit) -> str:
     return visit.form.get("requester") or visit.me.id
 
@@ -76,7 +80,7 @@ async def new(visit: Visit, key: str) -> Response:
         type=type,
         fields=fields,
         # The subject is chosen with the form, so posting it twice makes one request.
-        initial=initial | {"_subject": secrets.token_hex(5).upper()},
+        initial=initial | {"_subject": _new_subject()},
         steps=steps,
         obstacle=obstacle,
     )
@@ -99,18 +103,23 @@ async def submit(visit: Visit, key: str) -> Response:
         instance, _ = await visit.actions.start(Start.parse(start))
         submitted = visit.gettext("Your request is submitted.")
         return visit.redirect(f"/console/requests/{instance.id}", submitted)
+    if form.refusal and form.refusal.code == "subject_taken":
+        form.replace({"_subject": _new_subject()})
     return await new(visit, key)
 
 
 @router.api_route("/{id}/edit", methods=["GET", "POST"])
 async def edit(visit: Visit, id: UUID) -> Response:
     instance = await visit.call(get_instance, id)
+    if instance.closed_at and visit.request.method == "GET":
+        closed = visit.gettext("This request is closed, so it can no longer be edited.")
+        return visit.redirect(f"/console/requests/{id}", closed, "info")
     _, fields = await _load(visit, instance.request_type, instance.context)
 
     def initial(stored: InstanceView) -> dict[str, Any]:
         typed = typed_values(fields, stored.context, visit.formats.zone)
         # A newer revision may differ only in fields that the form did not have.
-        return typed | {"_revision": stored.revision}
+        return typed | {"title": stored.title, "_revision": stored.revision}
 
     if visit.request.method == "POST":
         with visit.form.catching():
@@ -118,6 +127,7 @@ async def edit(visit: Visit, id: UUID) -> Response:
                 id,
                 "resubmit" if visit.form.get("_move") == "resubmit" else "edit",
                 context=read_context(visit, fields, instance.context),
+                title=visit.form.get("title") if "title" in visit.form else None,
                 comment=visit.form.get("comment") or None,
                 precondition=lambda tx, _: require_unchanged(
                     visit, tx, editables.instance(id), initial

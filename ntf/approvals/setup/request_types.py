@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain
@@ -80,6 +81,10 @@ class RequestType(BaseModel):
     retired_at: datetime | None
 
 
+# The audit log only names the rest: a schema is too long to repeat, and an address may be secret.
+_AUDITED = {"label", "owner", "raised_by", "status"}
+
+
 async def put_request_type(
     tx: Tx, caller: Caller, key: str, given: RequestTypeInput, *, chain_follows: bool = False
 ) -> RequestType:
@@ -113,7 +118,8 @@ async def put_request_type(
         await check_published_chains(tx, after)
     # Modules register at every start; only a real change is worth a line.
     if changed := [name for name, value in after if value != getattr(before, name)]:
-        await audit.record(tx, caller, "request_type.changed", key, fields=changed)
+        values = difference(*(type.model_dump(include=_AUDITED) for type in (before, after)))
+        await audit.record(tx, caller, "request_type.changed", key, fields=changed, **values)
     if {"owner", "handler_task_queue"}.intersection(changed):
         # The rules would hold these at their decision anyway. This shows them to admins sooner.
         await enqueue(tx, REFRESH, *(row._asdict() for row in await tx.all(_TO_HOLD, {"key": key})))

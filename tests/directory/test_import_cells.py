@@ -81,7 +81,9 @@ def test_a_cell_merged_over_two_fields_is_refused():
         imported(workbook(*rows, merged=["B2:C2"]))
 
 
-@pytest.mark.parametrize("error", ["#REF!", "#N/A", "#DIV/0!", "#NAME?", "#NV", "Err:502", "#####"])
+@pytest.mark.parametrize(
+    "error", ["#REF!", "#N/A", "#DIV/0!", "#NAME?", "#NV", "Err:502", "#####", "#Error"]
+)
 @pytest.mark.parametrize("column", ["name", "manager", "location", "email", "roles", "status"])
 def test_an_error_is_refused_naming_its_cell(column, error):
     for data in f"id,{column}\neve,{error}\n", workbook(["id", column], ["eve", error]):
@@ -133,8 +135,31 @@ def test_a_short_row_sets_what_it_has_and_an_empty_cell_still_clears():
     assert people["max"].location is None
 
 
+def test_a_workbooks_empty_cells_clear_unless_its_last_row_alone_is_unfinished():
+    header, full = ["id", "name", "manager", "location"], ["pia", "Pia Sen", "max", "Pune"]
+    people, report = imported(workbook(header, full, ["eve", "Eve Nair"]))
+    assert people["eve"] == EVE
+    assert "Some rows end early" in report.warnings[0]
+    for rows in [["eve", "Eve Nair"], full], [full, ["eve", "Eve Nair", "max"]]:
+        assert imported(workbook(header, *rows))[0]["eve"].location is None
+
+
+@pytest.mark.parametrize("nothing", ["NaN", "<NA>", "(blank)", "(null)"])
+def test_another_programs_word_for_nothing_is_no_location(nothing):
+    people, _ = imported(f"id,location\neve,{nothing}\npia,Nan\n")
+    assert (people["eve"].location, people["pia"].location) == (None, "Nan")
+
+
+def test_text_in_several_styles_is_read_whole_and_without_its_pronunciation():
+    cell = '<c t="inlineStr"><is><r><t>Go</t></r><r><t>a</t></r><rPh><t>ゴア</t></rPh></is></c>'
+    people, _ = imported(workbook(["id", "location"], ["eve", "x"], xml=cell))
+    assert people["eve"].location == "Goa"
+
+
 @pytest.mark.parametrize("header", ["Position Status", "HR Status", "Assignment Status"])
-@pytest.mark.parametrize("word", ["Terminated", "Terminated - Voluntary", "RESIGNED"])
+@pytest.mark.parametrize(
+    "word", ["Terminated", "Terminated - Voluntary", "RESIGNED", "In-Active", "Laid off"]
+)
 def test_a_leaver_is_counted_and_previewed_first(header, word):
     people, report = imported(f"id,name,{header}\n1,A,Active\neve,Eva,Leave\npia,,{word}\n")
     assert (people["pia"].status, people["eve"].status) == ("INACTIVE", "ACTIVE")
@@ -145,13 +170,19 @@ def test_a_leaver_is_counted_and_previewed_first(header, word):
     ]
 
 
-@pytest.mark.parametrize("word", ["Terminated", "Left"])
+@pytest.mark.parametrize(
+    "word", ["Terminated", "Left", "Absconded", "Terminated with cause", "Voluntarily Resigned"]
+)
 def test_an_unused_column_that_names_a_leaver_asks(word):
     text = f"id,name,Standing\neve,,Active\npia,,{word}\n"
     with pytest.raises(Invalid, match=r"'Standing'.* row 3.*--map status=\"Standing\""):
         imported(text)
     assert imported(text, columns={"status": "Standing"})[0]["pia"].status == "INACTIVE"
     assert imported(text, columns={"status": ""})[0]["pia"].status == "ACTIVE"
+
+
+def test_a_remark_about_a_leaver_is_no_status():
+    assert imported("id,name,Notes\neve,,Took over from Al (resigned)\n")[0]["eve"] == EVE
 
 
 def test_a_second_status_column_asks_only_when_it_disagrees():
@@ -169,6 +200,8 @@ def test_a_second_status_column_asks_only_when_it_disagrees():
         ("Name,Last Name", "Eva,Rao", "Eva Rao"),
         ("Name,Last Name", "Eva Rao,RAO", "Eva Rao"),
         ("Name,Last Name", "Annabel,Anna", "Annabel Anna"),
+        ("Name,Last", "Eva,Rao", "Eva Rao"),
+        ("FName,LName", "Eva,Rao", "Eva Rao"),
         ("Name,First Name", "Rao,Eva", "Eva Rao"),
         ("Full Name,Last Name", "Eva Rao,Rao-Smith", "Eva Rao"),
         ("First Name,Last Name", "Eva,-", "Eva"),
@@ -184,6 +217,7 @@ def test_no_part_of_a_name_is_dropped_or_doubled(header, cells, name):
     [
         ("hr_admin, auditor", [("auditor", None, None), ("hr_admin", None, None)]),
         ("HR Admin\nauditor", [("auditor", None, None), ("hr_admin", None, None)]),
+        ("hr_admin and auditor", [("auditor", None, None), ("hr_admin", None, None)]),
         ("hr_admin auditor", [("auditor", None, None), ("hr_admin", None, None)]),
         ("auditor@pune,HR Admin", [("auditor", "Pune", None), ("hr_admin", None, None)]),
         (
@@ -210,6 +244,9 @@ def test_a_manager_may_be_given_by_name_or_address(header, cell):
     ("text", "cause"),
     [
         ("id,name,manager\n1,Max Roy,\npia,,Max Roy\n", "could be any of max, 1"),
+        ("id,status\neve,Active - Terminated\n", "is not a status such as"),
+        ("id,name,Enabled\neve,,FALSE\n", "'Enabled' is not being read"),
+        ("id,name,Status Code\nmax,,A\neve,,T\n", "says 't' in row 3"),
         ("id,name,email\n1,A,Eve@example.com\n", "eve@example.com is the address of 'eve'"),
         ('id,roles\neve,"auditor@Pune, Goa"\n', "'Goa' could be a role, or more of the location"),
         ("id,location,roles\neve,Pune/Sales,auditor@Pune/Sales\n", "and also a location and a"),

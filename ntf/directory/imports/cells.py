@@ -14,10 +14,14 @@ MAX_COLUMNS = 1000
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"))
 # How a CSV writer tells Excel that 007 is text.
 _FORCED_TEXT = re.compile(r'="(.*)"|\'(\+?[\d ]+)')
-_NOTHING = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "none", "null", "nil", "\\n"})
+_NOTHING = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", "n/a", "none", "null", "nil", "\\n"}
+    | {"<na>", "<null>", "(null)", "(none)", "(blank)"}
+)
 # #REF! and its kin in any language, LibreOffice's Err:502, and a column too narrow to show.
 ERROR = re.compile(
-    r"#(?:[¡¿]?[^\W\d][\w/]*[!?]|N/[ABD]|NV|GETTING_DATA|##+)|Err:\d{3}", re.IGNORECASE
+    r"#(?:[¡¿]?[^\W\d][\w/]*[!?]|N/[ABD](?: .*)?|NV|ERROR|GETTING_DATA|##+)|Err:\d{3}",
+    re.IGNORECASE,
 )
 
 
@@ -52,7 +56,7 @@ def tidy(cell: str) -> str:
 
 
 def is_blank(cell: str) -> bool:
-    return cell.lower() in _NOTHING
+    return cell.lower() in _NOTHING or cell == "NaN"  # Nan is a name, and a province.
 
 
 def holds_error(error: str) -> str:

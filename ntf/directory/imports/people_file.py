@@ -24,8 +24,11 @@ VOCABULARY = {
         headers("name,full name,employee name,worker name,staff name,employee full name"),
         headers("display name,legal name,emp name"),
     ],
-    "first_name": [headers("first name,given name,forename,legal first name")],
-    "last_name": [headers("last name,family name,surname,legal last name")],
+    "first_name": [
+        headers("first name,given name,forename,legal first name"),
+        headers("first,fname"),
+    ],
+    "last_name": [headers("last name,family name,surname,legal last name"), headers("last,lname")],
     "email": [
         headers("work,business,company,official,office", "email,email address,email id"),
         headers("email,mail,employee email", ",address,id"),

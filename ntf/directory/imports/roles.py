@@ -38,7 +38,7 @@ def _key(name: str) -> str:
 
 def _names(text: str, known: KnownNames) -> list[str]:
     """`HR Admin` is one role, and `hr_admin finance_admin` two."""
-    words = re.findall(r"[^\s|/&]+", text.lower())
+    words = [word for word in re.findall(r"[^\s|/&]+", text.lower()) if word != "and"]
     several = words and _key(text) not in known.roles and known.roles.issuperset(words)
     return words if several else [_key(text)]
 

@@ -16,7 +16,7 @@ _STAYING = (
 )
 _GONE = (
     "inactive,not active,terminated,termed,resigned,relieved,exited,dismissed,deceased,"
-    "deactivated,leaver,ex employee"
+    "deactivated,leaver,ex employee,in active,absconded,laid off,discharged,offboarded"
 )
 # These mean other things too: a marital status, a hand, a pension.
 _PERHAPS_GONE = "left,separated,retired,former,disabled,withdrawn"
@@ -31,13 +31,27 @@ _FLAGS = {
 }
 # As in `Terminated - Voluntary` and `Active (Payroll Eligible)`.
 _DETAIL = re.compile(r" [-\u2013] | ?[(:]")
+_SAYS_GONE = re.compile(rf"\b({_GONE.replace(',', '|')})\b")
+_ENDED = re.compile(
+    r"((in)?voluntar(il)?y )?(terminated|resigned|dismissed)( (with|without|for) .*)?"
+)
+# Under these headers, a flag or a letter says as much as a word does elsewhere.
+_CODED = headers("enabled,account enabled,employed,currently employed,is employed") | headers(
+    "status,employee status,employment status,active", "code,flag"
+)
+_GONE_CODES = frozenset({"no", "n", "false", "0", "t", "i"})
 _LEAVING = headers("termination,term,exit,leaving,separation,relieving", "date") | headers(
     "terminated,is terminated,inactive,is inactive,date of leaving,date of exit,last working day"
 )
 
 
 def status_in(cell: str) -> str | None:
-    return _FLAGS.get(cell.lower()) or _WORDS.get(_word(cell[:60]))
+    """None also for a cell that says both, such as `Active - Terminated`."""
+    status = _FLAGS.get(cell.lower()) or _WORDS.get(_word(cell[:60]))
+    gone = _SAYS_GONE.search(cell[:60].lower())
+    if status is None and _ENDED.fullmatch(_word(cell[:60])):
+        return "INACTIVE"
+    return None if gone and status == "ACTIVE" else status
 
 
 @lru_cache(maxsize=1024)
@@ -52,8 +66,11 @@ class UnusedColumns:
         self._table = table
         self._watched = set(range(len(table.header))) - set(table.positions.values())
         self._dated = {at for at in self._watched if plain(table.header[at]) in _LEAVING}
+        self._coded = {at for at in self._watched if plain(table.header[at]) in _CODED}
         # By position: the first row that says someone has gone, for each word that says so.
         self._gone: dict[int, dict[str, int]] = {}
+        # The first longer text with such a word in it, which may be only a remark.
+        self._mentions: dict[int, tuple[str, int]] = {}
         self._staying: set[int] = set()
         self._other: set[int] = set()
         self._left_on: dict[int, int] = {}
@@ -64,29 +81,41 @@ class UnusedColumns:
             if at >= len(row.cells) or is_blank(cell := row.cells[at]):
                 continue
             meaning = _WORDS.get(word := _word(cell[:60]))
+            if at in self._coded and status is None and word in _GONE_CODES:
+                meaning = "INACTIVE"
             if meaning != "INACTIVE":
                 (self._staying if meaning else self._other).add(at)
-            elif status != "INACTIVE":
-                self._gone.setdefault(at, {}).setdefault(word, row.number)
+            if status != "INACTIVE":
+                if meaning == "INACTIVE":
+                    self._gone.setdefault(at, {}).setdefault(word, row.number)
+                elif at not in self._mentions and _SAYS_GONE.search(text := cell[:60].lower()):
+                    self._mentions[at] = tidy(text), row.number
             if at in self._dated and status is None and status_in(cell) != "INACTIVE":
                 self._left_on.setdefault(at, row.number)
 
     def refuse_if_any_is_a_status(self) -> None:
+        for at, word, row in self._leavers():
+            name = title(self._table.header, at)
+            raise Invalid(
+                f"The column {name!r} is not being read, but says {word!r} in row {row}. "
+                f'Is it the status? If so, add --map status="{name}". If not, add --map '
+                f'status="{self._table.columns.get("status", "")}".',
+                code="unused_status",
+                field="status",
+                column=name,
+                row=row,
+                word=word,
+            )
+
+    def _leavers(self) -> Iterator[tuple[int, str, int]]:
         for at, words in self._gone.items():
             only_statuses = at in self._staying or at not in self._other
             for word, row in words.items():
                 if only_statuses or word not in _PERHAPS_GONE.split(","):
-                    name = title(self._table.header, at)
-                    raise Invalid(
-                        f"The column {name!r} is not being read, but says {word!r} in row {row}. "
-                        f'Is it the status? If so, add --map status="{name}". If not, add --map '
-                        f'status="{self._table.columns.get("status", "")}".',
-                        code="unused_status",
-                        field="status",
-                        column=name,
-                        row=row,
-                        word=word,
-                    )
+                    yield at, word, row
+        for at, (text, row) in self._mentions.items():
+            if at in self._staying or "status" in plain(self._table.header[at]):
+                yield at, text, row
 
     def warnings(self) -> Iterator[str]:
         for at, row in self._left_on.items():

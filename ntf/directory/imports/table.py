@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 from openpyxl.utils import get_column_letter
 
@@ -73,12 +73,11 @@ class Table:
                 pass
         width, repeated_header, count, empty = len(self.header), self.columns, 0, True
         key = next(iter(self.positions))
-        for count, row in enumerate(self._rows(), 1):
+        rows = self._rows() if self.sheet.name is None else self._with_empty_cells(self._rows())
+        for count, row in enumerate(rows, 1):
             if count % 1000 == 0:
                 progress("Reading", row.number, self.sheet.length)
-            if self.sheet.name is not None:  # A workbook does not save its empty cells.
-                row.cells.extend([""] * (width - len(row.cells)))
-            elif any(map(str.strip, row.cells[width:])):
+            if self.sheet.name is None and any(map(str.strip, row.cells[width:])):
                 message = f"{len(row.cells)} cells under {width} headers; is a separator unquoted?"
                 problems.add("Rows with too many cells", row.number, message)
                 continue
@@ -115,6 +114,21 @@ class Table:
             yield f"Some rows end early, and what they lack stays as it was (rows {rows})."
         if self._cut:
             yield f"The file ends in the middle of row {self._cut[0]}. Was it cut short?"
+
+    def _with_empty_cells(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """A workbook does not save its empty cells, so a row that ends early has them.
+
+        But a last row that lacks several fields which every other row has may be unfinished.
+        """
+        shortest = None
+        for row, following in pairwise(chain(rows, [None])):
+            assert row
+            length = len(row.cells)
+            lacking = (length <= at < (shortest or 0) for at in self.positions.values())
+            if following or sum(lacking) < 2:
+                row.cells.extend([""] * (len(self.header) - length))
+            shortest = min(length, shortest or length)
+            yield row
 
     def _record(self, row: Row) -> dict[str, str]:
         cells = row.cells

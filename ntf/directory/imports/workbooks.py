@@ -7,20 +7,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any
-from xml.etree.ElementTree import Element
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils import get_column_letter, range_boundaries
-from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from ntf.directory.imports.cells import MAX_COLUMNS, Row, Sheet, check_width, holds_error
 from ntf.directory.imports.workbook_limits import LAST_EXCEL_ROW, check_size, unpacked
 from ntf.errors import Invalid, NtfError, TooLarge
 
+_ROW, _FORMULA, _VALUE, _INLINE, _RUN, _TEXT = (
+    f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "f", "v", "is", "r", "t")
+)
 _PADDED = re.compile(r"0+")
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^<>]*?ref\s*=\s*["']([$\w]+:[$\w]+)""")
 _NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
@@ -44,22 +47,41 @@ def open_workbook(data: bytes, wanted: str | None) -> list[Sheet]:
     return [Sheet(s.title, partial(_rows, reader, s, parts[s.title]), s.max_row) for s in chosen]
 
 
-class _Parser(WorkSheetParser):
-    """openpyxl gives a cell's formula or its value, so it cannot tell that a value is missing."""
+class _Cell(NamedTuple):
+    column: int
+    kind: str  # The file's own letter for its type, or "f" for a formula with no saved value.
+    text: str
+    style: int
 
-    def __init__(self, reader: Any, part: str) -> None:
-        super().__init__(reader.archive.open(part), reader.shared_strings, data_only=True)
-        # A library that cannot calculate saves a stand-in, and asks Excel to replace it.
-        settings = reader.archive.read(reader.parser.workbook_part_name)
-        self._stand_ins = (None, 0) if _NOT_CALCULATED.search(settings) else (None,)
 
-    def parse_cell(self, element: Element) -> dict[str, Any]:
-        cell: dict[str, Any] = super().parse_cell(element)
-        if element.find(FORMULA_TAG) is not None and cell["data_type"] != "b":
-            empty_text = cell["data_type"] == "str" and element.find(VALUE_TAG) is not None
-            if cell["value"] in self._stand_ins and not empty_text:
-                cell["data_type"] = "f"
-        return cell
+def _saved_rows(reader: Any, part: str) -> Iterator[tuple[int, list[_Cell]]]:
+    """openpyxl's rows give a formula or its value, so cannot tell that a value is missing."""
+    # A library that cannot calculate saves a stand-in, and asks Excel to replace it.
+    settings = reader.archive.read(reader.parser.workbook_part_name)
+    stand_in = "0" if _NOT_CALCULATED.search(settings) else None
+    number = 0
+    for _, row in iterparse(reader.archive.open(part)):
+        if row.tag == _ROW:
+            number, column, cells = int(float(row.get("r", number + 1))), 0, []
+            for cell in row:
+                column = coordinate_to_tuple(at)[1] if (at := cell.get("r")) else column + 1
+                kind, text = _content(cell, reader.shared_strings, stand_in)
+                cells.append(_Cell(column, kind, text, int(cell.get("s") or 0)))
+            row.clear()
+            yield number, cells
+
+
+def _content(cell: Element, shared: list[str], stand_in: str | None) -> tuple[str, str]:
+    kind, saved = cell.get("t", "n"), cell.findtext(_VALUE)
+    if (inline := cell.find(_INLINE)) is not None:
+        return kind, "".join(run.findtext(_TEXT, "") for run in (inline, *inline.findall(_RUN)))
+    if cell.find(_FORMULA) is not None:
+        missing = saved is None or (not saved and kind != "str")
+        if missing or (kind == "n" and saved == stand_in):
+            return "f", ""
+    if saved and kind == "s":
+        return kind, str(shared[int(saved)])
+    return kind, str(bool(int(saved))) if saved and kind == "b" else saved or ""
 
 
 def _rows(reader: Any, sheet: Any, part: str) -> Iterator[Row]:
@@ -70,40 +92,40 @@ def _rows(reader: Any, sheet: Any, part: str) -> Iterator[Row]:
 
     with _reading():
         merges = _Merges(reader.archive, part)
-        for number, found in _Parser(reader, part).parse():
+        for number, found in _saved_rows(reader, part):
             if number > LAST_EXCEL_ROW:
                 raise TooLarge("The sheet has more rows than Excel allows.")
-            width = max((cell["column"] for cell in found), default=0)
+            width = max((cell.column for cell in found), default=0)
             check_width(width, number)
             cells, unreadable = [""] * width, {}
             for cell in found:
-                cells[cell["column"] - 1], fault = _as_displayed(cell, number_format)
+                cells[cell.column - 1], fault = _as_displayed(cell, number_format)
                 if fault:
-                    unreadable[cell["column"] - 1] = fault
+                    unreadable[cell.column - 1] = fault
             if unreadable or any(map(str.strip, cells)):
                 yield merges.fill(number, cells, unreadable)
 
 
 def _as_displayed(
-    cell: dict[str, Any], number_format: Callable[[int], tuple[str, bool]]
+    cell: _Cell, number_format: Callable[[int], tuple[str, bool]]
 ) -> tuple[str, str | None]:
     """A cell's text, and why it cannot be trusted if it cannot."""
-    kind, value = cell["data_type"], cell["value"]
-    text = "" if value is None else str(value)
+    _, kind, text, style = cell
     if kind == "f":
         return "", _UNSAVED
     if kind == "e":
         return text, holds_error(text)
-    if kind not in ("n", "d") or value is None:
+    if kind not in ("n", "d") or not text:
         return text, None
-    code, is_date = number_format(cell["style_id"] or 0)
+    code, is_date = number_format(style)
     if is_date or kind == "d":
         return text, _DATE
+    value = float(text) if set(text) & set(".Ee") else int(text)
     if isinstance(value, float) and abs(value) >= 1e15:
         return text, _ROUNDED
-    if value == int(value):
-        text = str(int(value)).zfill(len(code) if _PADDED.fullmatch(code) else 0)
-    return text, None
+    if value != int(value):
+        return str(value), None
+    return str(int(value)).zfill(len(code) if _PADDED.fullmatch(code) else 0), None
 
 
 class _Merges:

@@ -15,7 +15,7 @@ class NtfError(Exception):
 
     def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
         super().__init__(message)
-        self.message = message
+        self.message: str = message if isinstance(message, Phrase) else Phrase(message)
         self.code = code or self.code
         self.details = details
 

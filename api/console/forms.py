@@ -10,7 +10,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from api.console import merging
+from api.console.field_errors import FieldErrors, by_field
 from api.console.merging import ROW_NUMBER, Difference, Value
+from api.console.words import Words, capitalised
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.values import MAX_DATA_DEPTH
 
@@ -25,6 +27,7 @@ class Form:
     def __init__(self, posted: FormData | None = None) -> None:
         self._posted = posted or FormData()
         self.errors: dict[str, str] = {}
+        self.labels: dict[str, str] = {}
         self.refusal: NtfError | None = None
         self.differences: list[Difference] = []
 
@@ -126,9 +129,8 @@ class Form:
             raise
         except NtfError as error:
             self.refusal = error
-            for problem in error.details.get("errors", ()):
-                if isinstance(problem, dict) and "field" in problem:
-                    self.errors.setdefault(problem["field"], problem["message"])
+            for field, message in by_field(error):
+                self.errors.setdefault(field, message)
 
 
 class Change(NamedTuple):
@@ -143,15 +145,18 @@ class Change(NamedTuple):
 class FormView:
     """One <form> of a page. Only the one that was posted shows typed values and errors."""
 
-    def __init__(self, number: int, posted: Form | None, initial: Mapping[str, Any]) -> None:
+    def __init__(
+        self, number: int, posted: Form | None, initial: Mapping[str, Any], words: Words
+    ) -> None:
         self.key = secrets.token_urlsafe(12)
         self.edits = False
         self._number = number
         self._posted = posted
         self._initial = initial
-        self._unplaced = dict(posted.errors) if posted else {}
+        self._words = words
         self._drawn: dict[str, None] = {}
-        self._labels: dict[str, str] = {}
+        self._labels = posted.labels if posted else {}
+        self._errors = FieldErrors(posted.errors if posted else {}, self._labels, words)
         self._options: dict[str, dict[str, str]] = {}
 
     def as_editor(self) -> Self:
@@ -202,7 +207,7 @@ class FormView:
 
     def _change(self, found: Difference) -> Change:
         name = ROW_NUMBER.sub(".*", found.name)
-        label = self._labels.get(name) or name.rpartition(".")[2].replace("_", " ").capitalize()
+        label = self._labels.get(name) or self._words.code("field", name)
         options = self._options.get(name, {})
         rows = [str(int(number[:9]) + 1) for number in ROW_NUMBER.findall(found.name)]
         if rows and any(self._in_another_row(other, found.name) for other in self._drawn):
@@ -221,14 +226,12 @@ class FormView:
 
     def error(self, name: str) -> str | None:
         """The errors of this field and its parts, which the summary then leaves out."""
-        name = name.removesuffix("[]")
-        own = [field for field in self._unplaced if f"{field}.".startswith(f"{name}.")]
-        return "; ".join(self._unplaced.pop(field) for field in own) or None
+        return self._errors.beside(name.removesuffix("[]"))
 
     def summary(self) -> list[str] | None:
         """What no field has shown; None if nothing was refused. Ask after drawing the fields."""
         if not (self._posted and self._posted.refusal):
             return None
         if not self._posted.errors:
-            return [self._posted.refusal.message]
-        return [": ".join(filter(None, problem)) for problem in self._unplaced.items()]
+            return [capitalised(self._words.say(self._posted.refusal.message))]
+        return self._errors.rest()

@@ -28,7 +28,7 @@ def N_(message: str) -> str:
 def translations(language: str) -> Translations:
     """Compiled on first use, so that a changed bundle needs no build step."""
     merged = Translations()
-    for bundle in sorted((BUNDLES / language).glob("*.po")):
+    for bundle in sorted((BUNDLES / language).rglob("*.po")):
         compiled = BytesIO()
         write_mo(compiled, read_po(BytesIO(bundle.read_bytes()), locale=language))
         compiled.seek(0)

@@ -4,9 +4,18 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    pass_context,
+)
+from jinja2.runtime import Context
 
 from api.console.language import translations
+from ntf.phrases import Phrase
 
 HERE = Path(__file__).parent
 STATIC_FOLDERS = (HERE / "static", HERE / "admin" / "static")
@@ -23,6 +32,13 @@ def static(name: str) -> str:
     return f"/console/static/{name}?v={_static_version()}"
 
 
+@pass_context
+def _in_the_readers_words(context: Context, value: object) -> object:
+    """Applied to all that a template prints, so that no page has to remember to translate."""
+    visit = context.get("visit")
+    return visit.translate(value) if visit and isinstance(value, Phrase) else value
+
+
 @cache
 def environment(language: str) -> Environment:
     admin = PrefixLoader({"admin": FileSystemLoader(HERE / "admin" / "templates")})
@@ -30,6 +46,7 @@ def environment(language: str) -> Environment:
         loader=ChoiceLoader([FileSystemLoader(HERE / "templates"), admin]),
         extensions=["jinja2.ext.i18n"],
         autoescape=True,
+        finalize=_in_the_readers_words,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

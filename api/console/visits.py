@@ -18,8 +18,9 @@ from pydantic import BaseModel, ValidationError
 
 from api.console import navigation
 from api.console.forms import Form, FormView
-from api.console.language import Formats, choose_locale, translations
+from api.console.language import Formats, choose_locale
 from api.console.templating import environment
+from api.console.words import Labeller, Words
 from api.deps import Credentials
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source
@@ -57,6 +58,8 @@ class GuestVisit:
         self.form = Form()
         self.formats = Formats(self._locale(None), ZoneInfo("UTC"), datetime.now(UTC))
         self.names: dict[str, str] = {}
+        self.labellers: dict[str, Labeller] = {"person": self._mentioned}
+        self._unnamed: set[str] = set()
         self._secure = self.runtime.config.url.startswith("https:")
         self._form_numbers = count(1)
         self._csrf_seed = self.cookie("browser") or secrets.token_urlsafe(24)
@@ -68,12 +71,16 @@ class GuestVisit:
         zone = ZoneInfo(profile.timezone) if profile.timezone else tx.settings.zone
         self.formats = Formats(self._locale(profile.locale), zone, tx.now, tx.settings.currency)
 
+    @property
+    def words(self) -> Words:
+        return Words(self.formats, self.labellers)
+
     def gettext(self, message: str, **values: object) -> str:
         return self.translate(message) % values
 
     def translate(self, text: str) -> str:
-        """For a sentence that an operation wrote: it stays as it is unless a bundle has it."""
-        return text and translations(self.formats.locale.language).gettext(text)
+        """A template needs this only for plain text, or for a phrase that it does not print."""
+        return self.words.say(text)
 
     def link(self, url: str) -> str:
         """An address of this service as a path, which stays right under another host name."""
@@ -82,6 +89,11 @@ class GuestVisit:
 
     def name(self, person: str | None) -> str:
         return self.names.get(person or "", person or "")
+
+    def _mentioned(self, person: str) -> str:
+        if person not in self.names:
+            self._unnamed.add(person)
+        return self.name(person)
 
     def _cookie_name(self, name: str) -> str:
         # The prefix stops a sibling host from planting the cookie; browsers allow it only on HTTPS.
@@ -118,7 +130,7 @@ class GuestVisit:
 
     def form_view(self, action: str, initial: Mapping[str, Any] | None = None) -> FormView:
         posted = self.form if self.form.get("_form") == action else None
-        return FormView(next(self._form_numbers), posted, initial or {})
+        return FormView(next(self._form_numbers), posted, initial or {}, self.words)
 
     def query(self, model: type[M], **overrides: Any) -> M:
         """The model's fields from the query string. A filter left empty is left out."""
@@ -137,7 +149,10 @@ class GuestVisit:
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         jinja = environment(self.formats.locale.language)
         shared = {"visit": self, "fmt": self.formats, "flash": self._flash()}
-        html = jinja.get_template(template).render(shared | values)
+        # An error may mention a field further down, whose label is known once it has been drawn.
+        for _ in range(2 if self.form.errors else 1):
+            self._form_numbers = count(1)
+            html = jinja.get_template(template).render(shared | values)
         response = HTMLResponse(html, self.form.refusal.status if self.form.refusal else status)
         if shared["flash"]:
             self.clear_cookie(response, "flash")
@@ -150,7 +165,8 @@ class GuestVisit:
         response = RedirectResponse(local_path(to), 303)
         if message:
             # Escaped and encoded, a character can take 16 of a cookie's 4,096 bytes.
-            note = self.runtime.secrets.sign("flash", {"text": message[:230], "tone": tone}, None)
+            text = self.translate(message)[:230]
+            note = self.runtime.secrets.sign("flash", {"text": text, "tone": tone}, None)
             self.set_cookie(response, "flash", note, timedelta(minutes=1))
         return response
 
@@ -209,6 +225,12 @@ class PersonVisit(GuestVisit):
             self.names |= await names.names_of(tx, people)
             self.unread = await unread_count(tx, self.caller)
             self.waiting = await count_waiting(tx, self.caller)
+        response = self.page(template, **values)
+        if not self._unnamed:
+            return response
+        # Whom its phrases mention is known only once the page has been drawn.
+        async with self.tx() as tx:
+            self.names |= await names.names_of(tx, self._unnamed)
         return self.page(template, **values)
 
 

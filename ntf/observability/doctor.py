@@ -19,7 +19,7 @@ from ntf.channels.accounts.lookup import default_accounts
 from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpSender
 from ntf.config import Config
-from ntf.db import migrate
+from ntf.db import Database, migrate
 from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.errors import NtfError, Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
@@ -106,6 +106,7 @@ async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
         yield Finding("warn", "Tenant isolation", detail)
     else:
         yield Finding("ok", "Tenant isolation", "Row-level security is forced on every table.")
+    yield await _listen(runtime.db)
     yield await _secret(runtime)
     if tenants := await _tenants_trusting_email(runtime):
         detail = (
@@ -115,6 +116,17 @@ async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
         yield Finding("warn", "Single sign-on", detail)
     for finding in _backlog(await measure_backlog(runtime.db)):
         yield finding
+
+
+async def _listen(db: Database) -> Finding:
+    try:
+        if await db.hears_notifications(temporal.PROBE_TIMEOUT.total_seconds()):
+            return Finding("ok", "LISTEN", "Notifications arrive.")
+        fault = "Notifications do not arrive, as happens through a pooler in transaction mode."
+    except Unavailable as error:
+        fault = error.with_cause
+    remedy = "Set NTF_DATABASE_LISTEN_URL to a direct address of the same database."
+    return Finding("FAIL", "LISTEN", f"{fault} {remedy}")
 
 
 async def _secret(runtime: Runtime) -> Finding:

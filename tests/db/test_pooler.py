@@ -5,6 +5,7 @@ import asyncio
 import psycopg
 import pytest
 import sqlalchemy as sa
+from psycopg.conninfo import make_conninfo
 
 import worker
 from api.app import create_app
@@ -12,6 +13,7 @@ from ntf import temporal
 from ntf.config import Config
 from ntf.db import migrate
 from ntf.directory.tables import people
+from ntf.observability.doctor import examine
 from ntf.runtime import open_runtime
 from tests.support.desk import HR, MANAGER, Desk, ok
 from tests.support.installation import new_installation
@@ -90,6 +92,25 @@ async def test_tenants_that_share_sessions_see_only_their_own_rows(
             await tx.execute(people.insert(), {"tenant": orgs[1].tenant, "id": "x", "name": "X"})
     with psycopg.connect(pooled) as after:
         assert after.execute(SESSION).fetchone() == untouched
+
+
+async def test_doctor_fails_until_listen_has_a_direct_address(
+    stack, pgbouncer, idle_runtime, org_with
+):
+    direct = idle_runtime.config.database_url
+
+    async def verdict(listen_url):
+        org = await org_with(database_url=pgbouncer.pooled(direct), database_listen_url=listen_url)
+        found = {finding.subject: finding for finding in await examine(org.runtime)}
+        assert found["Tenant isolation"].verdict == "ok"
+        return found["LISTEN"]
+
+    closed = make_conninfo(direct, port=stack.ports.reserve())
+    unset, wrong, right = await asyncio.gather(*map(verdict, (None, closed, direct)))
+
+    assert (unset.verdict, wrong.verdict, right.verdict) == ("FAIL", "FAIL", "ok")
+    assert "Set NTF_DATABASE_LISTEN_URL" in unset.detail
+    assert "Connection refused" in wrong.detail
 
 
 async def test_a_direct_connection_still_prepares_statements(idle_org):

@@ -48,6 +48,7 @@ class Erased(BaseModel):
 
 async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
     caller.require(Permission.TENANT_MANAGE)
+    await tx.allow_slow_statements()
     await writes.begin_writing(tx, caller)
     person = await get_person(tx, caller, person_id)
     if person.status != "INACTIVE":

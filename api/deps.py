@@ -5,11 +5,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, params
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ntf.access import tokens
-from ntf.access.permissions import Caller
+from ntf.access.permissions import Caller, Permission
 from ntf.approvals.commands import Source
 from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
@@ -84,6 +84,15 @@ async def _caller(session: _Session) -> Caller:
 
 TenantTx = Annotated[Tx, Depends(_tx)]
 Authenticated = Annotated[Caller, Depends(_caller)]
+
+
+def needs(permission: Permission) -> list[params.Depends]:
+    """A route's `dependencies`, which refuse a caller before any work is spent on the body."""
+
+    async def check(caller: Authenticated) -> None:
+        caller.require(permission)
+
+    return [params.Depends(check)]
 
 
 async def _actions(request: Request, bearer: Bearer) -> Actions:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, Self
+from types import UnionType
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 from zoneinfo import available_timezones
 
 from pydantic import (
@@ -18,6 +19,8 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
+from pydantic_core import InitErrorDetails
 
 from ntf.errors import Invalid
 from ntf.mistakes import KEY_PATTERN
@@ -40,10 +43,10 @@ class Model(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, value: Any) -> Any:
+    def _known_keys_and_sizes(cls, value: Any) -> Any:
         if isinstance(value, dict):
             known = _keys(cls)
-            for key in value:
+            for key, given in value.items():
                 if key not in known:
                     raise ValueError(
                         Phrase(
@@ -52,6 +55,8 @@ class Model(BaseModel):
                             hint=suggest(str(key), known),
                         )
                     )
+                if limit := known[key]:
+                    _check_size(given, limit, key)
         return value
 
     @classmethod
@@ -78,9 +83,38 @@ class Patch(Model):
 
 
 @cache
-def _keys(model: type[BaseModel]) -> frozenset[str]:
-    fields = model.model_fields
-    return frozenset(fields) | {field.alias for field in fields.values() if field.alias}
+def _keys(model: type[BaseModel]) -> dict[str, int | None]:
+    """Each key, with its field's `max_length`."""
+    return {
+        key: _max_length(field)
+        for name, field in model.model_fields.items()
+        for key in (name, field.alias or name)
+    }
+
+
+def _max_length(hint: Any) -> int | None:
+    if isinstance(hint, FieldInfo):
+        parts = [*hint.metadata, hint.annotation]
+    elif get_origin(hint) in (Annotated, Union, UnionType):
+        parts = list(get_args(hint))
+    else:
+        return getattr(hint, "max_length", None)
+    return next(filter(None, map(_max_length, parts)), None)
+
+
+def _check_size(value: object, limit: int, *location: str) -> object:
+    """Pydantic would first validate every item of a tuple or dict, and keep an error for each."""
+    if isinstance(value, list | dict) and len(value) > limit:
+        kind = "List" if isinstance(value, list) else "Dictionary"
+        sizes = {"field_type": kind, "max_length": limit, "actual_length": len(value)}
+        error = InitErrorDetails(type="too_long", loc=location, input=None, ctx=sizes)
+        raise ValidationError.from_exception_data("input", [error])
+    return value
+
+
+def at_most(limit: int) -> tuple[Any, ...]:
+    """`max_length` for a collection that is not itself a field of a `Model`."""
+    return Field(max_length=limit), BeforeValidator(lambda value: _check_size(value, limit))
 
 
 def storable(text: str) -> str:
@@ -109,22 +143,27 @@ def _subject(text: str) -> str:
     return text
 
 
-def _check_json(value: Any, depth: int) -> None:
-    if isinstance(value, str):
-        storable(value)
-    elif isinstance(value, dict | list):
-        if depth > MAX_DATA_DEPTH:
-            raise ValueError(
-                Phrase("is over the limit of %(most)s levels deep", most=MAX_DATA_DEPTH)
-            )
-        if len(value) > MAX_DATA_BYTES:
+def _check_json(value: dict[str, Any]) -> None:
+    """Level by level, so that far too much is refused before it has all been looked at."""
+    level: list[Any] = [value]
+    count = 0
+    for _ in range(MAX_DATA_DEPTH):
+        level = [inner for item in level if isinstance(item, dict | list) for inner in _parts(item)]
+        if (count := count + len(level)) > MAX_DATA_BYTES:
             raise ValueError("is over the limit of 32 KB")
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_json(item, depth + 1)
+        for item in level:
+            if isinstance(item, str):
+                storable(item)
+    if any(isinstance(item, dict | list) for item in level):
+        raise ValueError(Phrase("is over the limit of %(most)s levels deep", most=MAX_DATA_DEPTH))
+
+
+def _parts(value: dict[str, Any] | list[Any]) -> list[Any]:
+    return [*value, *value.values()] if isinstance(value, dict) else value
 
 
 def _data(value: dict[str, Any]) -> dict[str, Any]:
-    _check_json(value, 1)
+    _check_json(value)
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     except (TypeError, ValueError):

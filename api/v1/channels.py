@@ -3,13 +3,13 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 from pydantic import BeforeValidator
 
-from api.deps import AppRuntime, Authenticated, Bearer, TenantTx
+from api.deps import AppRuntime, Authenticated, Bearer, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
-from ntf.access.permissions import Permission
+from ntf.access.permissions import Caller, Permission
 from ntf.channels.accounts import setup, test_messages
 from ntf.channels.models import (
     ChannelInput,
@@ -24,6 +24,7 @@ from ntf.channels.models import (
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
 from ntf.paging import Page
+from ntf.values import at_most
 
 router = APIRouter(prefix="/channels", tags=["channels"])
 
@@ -37,12 +38,12 @@ async def list_channels(
     return Page(items=etag.sent_with(await setup.list_channels(runtime, tx, caller)))
 
 
-@router.put("")
+@router.put("", dependencies=needs(Permission.TENANT_MANAGE))
 async def put_channels(
     runtime: AppRuntime,
     tx: TenantTx,
     caller: Authenticated,
-    changes: dict[Channel, ChannelInput],
+    changes: Annotated[dict[Channel, ChannelInput], *at_most(10)],
     etag: IfMatch,
 ) -> Page[ChannelView]:
     """Changes the channels named, all or none."""
@@ -80,7 +81,7 @@ async def get_channel(
     return etag.sent_with(await setup.get_channel(runtime, tx, caller, channel))
 
 
-@router.put("/{channel}")
+@router.put("/{channel}", dependencies=needs(Permission.TENANT_MANAGE))
 async def put_channel(
     runtime: AppRuntime,
     tx: TenantTx,
@@ -93,14 +94,21 @@ async def put_channel(
     return etag.sent_with(await setup.put_channel(runtime, tx, caller, channel, change))
 
 
+async def _admin(credentials: Bearer) -> Caller:
+    """Unlike `needs`, this holds no connection while a provider answers."""
+    caller = await credentials.caller()
+    caller.require(Permission.TENANT_MANAGE)
+    return caller
+
+
 @router.post("/{channel}/test")
 async def send_test(
-    credentials: Bearer, channel: ChannelName, test: TestMessage | None = None
+    runtime: AppRuntime,
+    caller: Annotated[Caller, Depends(_admin)],
+    channel: ChannelName,
+    test: TestMessage | None = None,
 ) -> Page[TestResult]:
     """Sends through each account now, and says how each answered."""
-    caller = await credentials.caller()
     return Page(
-        items=await test_messages.send_test(
-            credentials.runtime, caller, channel, test or TestMessage()
-        )
+        items=await test_messages.send_test(runtime, caller, channel, test or TestMessage())
     )

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from api.deps import Authenticated, TenantTx
+from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.directory import calendars, known, people, respelling
 from ntf.directory.calendars import LocationCalendar
 from ntf.directory.models import Person, PersonChange
@@ -67,7 +68,7 @@ async def get_person(tx: TenantTx, caller: Authenticated, id: PersonId, etag: ET
     return etag.sent_with(await people.get_person(tx, caller, id))
 
 
-@router.put("/people/{id:path}")
+@router.put("/people/{id:path}", dependencies=needs(Permission.DIRECTORY_WRITE))
 async def put_person(
     tx: TenantTx, caller: Authenticated, id: PersonId, body: PersonChange, etag: IfMatch
 ) -> SavedPerson:
@@ -149,7 +150,7 @@ async def get_calendar(
     return etag.sent_with(await calendars.get_calendar(tx, caller, location))
 
 
-@router.put("/calendars/{location:path}")
+@router.put("/calendars/{location:path}", dependencies=needs(Permission.TENANT_MANAGE))
 async def put_calendar(
     tx: TenantTx, caller: Authenticated, location: Name, body: Calendar, etag: IfMatch
 ) -> SavedCalendar:

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from api.deps import AppRuntime, Authenticated, TenantTx
+from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import NewSubscription, Subscription, SubscriptionFilter
 from ntf.notices.types import overrides
@@ -29,7 +30,7 @@ async def list_templates(
     return await overrides.list_overrides(tx, caller, filter)
 
 
-@router.put("/templates")
+@router.put("/templates", dependencies=needs(Permission.TEMPLATE_MANAGE))
 async def put_template(
     tx: TenantTx, caller: Authenticated, body: Override, etag: IfMatch
 ) -> SavedOverride:
@@ -37,7 +38,7 @@ async def put_template(
     return etag.sent_with(await overrides.put_override(tx, caller, body))
 
 
-@router.post("/templates/preview")
+@router.post("/templates/preview", dependencies=needs(Permission.TEMPLATE_MANAGE))
 async def preview_template(
     runtime: AppRuntime, tx: TenantTx, caller: Authenticated, body: PreviewRequest
 ) -> Preview:
@@ -67,7 +68,7 @@ async def list_subscriptions(
     return await subscriptions.list_subscriptions(tx, caller, filter)
 
 
-@router.post("/subscriptions", status_code=201)
+@router.post("/subscriptions", status_code=201, dependencies=needs(Permission.TENANT_MANAGE))
 async def create_subscription(
     tx: TenantTx, caller: Authenticated, body: NewSubscription
 ) -> Subscription:
@@ -81,7 +82,7 @@ async def get_subscription(
     return etag.sent_with(await subscriptions.get_subscription(tx, caller, id))
 
 
-@router.put("/subscriptions/{id}")
+@router.put("/subscriptions/{id}", dependencies=needs(Permission.TENANT_MANAGE))
 async def update_subscription(
     tx: TenantTx, caller: Authenticated, id: str, body: NewSubscription, etag: IfMatch
 ) -> Subscription:

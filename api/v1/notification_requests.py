@@ -5,9 +5,10 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query
 
-from api.deps import Authenticated, TenantTx
+from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.errors import Invalid
 from ntf.notices.intake import requests
 from ntf.notices.intake.requests import Receipt, RequestFilter, RequestView
@@ -39,7 +40,7 @@ async def get_notice_type(tx: TenantTx, caller: Authenticated, key: Key, etag: E
     return etag.sent_with(await catalog.get_type(tx, caller, key))
 
 
-@router.put("/notice-types/{key}")
+@router.put("/notice-types/{key}", dependencies=needs(Permission.NOTIFY))
 async def put_notice_type(
     tx: TenantTx, caller: Authenticated, key: Key, body: NoticeTypeBody, etag: IfMatch
 ) -> TypeView:
@@ -67,7 +68,7 @@ async def enable_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> T
     return await catalog.set_enabled(tx, caller, key, True)
 
 
-@router.post("/notification-requests", status_code=202)
+@router.post("/notification-requests", status_code=202, dependencies=needs(Permission.NOTIFY))
 async def submit_request(tx: TenantTx, caller: Authenticated, body: NoticeRequest) -> Receipt:
     return await requests.submit(tx, caller, body)
 

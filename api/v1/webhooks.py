@@ -5,9 +5,10 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query
 
-from api.deps import AppRuntime, Authenticated, TenantTx
+from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.paging import Page, Paging
 from ntf.webhooks import endpoints, history
 from ntf.webhooks.models import (
@@ -26,7 +27,7 @@ from ntf.webhooks.models import (
 router = APIRouter(prefix="/webhooks", tags=["Webhooks"])
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, dependencies=needs(Permission.WEBHOOK_MANAGE))
 async def create_webhook(
     runtime: AppRuntime, tx: TenantTx, caller: Authenticated, new: NewEndpoint
 ) -> EndpointWithSecret:
@@ -53,8 +54,8 @@ async def get_webhook(tx: TenantTx, caller: Authenticated, id: UUID, etag: ETag)
     return etag.sent_with(await endpoints.get_endpoint(tx, caller, id))
 
 
-@router.put("/{id}", operation_id="put_webhook")
-@router.patch("/{id}")
+@router.put("/{id}", operation_id="put_webhook", dependencies=needs(Permission.WEBHOOK_MANAGE))
+@router.patch("/{id}", dependencies=needs(Permission.WEBHOOK_MANAGE))
 async def change_webhook(
     runtime: AppRuntime,
     tx: TenantTx,

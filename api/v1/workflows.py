@@ -4,9 +4,10 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query
 
-from api.deps import Authenticated, TenantTx
+from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import fit, previews, raising, request_types, versions
 from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
@@ -55,7 +56,7 @@ async def get_request_type(key: Key, tx: TenantTx, etag: ETag) -> RequestType:
     return etag.sent_with(await request_types.find(tx, key))
 
 
-@router.put("/request-types/{key}")
+@router.put("/request-types/{key}", dependencies=needs(Permission.REQUEST_TYPE_MANAGE))
 async def put_request_type(
     key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch
 ) -> SavedRequestType:
@@ -75,7 +76,7 @@ async def list_workflows(paging: PageQuery, tx: TenantTx, caller: Authenticated)
     return await versions.list_workflows(tx, caller, paging)
 
 
-@router.post("/workflows", status_code=201)
+@router.post("/workflows", status_code=201, dependencies=needs(Permission.WORKFLOW_MANAGE))
 async def create_workflow(chain: Chain, tx: TenantTx, caller: Authenticated) -> Version:
     """Saves a draft for the chain's `request_type`, which is registered if it is new."""
     if chain.request_type is None:
@@ -88,7 +89,7 @@ async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: ETag
     return etag.sent_with(await versions.get_workflow(tx, caller, key))
 
 
-@router.put("/workflows/{key}")
+@router.put("/workflows/{key}", dependencies=needs(Permission.WORKFLOW_MANAGE))
 async def put_workflow(
     key: Key,
     chain: Chain,
@@ -118,7 +119,9 @@ async def list_versions(
     return await versions.list_versions(tx, caller, key, paging)
 
 
-@router.post("/workflows/{key}/versions", status_code=201)
+@router.post(
+    "/workflows/{key}/versions", status_code=201, dependencies=needs(Permission.WORKFLOW_MANAGE)
+)
 async def create_draft(key: Key, chain: Chain, tx: TenantTx, caller: Authenticated) -> Version:
     return await versions.create_draft(tx, caller, key, chain)
 
@@ -130,7 +133,7 @@ async def get_version(
     return etag.sent_with(await versions.get_version(tx, caller, key, number))
 
 
-@router.put("/workflows/{key}/versions/{number}")
+@router.put("/workflows/{key}/versions/{number}", dependencies=needs(Permission.WORKFLOW_MANAGE))
 async def update_draft(
     key: Key, number: int, chain: Chain, tx: TenantTx, caller: Authenticated, etag: IfMatch
 ) -> Version:
@@ -171,7 +174,7 @@ async def preview(key: Key, body: PreviewInput, tx: TenantTx, caller: Authentica
     return await previews.preview_route(tx, caller, key, body)
 
 
-@router.post("/workflows/{key}/dry-run")
+@router.post("/workflows/{key}/dry-run", dependencies=needs(Permission.WORKFLOW_MANAGE))
 async def dry_run(key: Key, body: DryRunInput, tx: TenantTx, caller: Authenticated) -> DryRun:
     """Who would be blocked, fall back, or get other approvers than today."""
     return await previews.dry_run(tx, caller, key, body)

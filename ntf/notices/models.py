@@ -1,7 +1,7 @@
 """What producers and people send in: requests and preferences."""
 
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import Field, field_validator
@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from ntf.channels.provider import Channel
 from ntf.notices.types.definitions import Category, NoticeType
 from ntf.tenant_settings import QuietHours
-from ntf.values import Data, Instant, Key, Model, Name, PersonId, Subject
+from ntf.values import Data, Instant, Key, Model, Name, PersonId, Subject, at_most
 
 Outcome = Literal[
     "PENDING",
@@ -23,7 +23,7 @@ Outcome = Literal[
     "FAILED",
 ]
 REPLAYABLE = ("INVALID", "DISABLED", "EMPTY_AUDIENCE", "FAILED")
-Switches = dict[Channel, bool]
+Switches = Annotated[dict[Channel, bool], *at_most(10)]
 
 
 class Audience(Model):
@@ -65,7 +65,7 @@ class Preferences(Model):
     """One person's choices. Whatever is left out follows the type or the tenant."""
 
     channels: Switches = Field(default_factory=dict)
-    categories: dict[Category, Switches] = Field(default_factory=dict)
+    categories: dict[Category, Switches] = Field(default_factory=dict, max_length=50)
     types: dict[Key, Switches] = Field(default_factory=dict, max_length=1000)
     quiet_hours: QuietHours | Literal["OFF"] | None = None
     digest: Literal["OFF", "DAILY"] | None = None

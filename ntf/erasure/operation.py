@@ -107,7 +107,8 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
         theirs = row["instance_id"] in own
         # These two quote an error, which may name someone.
         quotes = row["kind"] == Kind.REFUSED or (theirs and row["kind"] == Kind.HANDLER_FAILED)
-        return dict(leaver.scrubbed(row, theirs=theirs), reason=ERASED if quotes else row["reason"])
+        kept = dict(leaver.scrubbed(row, theirs=theirs), reason=ERASED if quotes else row["reason"])
+        return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
 
     def receipt(row: Record) -> Record:
         return {"refusal": row["refusal"] and leaver.scrubbed(row["refusal"]) | {"detail": ERASED}}
@@ -180,7 +181,8 @@ async def _erase_webhooks(tx: Tx, leaver: Leaver) -> None:
 async def _erase_audit(tx: Tx, leaver: Leaver) -> None:
     def entry(row: Record) -> Record:
         if row["target"] == leaver.id and row["action"].startswith(_ABOUT_A_PERSON):
-            row = row | {"target": leaver.pseudonym}
+            details = {k: v for k, v in row["details"].items() if k not in ("before", "after")}
+            row = row | {"target": leaver.pseudonym, "details": details}
         return dict(leaver.scrubbed(row))
 
     await rewrite(tx, audit_log, mentioning(audit_log, leaver), entry)

@@ -4,7 +4,7 @@ CEL's own runtime is not used: it finds `"4" == 4` false, cannot name the field 
 cannot be stopped.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from ntf.conditions import comparisons, functions
@@ -127,7 +127,7 @@ class Evaluation:
 
     def _call(self, node: Call) -> Any:
         if node.function in ("&&", "||"):
-            return self._logic(node, decisive=node.function == "||")
+            return self._logic(node.arguments, decisive=node.function == "||")
         if node.function == "?:":
             test, then, otherwise = node.arguments
             taken, other = (then, otherwise) if self._truth(test) else (otherwise, then)
@@ -160,10 +160,10 @@ class Evaluation:
             raise budget.OverBudget
         return result
 
-    def _logic(self, node: Call, decisive: bool) -> bool:
+    def _logic(self, sides: Iterable[Node], decisive: bool) -> bool:
         """As in CEL, a side that decides the answer excuses the other, whichever comes first."""
         decided, fault = False, None
-        for side in node.arguments:
+        for side in sides:
             try:
                 decided |= self._truth(side) is decisive
             except Mistyped:
@@ -188,26 +188,24 @@ class Evaluation:
     def _loop(self, node: Loop) -> Any:
         if not isinstance(items := self._value(node.over), list | dict):
             raise Fault(self.name(node.over), "must be a list")
-        decisive = {"exists": True, "all": False}.get(node.macro)
         outer = self._scope, self._loops
         self._scope, self._loops = dict(self._scope), dict(self._loops)
-        decided, kept = False, []
         try:
-            for index, item in enumerate(items):
-                budget.check()
-                self._scope[node.variable], self._loops[node.variable] = item, (node, index)
-                if decided and node.test:
-                    self._unneeded(node.test)
-                    continue
-                passed = node.test is None or self._truth(node.test)
-                decided = passed is decisive
-                if passed:
-                    kept.append(self._value(node.result) if node.result else item)
+            each = self._bound(node, items)
+            if (test := node.test) and node.macro in ("exists", "all"):
+                return self._logic((test for _ in each), decisive=node.macro == "exists")
+            passed = (item for item in each if node.test is None or self._truth(node.test))
+            kept = [self._value(node.result) if node.result else item for item in passed]
         finally:
             self._scope, self._loops = outer
-        if decisive is not None:
-            return decided is decisive
         return len(kept) == 1 if node.macro == "exists_one" else kept
+
+    def _bound(self, node: Loop, items: Iterable[Any]) -> Iterator[Any]:
+        """Each item, while the loop's variable stands for it."""
+        for index, item in enumerate(items):
+            budget.check()
+            self._scope[node.variable], self._loops[node.variable] = item, (node, index)
+            yield item
 
     def _compare(self, node: Call, left: Any, right: Any) -> bool:
         sign = node.function
@@ -251,6 +249,7 @@ class Evaluation:
             problem = problem.replace("must be", "must be keyed by")
         if paths_read(sides[other]):
             problem += f", to match {self.name(sides[other], inside[other])},"
+            problem += " or be tested with `!= null` first," if kinds[wrong] == NULL else ""
         # A null may be behind a guard, unless a plain field meets a constant with no test for it.
         plain = path_of(sides[wrong]) in self._fields.required and not self._nullable(sides[wrong])
         unguarded = plain and isinstance(node.arguments[other], Literal)

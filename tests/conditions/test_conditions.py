@@ -255,6 +255,16 @@ def test_a_null_that_nobody_expected_is_named_beside_another_field(sign, other):
     assert not evaluate(f"gap != null && gap {sign} other", {"gap": None, "other": [other]})
 
 
+def test_an_item_that_decides_a_loop_excuses_a_null_in_another_whichever_comes_first():
+    unset, own, other = ({"project": project} for project in (None, "apollo", "gemini"))
+    for lines in [unset, own], [own, unset]:
+        context = {"lines": lines, "home": "apollo"}
+        assert evaluate("lines.exists(l, l.project == home)", context)
+        assert not evaluate("lines.all(l, l.project != home)", context)
+    with pytest.raises(Invalid, match=r"^context.lines.1.project: .* tested with `!= null`"):
+        evaluate("lines.exists(l, l.project == home)", {"lines": [other, unset], "home": "apollo"})
+
+
 def test_long_lists_are_answered():
     context = {"hours": [1] * 16_000, "names": [f"name{n}" for n in range(300)]}
     assert evaluate("size(hours.filter(h, h > 0)) > 3", context)

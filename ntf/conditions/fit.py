@@ -88,6 +88,51 @@ def misfits(source: str, schema: Mapping[str, Any] | None, whole: str = "context
     return list(dict.fromkeys(found))
 
 
+def undeclared(source: str, schema: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Schemas for the fields that the condition reads and `schema` lets through unnamed."""
+    try:
+        nodes = list(walk(parse(source)))
+    except ValueError:
+        return {}
+    unnamed = (m.path for m in misfits(source, schema) if m.problem is Problem.UNDECLARED)
+    names = {path[0] for path in unnamed if len(path) == 1}
+    found: dict[str, Any] = {}
+
+    def schema_at(node: Node, loops: Loops) -> dict[str, Any]:
+        path = field_of(node, loops)
+        own = within("context", path) if path else ()
+        if not own or own[0] not in names:
+            return {}
+        level: dict[str, Any] = {"properties": found}
+        for step in own:
+            level.setdefault("type", "array" if step is EACH else "object")
+            parent = level if step is EACH else level.setdefault("properties", {})
+            level = parent.setdefault("items" if step is EACH else step, {})
+        return level
+
+    for node, loops in nodes:
+        schema_at(Select(node.of, node.field) if isinstance(node, Has) else node, loops)
+    for node, wanted, loops in _types_wanted(nodes):
+        if isinstance(wanted, set) and len(wanted) == 1:
+            schema_at(node, loops).setdefault("type", *wanted)
+    return found
+
+
+def guards_as_much(source: str, other: str, whole: str = "context") -> bool:
+    """Whether `source` tests each field for absence or null that `other` does."""
+
+    def guards(text: str) -> set[tuple[Any, Path]]:
+        return {
+            (tested, within(whole, path))
+            for node, loops in walk(parse(text))
+            for tested in (_presence_tested, _null_tested)
+            for field in tested(node)
+            if (path := field_of(field, loops))
+        }
+
+    return guards(source) >= guards(other)
+
+
 def _on_the_way(
     shape: Shape, path: Path, tested: set[Path], null_tested: set[Path]
 ) -> Iterator[Misfit]:

@@ -10,6 +10,7 @@ from temporalio.exceptions import ApplicationError
 from api.console.admin.approvals.drafts import read_draft, reshape
 from api.console.admin.approvals.sentences import differences
 from api.console.admin.nesting import flat
+from api.console.conditions import ConditionWords
 from api.console.forms import Form
 from ntf.approvals.chains import Chain, Step
 from ntf.directory.tables import people
@@ -46,7 +47,8 @@ def fields_of(*steps):
 
 
 def compare(before, after):
-    return list(differences(SAME_NAMES, *(Chain(steps=steps) for steps in (before, after))))
+    words = ConditionWords(SAME_NAMES, [])
+    return list(differences(words, *(Chain(steps=steps) for steps in (before, after))))
 
 
 async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
@@ -59,8 +61,10 @@ async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
     await step.get_by_label("Who approves").select_option(label="Named people")
     await step.get_by_role("combobox", name="Person 1").fill("Fa")
     await page.get_by_role("option", name="Fay").click()
-    await step.get_by_label("Only if").fill("days > 10")
-    await expect(step.locator(".gate")).to_contain_text("days > 10")
+    await step.get_by_role("button", name="Add a condition").click()
+    await step.get_by_label("Field", exact=True).select_option(label="Days")
+    await step.get_by_label("Value").fill("10")
+    await expect(step.locator(".gate")).to_have_text("Only if Days is more than 10")
 
     await page.get_by_role("combobox", name="Employee").fill("Ev")
     await page.get_by_role("listbox").get_by_role("option", name="Eve").click()
@@ -150,10 +154,21 @@ def test_a_step_that_is_put_in_leaves_the_others_unchanged():
     assert [(d.kind, d.step) for d in compare([MANAGER, HR], [HR])] == [("removed", 1)]
 
 
+def test_a_step_that_moves_is_one_difference_with_whatever_else_changed_in_it():
+    a, b, c = (MANAGER | {"name": name} for name in "abc")
+
+    [moved] = compare([a, b, c], [b, c, a | {"never_auto": True}])
+    renamed = compare([a, b, c], [c, a, b | {"name": "d"}])
+
+    assert (moved.kind, moved.step, moved.name) == ("moved", 3, "a")
+    assert [field[1:] for field in moved.fields] == [("1", "3"), ("No", "Yes")]
+    assert [(d.kind, d.name) for d in renamed] == [("moved", "c"), ("changed", "d")]
+
+
 async def test_a_refused_chain_keeps_what_was_typed_and_saves_nothing(desk, surf):
     ada = await surf("ada")
     for wrong, words in [
-        ({"steps.1.condition": "days >"}, 'value="days &gt;"'),
+        ({"steps.1.condition": "days >"}, "days &gt;</textarea>"),
         ({"steps.1.remind_after_hours": "90"}, "must be less than"),
         ({"steps.1.resolver": "SPECIFIC_USER"}, "needs resolver_args.people"),
         ({"steps.1.resolver_args.role": "", "steps.1.resolver_args.role.x": "1"}, "valid string"),

@@ -62,6 +62,7 @@ class DryRun(BaseModel):
     blocked: list[Finding] = []
     fallback: list[Finding] = []
     changed: list[Change] = []
+    refused_today: bool = Field(default=False, description="By the chain in force, for everyone.")
 
 
 async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -> Preview:
@@ -120,6 +121,7 @@ def _compare(
         today = Previewer(key, current, context, facts)
     except Invalid:
         today = None  # The chain in force refuses this request, which the draft may be mending.
+    result.refused_today = today is None
     for person in everyone:
         after = [step for step in proposed.preview(person, person) if step.applies]
         for step in after:
@@ -131,7 +133,7 @@ def _compare(
                 )
         before = today.preview(person, person) if today else []
         was = [step.approvers for step in before if step.applies]
-        if was != (now := [step.approvers for step in after]):
+        if was != (now := [step.approvers for step in after]) or today is None:
             result.changed.append(Change(person=person, before=was, after=now))
     return result
 

@@ -85,6 +85,7 @@ class Subject:
     guards: tuple[Guard, ...] = ()  # What must pass before it can be read, outermost first.
     measure: Measure | None = None
     column: "Subject | None" = None  # Its path starts with LINE.
+    is_money: bool = False
 
     @property
     def key(self) -> str:

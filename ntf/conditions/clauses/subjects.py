@@ -38,14 +38,14 @@ def _subjects(
             columns = list(_subjects(field.columns, shape.item, (LINE,), (), ""))
             yield from _measures(Subject(path, label, "number", guards=guards), columns)
         elif kind := _KINDS.get(field.kind):
-            yield Subject(path, label, kind, field.choices, guards)
+            yield Subject(path, label, kind, field.choices, guards, is_money=field.kind == "money")
 
 
 def _measures(table: Subject, columns: list[Subject]) -> Iterator[Subject]:
     for column in columns:
         if column.kind == "number":
-            yield replace(table, measure=Measure.TOTAL, column=column)
+            yield replace(table, measure=Measure.TOTAL, column=column, is_money=column.is_money)
     yield replace(table, measure=Measure.COUNT)
     for column in columns:
-        each = replace(table, measure=Measure.ANY_LINE, column=column)
+        each = replace(table, measure=Measure.ANY_LINE, column=column, is_money=column.is_money)
         yield replace(each, kind=column.kind, choices=column.choices)

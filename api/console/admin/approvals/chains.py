@@ -7,19 +7,24 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic_core import from_json
 
+from api.console import request_details
 from api.console.admin.approvals import sentences
 from api.console.admin.approvals.resolvers import people_in
+from api.console.admin.conditions import findings
 from api.console.admin.nesting import flat
+from api.console.conditions import ConditionWords
 from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from api.etags import etag_of
 from ntf import editables
 from ntf.approvals.chains import Chain
-from ntf.approvals.setup import raising, request_types, schedule, versions
+from ntf.approvals.setup import fit, raising, request_types, schedule, versions
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, put_request_type
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
-from ntf.approvals.setup.versions import Version
+from ntf.approvals.setup.versions import Version, Workflow
+from ntf.conditions.clauses import subjects_of
 from ntf.db import Tx
+from ntf.directory.names import names_of
 from ntf.errors import Conflict, Invalid
 from ntf.paging import Paging
 from ntf.values import Key, Model, Name
@@ -38,12 +43,36 @@ class Publication(Model):
     scheduled: IfScheduled | None = None
 
 
-async def _draw(visit: PersonVisit, name: str, *chains: Chain, **values: Any) -> Response:
-    named = [p for chain in chains for p in people_in(flat(chain.model_dump(mode="json")))]
+async def _condition_words(visit: PersonVisit, type: RequestType, *chains: Chain) -> ConditionWords:
+    async with visit.tx() as tx:
+        words = ConditionWords(visit, subjects_of(await request_details.schema_of(tx, type)))
+        named = words.people(step.condition for chain in chains for step in chain.steps)
+        visit.names |= await names_of(tx, named)
+    return words
+
+
+async def _draw(
+    visit: PersonVisit,
+    name: str,
+    workflow: Workflow,
+    chain: Chain,
+    base: Chain | None = None,
+    **values: Any,
+) -> Response:
+    """A page that shows `chain`, with what is amiss in it, and how it differs from `base`."""
+    chains = [chain, base] if base else [chain]
+    words = await _condition_words(visit, workflow, *chains)
+    named = [p for one in chains for p in people_in(flat(one.model_dump(mode="json")))]
+    async with visit.tx() as tx:
+        visit.names |= await names_of(tx, named)
+        found = await fit.of_chain(tx, workflow, chain)
     return await visit.render(
         f"admin/chains/{name}.html",
-        people=named + values.pop("people", []),
-        describe=partial(sentences.describe, visit),
+        workflow=workflow,
+        conditions=words,
+        describe=partial(sentences.describe, words),
+        amiss=findings.in_words(visit, found, workflow.context_schema),
+        differences=list(sentences.differences(words, base, chain)) if base else [],
         **values,
     )
 
@@ -51,7 +80,9 @@ async def _draw(visit: PersonVisit, name: str, *chains: Chain, **values: Any) ->
 @router.get("")
 async def index(visit: Visit) -> Response:
     page = await visit.call(versions.list_workflows, visit.query(Paging))
-    return await visit.render("admin/chains/list.html", page=page)
+    conditional = (one for one in page.items if any(step.condition for step in one.chain.steps))
+    words = {one.key: await _condition_words(visit, one, one.chain) for one in conditional}
+    return await visit.render("admin/chains/list.html", page=page, conditions=words)
 
 
 @router.post("")
@@ -81,9 +112,9 @@ async def show(visit: Visit, key: str) -> Response:
     return await _draw(
         visit,
         "chain",
+        workflow,
         workflow.chain,
         people=[version.created_by for version in page.items],
-        workflow=workflow,
         page=page,
         details=_details(workflow),
         roles=[(role, role) for role in roles],
@@ -100,7 +131,10 @@ async def change_type(visit: Visit, key: str) -> Response:
             raise Invalid.field("context_schema", str(error)) from None
         given = {"label": visit.form.get("label"), "context_schema": schema}
         async with editing(visit, editables.request_type(key), _details) as tx:
-            await put_request_type(tx, visit.caller, key, RequestTypeInput.parse(given))
+            new, type = RequestTypeInput.parse(given), await request_types.find(tx, key)
+            broken = await fit.of_form(tx, type, new.context_schema)
+            findings.refuse_form(visit, broken, type.context_schema)
+            await put_request_type(tx, visit.caller, key, new)
         return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
     return await show(visit, key)
 
@@ -147,17 +181,15 @@ async def show_version(visit: Visit, key: str, number: int, against: int | None 
     return await _draw(
         visit,
         "version",
-        base,
+        workflow,
         version.chain,
+        base,
         people=[version.created_by],
-        workflow=workflow,
         version=version,
         reviewed=etag_of(version.chain),
         against=against,
         later=later,
         others=[other.version for other in others if other.version != number],
-        # A generator, so that it runs once the names are loaded.
-        differences=sentences.differences(visit, base, version.chain),
     )
 
 
@@ -186,6 +218,11 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
             draft = await versions.get_version(tx, visit.caller, key, number)
             if _changed_since_review(visit, draft):
                 return _review_again(visit, key, number)
+            if not draft.published_at:
+                # The form or the directory may have changed since the draft was saved.
+                type = await request_types.find(tx, key)
+                found = await fit.of_chain(tx, type, draft)
+                findings.refuse_chain(visit, found, type.context_schema)
             later = [str(other.version) for other in await _scheduled_after(tx, key, draft)]
             # An answer holds only for the versions that the page asked about.
             if later and (choice is None or later != visit.form.all("_asked_about")):
@@ -197,6 +234,9 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
         day = version.effective_on and visit.formats.day(version.effective_on)
         note = visit.gettext("Published. It applies to requests filed from %(day)s.", day=day)
         return visit.redirect(f"{PAGE}/{key}", note)
+    if visit.form.refusal and visit.form.refusal.code == "misfit":
+        note = visit.gettext("Not published. Edit the draft, and mend what is listed below.")
+        return visit.redirect(f"{PAGE}/{key}/versions/{number}", note, "bad")
     if visit.form.refusal and "scheduled" not in visit.form.errors:
         raise visit.form.refusal
     return await show_version(visit, key, number)

@@ -4,28 +4,32 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic_core import from_json
 from starlette.datastructures import FormData
 
 from api.console import request_details
-from api.console.admin.approvals import dry_runs, sentences
-from api.console.admin.approvals.drafts import read_draft, reshape
+from api.console.admin.approvals import sentences, trials
+from api.console.admin.approvals.drafts import Draft, read_draft, reshape, take_conditions
 from api.console.admin.approvals.resolvers import people_in
+from api.console.admin.conditions import findings
+from api.console.admin.conditions.editor import ConditionEditor
 from api.console.admin.nesting import flat
-from api.console.context_fields import Field, fields_of, read_context
+from api.console.conditions import ConditionWords
 from api.console.editing import editing
 from api.console.forms import Form
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
-from ntf.approvals.setup import previews, versions
+from ntf.approvals.setup import fit, request_types, versions
+from ntf.conditions.clauses import subjects_of
 from ntf.directory.known import list_names
+from ntf.directory.names import names_of
 from ntf.errors import Invalid
 
 router = APIRouter(prefix="/admin/chains/{key}/design")
 
-_FINDINGS_SHOWN = 25
+# By the start of the names of their step's fields, such as `steps.0.`.
+Editors = dict[str, ConditionEditor]
 
 
 @router.api_route("", methods=["GET", "POST"])
@@ -35,45 +39,43 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     workflow = await visit.call(versions.get_workflow, key)
     async with visit.tx() as tx:
         number, chain = await versions.chain_of(tx, key, version)
-        fields = fields_of(await request_details.schema_of(tx, workflow))
+        schema = await request_details.schema_of(tx, workflow)
     draft_number = number if number in workflow.drafts else None
-    draft = _draft_of(chain, draft_number)
-    form, shown = visit.form, _Results()
-    opened = None
-    if visit.request.method == "POST":
-        draft, button = read_draft(form.data()), form.get("_do")
-        opened = reshape(draft, button)
-        # Steps may have moved, so their fields are drawn again from the draft.
-        posted = (await visit.request.form()).multi_items()
-        others = [(name, value) for name, value in posted if not name.startswith("steps.")]
-        form = visit.form = Form(FormData([*others, *flat(draft).items()]))
-        with form.catching():
+    words = ConditionWords(visit, subjects_of(schema))
+    posted, button = visit.request.method == "POST", visit.form.get("_do")
+    draft = read_draft(visit.form.data()) if posted else _draft_of(chain, draft_number)
+    opened = reshape(draft, button)
+    editors = take_conditions(draft, words)
+    conditions = filter(None, (editor.written for editor in editors.values()))
+    trial = trials.Trial(visit, key, trials.fields_to_try(schema, conditions))
+    if posted:
+        await _draw_from(visit, draft)
+        with visit.form.catching():
             if button == "save":
-                return await _save(visit, key, version, draft_number, Chain.parse(draft))
+                chain = await _chain(visit, draft, editors)
+                return await _save(visit, key, version, draft_number, chain)
             if button == "export":
-                outcome = await _dry_run(visit, key, Chain.parse(draft), fields)
-                return await dry_runs.download(visit, key, outcome)
-            if button == "dry-run":
-                await shown.dry_run(visit, key, Chain.parse(draft), fields)
-            if button == "test" or (form.get("requester") and button in ("", "dry-run")):
-                await shown.test(visit, key, Chain.parse(draft), fields)
-        if form.differences:
-            draft = read_draft(form.data())
+                return await trial.export(await _chain(visit, draft, editors))
+            await _try(trial, button, draft, editors)
+        if visit.form.differences:
+            draft = read_draft(visit.form.data())
+            editors = take_conditions(draft, words)
+    in_conditions = [person for editor in editors.values() for person in editor.people]
     return await visit.render(
         "admin/chains/designer.html",
         known=await visit.call(list_names),
-        people=[*people_in(flat(draft)), *shown.people],
+        people=[*people_in(flat(draft)), *in_conditions, *trial.people],
         workflow=workflow,
         number=number,
         editing=draft_number,
         draft=draft,
         initial=flat(draft),
         opened=opened,
-        fields=fields,
-        route=shown.route,
-        outcome=shown.outcome,
-        findings_shown=_FINDINGS_SHOWN,
-        describe=partial(sentences.describe, visit),
+        editors=editors,
+        conditions=words,
+        trial=trial,
+        findings_shown=trials.FINDINGS_SHOWN,
+        describe=partial(sentences.describe, words),
         vocabulary=sentences,
     )
 
@@ -82,59 +84,54 @@ def _draft_of(chain: Chain, draft_number: int | None) -> dict[str, Any]:
     return chain.model_dump(mode="json", exclude=set() if draft_number else {"effective_from"})
 
 
+async def _draw_from(visit: PersonVisit, draft: Draft) -> None:
+    """Steps may have moved, so their fields are drawn again from the draft."""
+    posted = (await visit.request.form()).multi_items()
+    others = [(name, value) for name, value in posted if not name.startswith("steps.")]
+    visit.form = Form(FormData([*others, *flat(draft).items()]))
+
+
+async def _chain(visit: PersonVisit, draft: Draft, editors: Editors) -> Chain:
+    await _require_finished(visit, editors)
+    return Chain.parse(draft)
+
+
+async def _require_finished(visit: PersonVisit, editors: Editors) -> None:
+    async with visit.tx() as tx:
+        people = await names_of(tx, (p for editor in editors.values() for p in editor.people))
+    errors = [
+        {"field": f"{at}when.{name}", "message": message}
+        for at, editor in editors.items()
+        for name, message in editor.problems(people)
+    ]
+    if errors:
+        raise Invalid(visit.gettext("A condition is not finished."), errors=errors)
+
+
+async def _try(trial: trials.Trial, button: str, draft: Draft, editors: Editors) -> None:
+    visit = trial.visit
+    if pressed := {at: editor for at, editor in editors.items() if editor.pressed}:
+        # A row that was just added is no mistake, but one that a formula would lose is.
+        leaving = {at: editor for at, editor in pressed.items() if editor.pressed == "formula"}
+        await _require_finished(visit, leaving)
+        return
+    if button == "dry-run":
+        await trial.dry_run(await _chain(visit, draft, editors))
+    if button == "test" or (visit.form.get("requester") and button in ("", "dry-run")):
+        await trial.test(await _chain(visit, draft, editors))
+
+
 async def _save(
     visit: PersonVisit, key: str, start: int | None, draft_number: int | None, chain: Chain
 ) -> Response:
     """A new draft is checked too: it would undo whatever was published since it was begun."""
     origin = editables.chain(key, start)
     async with editing(visit, origin, lambda now: flat(_draft_of(now, draft_number))) as tx:
+        type = await request_types.find(tx, key)
+        findings.refuse_chain(visit, await fit.of_chain(tx, type, chain), type.context_schema)
         if draft_number:
             saved = await versions.update_draft(tx, visit.caller, key, draft_number, chain)
         else:
             saved = await versions.create_draft(tx, visit.caller, key, chain)
     note = visit.gettext("Saved as a draft. Nothing changes until you publish it.")
     return visit.redirect(f"/console/admin/chains/{key}/versions/{saved.version}", note)
-
-
-class _Results:
-    """What trying the unsaved chain found, and the people whom that names."""
-
-    def __init__(self) -> None:
-        self.route: previews.Preview | None = None
-        self.outcome: previews.DryRun | None = None
-        self.people: list[str] = []
-
-    async def test(self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]) -> None:
-        if not visit.form.get("requester"):
-            raise Invalid.field("requester", visit.gettext("Choose an employee."))
-        parties = {name: visit.form.get(name) or None for name in ("requester", "initiator")}
-        given = parties | {"chain": chain, "context": _context(visit, fields)}
-        self.route = await visit.call(
-            previews.preview_route, key, previews.PreviewInput.parse(given)
-        )
-        for step in self.route.steps:
-            self.people += [*step.approvers, *step.automatic, *step.left_out]
-
-    async def dry_run(
-        self, visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
-    ) -> None:
-        self.outcome = await _dry_run(visit, key, chain, fields)
-        self.people += dry_runs.people_named(self.outcome, _FINDINGS_SHOWN)
-
-
-async def _dry_run(
-    visit: PersonVisit, key: str, chain: Chain, fields: list[Field]
-) -> previews.DryRun:
-    given = previews.DryRunInput.parse({"chain": chain, "context": _context(visit, fields)})
-    return await visit.call(previews.dry_run, key, given)
-
-
-def _context(visit: PersonVisit, fields: list[Field]) -> dict[str, Any]:
-    """The schema's fields, and any more that a condition reads."""
-    try:
-        more = from_json(visit.form.get("more") or "{}", allow_inf_nan=False)
-    except ValueError:
-        more = None
-    if not isinstance(more, dict):
-        raise Invalid.field("more", visit.gettext("This is not a JSON object."))
-    return more | read_context(visit, fields, {})

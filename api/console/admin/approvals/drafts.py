@@ -1,10 +1,12 @@
 """The chain in the designer's form, which may be unfinished, and the buttons that reshape it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from api.console.admin.approvals.resolvers import arguments_of, finder_of
-from api.console.admin.nesting import listed, rows
+from api.console.admin.conditions.editor import ConditionEditor
+from api.console.admin.nesting import listed, part, rows
+from api.console.conditions import ConditionWords
 from ntf.approvals.chains import DEFAULT_CHAIN
 
 Draft = dict[str, Any]
@@ -26,6 +28,22 @@ def _step(row: dict[str, Any]) -> dict[str, Any]:
         ],
         "escalate_args": arguments_of(row, "escalate_to", "escalate_args"),
     }
+
+
+def steps_in(draft: Draft) -> Iterator[tuple[str, dict[str, Any]]]:
+    """In reading order, each with the start of its fields' names."""
+    return ((f"steps.{index}.", step) for index, step in enumerate(draft["steps"]))
+
+
+def take_conditions(draft: Draft, words: ConditionWords) -> dict[str, ConditionEditor]:
+    """Takes the condition builder's fields out of each step, and leaves the CEL that they say."""
+    editors = {}
+    for at, step in steps_in(draft):
+        source = str(step.get("condition") or "")
+        editors[at] = ConditionEditor.posted(words, source, part(step, "when"))
+        if step.pop("when", None):
+            step["condition"] = editors[at].written
+    return editors
 
 
 def reshape(draft: Draft, button: str) -> int | None:

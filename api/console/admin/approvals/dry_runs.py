@@ -31,6 +31,9 @@ def _lines(visit: PersonVisit, outcome: DryRun) -> Iterator[str]:
     def route(steps: Iterable[list[str]]) -> str:
         return " > ".join(", ".join(map(visit.name, step)) or "(nobody)" for step in steps)
 
+    def today(steps: Iterable[list[str]]) -> str:
+        return "(refused)" if outcome.refused_today else route(steps)
+
     yield to_csv([_COLUMNS])
     for kind, findings in (("blocked", outcome.blocked), ("fallback", outcome.fallback)):
         yield to_csv(
@@ -38,6 +41,6 @@ def _lines(visit: PersonVisit, outcome: DryRun) -> Iterator[str]:
             for f in findings
         )
     yield to_csv(
-        ("changed", c.person, visit.name(c.person), None, route(c.after), route(c.before), None)
+        ("changed", c.person, visit.name(c.person), None, route(c.after), today(c.before), None)
         for c in outcome.changed
     )

@@ -1,0 +1,1 @@
+"""Building conditions, and saying where they do not fit their form."""

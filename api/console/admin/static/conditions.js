@@ -1,0 +1,15 @@
+// Choosing a condition's field brings that field's comparisons and kind of value.
+
+function redrawRow({ target }) {
+  const at = target.dataset.choosesSubject;
+  if (!at) return;
+  const blanks = [...document.querySelectorAll("template[data-subject]")];
+  const { innerHTML } = blanks.find((blank) => blank.dataset.subject === target.value);
+  const part = target.closest(".clause").querySelector("[data-comparison]");
+  // In ids, the template's full stop is written -2e.
+  part.innerHTML = innerHTML.replace(/((?:name|data-when)=")ROW\./g, `$1${at}`).replaceAll("ROW-2e", at);
+  document.dispatchEvent(new Event("fields-added"));
+}
+
+// Captured, so that the new fields are there for whatever else hears the change.
+document.addEventListener("change", redrawRow, { capture: true });

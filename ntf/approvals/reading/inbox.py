@@ -9,9 +9,10 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InboxTask
-from ntf.approvals.reading.visibility import ACTIONABLE, MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import MAY_READ, STANDS_IN, WITH_VISIBILITY, viewer
 from ntf.db import Tx
 from ntf.db.engine import Row
+from ntf.db.plans import plan_afresh
 from ntf.errors import NotFound
 from ntf.paging import Page, Paging
 from ntf.values import Key, Name
@@ -23,7 +24,9 @@ _ABOUT = """
 _INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
 
 _BY_ID = sa.text(f"""
-    {WITH_VISIBILITY} SELECT t.*, (SELECT path FROM actionable WHERE id = t.id), {_ABOUT}
+    {WITH_VISIBILITY} SELECT t.*, {_ABOUT},
+        CASE WHEN t.assignee = :me AND t.closed_at IS NULL THEN ARRAY[]::text[]
+        ELSE (SELECT path FROM reach r WHERE {STANDS_IN}) END AS path
     FROM ntf.tasks t, {_INSTANCE} WHERE t.id = :id AND {MAY_READ}
 """)
 
@@ -31,11 +34,7 @@ _FILTERS = {
     "request_type": "i.request_type = :request_type",
     "team": """(
         (SELECT department FROM ntf.people WHERE id = i.requester) = :team
-        OR :team IN (
-            WITH RECURSIVE above (id) AS (
-                SELECT manager_id FROM ntf.people WHERE id = i.requester
-                UNION SELECT p.manager_id FROM above JOIN ntf.people p ON p.id = above.id
-            ) SELECT id FROM above))""",
+        OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:team AS text)])))""",
     "opened_before": "t.created_at <= :opened_before",
     "cursor": "t.id > :cursor",
 }
@@ -59,11 +58,12 @@ async def list_tasks(tx: Tx, caller: Caller, filters: TaskFilter) -> Page[InboxT
     }
     used = {name: given[name] for name in _FILTERS if given[name] is not None}
     query = sa.text(f"""
-        WITH RECURSIVE {ACTIONABLE} SELECT t.*, {_ABOUT}
+        {WITH_VISIBILITY} SELECT t.*, {_ABOUT}
         FROM (SELECT * FROM actionable ORDER BY id) t, {_INSTANCE}
         WHERE {" AND ".join(["true", *(_FILTERS[name] for name in used)])}
         ORDER BY t.id LIMIT :limit
     """)
+    await plan_afresh(tx)
     rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
     return filters.page([_view(row) for row in rows], lambda task: task.id)
 

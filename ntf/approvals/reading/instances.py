@@ -13,6 +13,7 @@ from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.store import STATE
 from ntf.db import Tx
 from ntf.db.engine import Row
+from ntf.db.plans import plan_afresh
 from ntf.errors import NotFound
 from ntf.paging import Page, Paging
 from ntf.values import Instant, Key, PersonId, Subject
@@ -78,6 +79,7 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
     used = {name: given[name] for name in _FILTERS if given[name] is not None}
     where = " AND ".join([*(_FILTERS[name] for name in used), MAY_READ])
     query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    await plan_afresh(tx)
     rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
     return filters.page([_view(row) for row in rows], lambda instance: instance.id)
 

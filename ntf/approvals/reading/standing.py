@@ -8,15 +8,16 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller
-from ntf.approvals.reading.visibility import ACTIONABLE, MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import MAY_READ, STANDS_IN, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import MAX_HOPS
 from ntf.approvals.writing import store
 from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.db import Tx
+from ntf.db.plans import plan_afresh
 from ntf_client.payloads import Status
 
-_WAITING = sa.text(f"WITH RECURSIVE {ACTIONABLE} SELECT count(*) FROM actionable")
+_WAITING = sa.text(f"{WITH_VISIBILITY} SELECT count(*) FROM actionable")
 
 _DELEGATED = sa.text("""
     SELECT i.state::text, (
@@ -56,7 +57,9 @@ _OUTCOMES = sa.text(f"""
             SELECT DISTINCT assignee FROM ntf.tasks
             WHERE instance_id = i.id AND closed_at IS NULL ORDER BY assignee) AS holders,
         CASE WHEN i.status = 'RUNNING' THEN (
-            SELECT id FROM actionable WHERE instance_id = i.id ORDER BY id = t.id DESC LIMIT 1)
+            SELECT id FROM ntf.tasks t WHERE instance_id = i.id AND closed_at IS NULL
+              AND (assignee = :me OR EXISTS (SELECT FROM reach r WHERE {STANDS_IN} OFFSET 0))
+            ORDER BY id = f.id DESC LIMIT 1)
         END AS to_decide
     FROM found f JOIN ntf.tasks t ON t.id = f.id,
     LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i
@@ -92,6 +95,7 @@ class TaskOutcome(BaseModel):
 
 
 async def count_waiting(tx: Tx, caller: Caller) -> int:
+    await plan_afresh(tx)
     return int(await tx.scalar(_WAITING, viewer(tx, caller)))
 
 
@@ -99,6 +103,7 @@ async def outcomes_of(
     tx: Tx, caller: Caller, task_ids: Collection[UUID]
 ) -> dict[UUID, TaskOutcome]:
     """For those who may read the request, and for a former delegate, who no longer may."""
+    await plan_afresh(tx)
     rows = await tx.all(_OUTCOMES, viewer(tx, caller) | {"ids": list(task_ids)})
     return {row.id: TaskOutcome.model_validate(row._mapping) for row in rows}
 

@@ -31,45 +31,44 @@ _REACH = f"""
     )
 """
 
-# Table expressions for WITH RECURSIVE. `actionable` has the open tasks that :me can act on.
+# Whether `r` of `reach` lets :me act on someone else's task `t`, of the instance `i`.
+STANDS_IN = """
+    r.holder = t.assignee AND r.holder <> :me AND t.closed_at IS NULL
+    AND i.request_type = r.request_type AND i.requester <> ALL(r.path) AND :me <> ALL(i.barred)
+    AND NOT (:bar_reports AND i.requester IS NOT DISTINCT FROM
+        (SELECT manager_id FROM ntf.people WHERE id = :me))
+"""
+
+# Table expressions for WITH RECURSIVE. `actionable` has the open tasks that :me can act on. It
+# looks up an instance for each delegated one, so call `plan_afresh` before reading it.
 ACTIONABLE = f"""
     {_REACH},
     actionable AS NOT MATERIALIZED (
         SELECT t.*, ARRAY[]::text[] AS path FROM ntf.tasks t
         WHERE t.assignee = :me AND t.closed_at IS NULL
         UNION ALL
-        SELECT t.*, r.path FROM reach r,
+        SELECT t.*, r.path FROM (SELECT DISTINCT holder FROM reach WHERE holder <> :me) h,
         LATERAL (
-            SELECT * FROM ntf.tasks WHERE assignee = r.holder AND closed_at IS NULL OFFSET 0) t,
-        LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i
-        WHERE r.holder <> :me AND i.request_type = r.request_type
-          AND i.requester <> ALL(r.path) AND :me <> ALL(i.barred)
-          AND NOT (:bar_reports AND i.requester IS NOT DISTINCT FROM
-              (SELECT manager_id FROM ntf.people WHERE id = :me))
+            SELECT * FROM ntf.tasks WHERE assignee = h.holder AND closed_at IS NULL OFFSET 0) t,
+        LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i,
+        LATERAL (SELECT path FROM reach r WHERE {STANDS_IN} OFFSET 0) r
     )
 """
 
-_TEAM = """
-    team (id) AS (
-        SELECT id FROM ntf.people WHERE manager_id = :me
-        UNION SELECT p.id FROM team JOIN ntf.people p ON p.manager_id = team.id
-    )
-"""
-
-WITH_VISIBILITY = f"WITH RECURSIVE {ACTIONABLE}, {_TEAM}"
+WITH_VISIBILITY = f"WITH RECURSIVE {ACTIONABLE}"
 
 # A condition on the instance `i`, after WITH_VISIBILITY. Cheap tests first.
-MAY_READ = """(
+MAY_READ = f"""(
     :reads_all OR :me IN (i.requester, i.initiator)
     OR EXISTS (
-        SELECT FROM ntf.tasks WHERE instance_id = i.id
-        AND (assignee = :me OR closed_by = :me AND decision IS NOT NULL) OFFSET 0)
+        SELECT FROM ntf.tasks t WHERE instance_id = i.id AND (
+            assignee = :me OR closed_by = :me AND decision IS NOT NULL
+            OR EXISTS (SELECT FROM reach r WHERE {STANDS_IN} OFFSET 0)) OFFSET 0)
     OR EXISTS (
         SELECT FROM ntf.grants g JOIN ntf.people p ON p.id = i.requester
         WHERE g.person_id = :me AND g.role = 'hr_manager'
           AND g.location IN ('', p.location) AND g.department IN ('', p.department) OFFSET 0)
-    OR i.id IN (SELECT instance_id FROM actionable)
-    OR i.requester IN (SELECT id FROM team)
+    OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:me AS text)]))
 )"""
 
 

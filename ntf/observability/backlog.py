@@ -1,22 +1,21 @@
 """Work that is waiting or has failed, counted from PostgreSQL over all tenants.
 
-Every query reads a partial index or a range of ids, so the cost follows the open work and not
+It is one statement however many tenants there are, and its cost follows the open work and not
 the history.
 """
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from ntf.approvals.tables import instances
-from ntf.db import Database, Tx
-from ntf.deliveries.tables import deliveries
+from ntf.db import Database
 from ntf.ids import first_id_at
-from ntf.outbox.tables import outbox
 
 RECENT = timedelta(hours=1)
+
+_COUNT = sa.text("SELECT * FROM ntf.backlog(:now, :recent_id, :tenant)")
 
 
 @dataclass
@@ -32,62 +31,31 @@ class Backlog:
     recent_deliveries: Counter[tuple[str, str]] = field(default_factory=Counter)  # channel, status
 
 
-async def measure_backlog(db: Database) -> Backlog:
+async def measure_backlog(
+    db: Database, tenant: str | None = None, now: datetime | None = None
+) -> Backlog:
+    """Of all tenants, and by the database's clock, unless told otherwise."""
+    async with db.unscoped() as connection:
+        now = now or (await connection.execute(sa.select(sa.func.clock_timestamp()))).scalar_one()
+        asked = {"now": now, "recent_id": first_id_at(now - RECENT), "tenant": tenant}
+        rows = await connection.execute(_COUNT, asked)
     backlog = Backlog()
-    for tenant in await db.tenant_keys():
-        async with db.tenant(tenant) as tx:
-            await add_tenant(tx, backlog)
+    for measure, channel, status, total, marked, oldest in rows:
+        match measure:
+            case "outbox_due":
+                backlog.outbox_due = total
+                backlog.outbox_lag_seconds = (now - oldest).total_seconds()
+            case "outbox_parked":
+                backlog.outbox_parked = total
+            case "open_instances":
+                backlog.open_instances[status] = total
+                backlog.stuck_instances += marked
+            case "failed_handlers":
+                backlog.failed_handlers = total
+            case "due_deliveries":
+                backlog.due_deliveries[channel] = marked
+            case "retrying_deliveries":
+                backlog.retrying_deliveries[channel] = total
+            case "recent_deliveries":
+                backlog.recent_deliveries[channel, status] = total
     return backlog
-
-
-async def add_tenant(tx: Tx, backlog: Backlog) -> None:
-    await _add_outbox(tx, backlog)
-    await _add_instances(tx, backlog)
-    await _add_deliveries(tx, backlog)
-
-
-async def _add_outbox(tx: Tx, backlog: Backlog) -> None:
-    entry, count = outbox.c, sa.func.count()
-    # Literals, since a prepared statement could not match a parameter to a partial index.
-    pending, parked = (entry.status == sa.literal_column(s) for s in ("'PENDING'", "'PARKED'"))
-    due, oldest = await tx.one(
-        sa.select(count, sa.func.min(entry.available_at)).where(
-            pending, entry.available_at <= tx.now
-        )
-    )
-    backlog.outbox_due += due
-    lag = (tx.now - (oldest or tx.now)).total_seconds()
-    backlog.outbox_lag_seconds = max(backlog.outbox_lag_seconds, lag)
-    backlog.outbox_parked += await tx.scalar(sa.select(count).select_from(outbox).where(parked))
-
-
-async def _add_instances(tx: Tx, backlog: Backlog) -> None:
-    instance, count = instances.c, sa.func.count()
-    for status, total, stuck in await tx.all(
-        sa.select(instance.status, count, count.filter(instance.stuck))
-        .where(instance.needs_workflow, instance.closed_at.is_(None))
-        .group_by(instance.status)
-    ):
-        backlog.open_instances[status] += total
-        backlog.stuck_instances += stuck
-    backlog.failed_handlers += await tx.scalar(sa.select(count).where(instance.handler_failed))
-
-
-async def _add_deliveries(tx: Tx, backlog: Backlog) -> None:
-    delivery, count = deliveries.c, sa.func.count()
-    is_retrying = (delivery.status == "PENDING") & (delivery.attempts > 0)
-    for channel, due, retrying in await tx.all(
-        sa.select(
-            delivery.channel, count.filter(delivery.not_before <= tx.now), count.filter(is_retrying)
-        )
-        .where(delivery.finished_at.is_(None))
-        .group_by(delivery.channel)
-    ):
-        backlog.due_deliveries[channel] += due
-        backlog.retrying_deliveries[channel] += retrying
-    for channel, status, total in await tx.all(
-        sa.select(delivery.channel, delivery.status, count)
-        .where(delivery.id >= first_id_at(tx.now - RECENT))
-        .group_by(delivery.channel, delivery.status)
-    ):
-        backlog.recent_deliveries[channel, status] += total

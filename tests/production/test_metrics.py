@@ -7,7 +7,7 @@ from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery, Status
 from ntf.deliveries.tables import deliveries
 from ntf.ids import first_id_at
-from ntf.observability.backlog import Backlog, add_tenant
+from ntf.observability.backlog import measure_backlog
 from ntf.observability.metrics import Metrics
 from ntf.outbox.entries import enqueue
 from ntf.outbox.tables import outbox
@@ -15,10 +15,7 @@ from tests.support.desk import Desk, named
 
 
 async def backlog_of(org, now=None):
-    backlog = Backlog()
-    async with org.tx(now) as tx:
-        await add_tenant(tx, backlog)
-    return backlog
+    return await measure_backlog(org.runtime.db, org.tenant, now)
 
 
 async def test_blocked_and_stuck_requests_are_counted_and_name_no_tenant(org):

@@ -1,6 +1,7 @@
 """Who consumes each kind of outbox entry."""
 
-from ntf.approvals import background as approvals
+from ntf.approvals.background import handover, submissions
+from ntf.approvals.background.delegations import announce_delegations
 from ntf.approvals.delegations import DELEGATION_BEGINS
 from ntf.approvals.writing import signals
 from ntf.deliveries import queue
@@ -15,11 +16,12 @@ from ntf.outbox.relay import Consumer
 from ntf.webhooks.messages import fan_out
 
 APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
-    approvals.SUBMITTED: [approvals.start_submitted],
+    submissions.OUTBOX_KIND: [submissions.start_submitted],
     signals.REFRESH: [signals.relay],
     signals.OUTBOX_KIND: [signals.relay],
-    DIRECTORY_CHANGED: [approvals.follow_directory],
-    DELEGATION_BEGINS: [approvals.announce_delegations],
+    DIRECTORY_CHANGED: [handover.follow_directory],
+    handover.OUTBOX_KIND: [handover.carry_on],
+    DELEGATION_BEGINS: [announce_delegations],
     histories.OUTBOX_KIND: [histories.delete_histories],
 }
 # The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.

@@ -1,12 +1,14 @@
 """Scheduled work that visits every tenant."""
 
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 
+import sqlalchemy as sa
 from temporalio import activity
 
 from ntf.access.retention import prune_access
-from ntf.approvals import background as approvals
+from ntf.approvals.background import repair as approvals
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.deliveries import starting as delivery_workflows
@@ -17,6 +19,9 @@ from ntf.sign_in import links
 from ntf.webhooks import history as webhook_history
 
 log = logging.getLogger(__name__)
+
+_TENANTS_AT_ONCE = 3  # Leaves most of the connection pool to approvals.
+_WITH_OPEN_WORK = sa.text("SELECT ntf.tenants_with_open_work()")
 
 # Given a tenant's key, does its work and says how many things it touched.
 Chore = Callable[[Runtime, str], Awaitable[int]]
@@ -37,17 +42,44 @@ PRUNES: dict[str, Chore] = {
 }
 
 
+async def repair_all(runtime: Runtime) -> dict[str, int]:
+    """A tenant with nothing open costs no transaction and no call to Temporal."""
+    async with runtime.db.unscoped() as connection:
+        tenants = (await connection.scalars(_WITH_OPEN_WORK)).all()
+    return await _visit(runtime, tenants, REPAIRS)
+
+
 async def for_every_tenant(runtime: Runtime, chores: Mapping[str, Chore]) -> dict[str, int]:
+    return await _visit(runtime, await runtime.db.tenant_keys(), chores)
+
+
+async def _visit(
+    runtime: Runtime, tenants: Iterable[str], chores: Mapping[str, Chore]
+) -> dict[str, int]:
+    """A few at a time, so that a large tenant keeps none of the others waiting."""
     totals = dict.fromkeys(chores, 0)
-    for tenant in await runtime.db.tenant_keys():
-        for name, chore in chores.items():
-            try:
-                totals[name] += await chore(runtime, tenant)
-            except Unavailable:
-                raise
-            except Exception:
-                log.exception("Upkeep of %s failed in %s; other tenants go on", name, tenant)
-                totals["failures"] = totals.get("failures", 0) + 1
+    waiting = iter(tenants)
+
+    async def visit_in_turn() -> None:
+        for tenant in waiting:
+            for name, chore in chores.items():
+                try:
+                    touched = await chore(runtime, tenant)
+                except Unavailable:
+                    raise
+                except Exception:
+                    log.exception("Upkeep of %s failed in %s; other tenants go on", name, tenant)
+                    totals["failures"] = totals.get("failures", 0) + 1
+                else:
+                    totals[name] += touched
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_TENANTS_AT_ONCE):
+                group.create_task(visit_in_turn())
+    except ExceptionGroup as outages:
+        outage = outages.exceptions[0]
+        raise outage from outage.__cause__
     return totals
 
 
@@ -57,7 +89,7 @@ class UpkeepActivities:
 
     @activity.defn(name="repair")
     async def repair(self) -> dict[str, int]:
-        return await for_every_tenant(self._runtime, REPAIRS)
+        return await repair_all(self._runtime)
 
     @activity.defn(name="receipts")
     async def receipts(self) -> dict[str, int]:

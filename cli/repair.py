@@ -2,7 +2,7 @@
 
 import typer
 
-from activities.upkeep import REPAIRS, for_every_tenant
+from activities.upkeep import repair_all
 from cli.common import with_runtime
 from ntf.errors import NtfError
 from ntf.runtime import Runtime
@@ -21,4 +21,4 @@ def repair() -> None:
 
 async def _repair(runtime: Runtime) -> dict[str, int]:
     await prepare_namespace(runtime.temporal)
-    return await for_every_tenant(runtime, REPAIRS)
+    return await repair_all(runtime)

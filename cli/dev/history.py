@@ -15,7 +15,8 @@ from pydantic import Field
 
 from ntf.access import issuing
 from ntf.access.permissions import Caller
-from ntf.approvals import background, delegations
+from ntf.approvals import delegations
+from ntf.approvals.background.repair import repair
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
 from ntf.approvals.rules.state import Instance
@@ -94,7 +95,7 @@ async def load(runtime: Runtime, tenant: str) -> None:
         away = {"starts_on": today - timedelta(1), "ends_on": today + timedelta(6)}
         grant = delegations.DelegationInput.parse({"delegate": "max", **away})
         await delegations.create_delegation(tx, Caller(tenant, "pia"), grant)
-    await background.repair(runtime, tenant)
+    await repair(runtime, tenant)
 
 
 async def _set_up(tx: Tx, history: History) -> None:

@@ -6,6 +6,11 @@
 - {id: task-reassigned, event_type: ntf.task.reassigned, notice_type: ntf.task_reassigned, recipients: [approvers]}
 - {id: task-delegated, event_type: ntf.task.delegated, notice_type: ntf.task_delegated, recipients: [approvers]}
 
+- id: tasks-handed-over
+  event_type: ntf.handover.completed
+  notice_type: ntf.tasks_handed_over
+  recipients: [{field: person}]
+
 - id: delegation-started
   event_type: ntf.delegation.started
   notice_type: ntf.delegation_started
@@ -55,6 +60,7 @@
   recipients: [requester, initiator]
 
 - {id: request-blocked, event_type: ntf.instance.blocked, notice_type: ntf.request_blocked, recipients: [admins]}
+- {id: requests-blocked, event_type: ntf.handover.blocked, notice_type: ntf.requests_blocked, recipients: [admins]}
 - {id: request-stuck, event_type: ntf.instance.stuck, notice_type: ntf.request_stuck, recipients: [admins]}
 - {id: handler-failed, event_type: ntf.handler.failed, notice_type: ntf.handler_failed, recipients: [admins]}
 - {id: handler-held, event_type: ntf.handler.held, notice_type: ntf.handler_held, recipients: [admins]}

@@ -8,7 +8,7 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
-from ntf.directory.changes import announce_change
+from ntf.directory.changes import announce_part
 from ntf.directory.known import settle_key, stored_key
 from ntf.directory.tables import calendars
 from ntf.directory.working_time import Calendar
@@ -30,7 +30,7 @@ async def put_calendar(
     if moved or stored != await _stored(tx, location):
         await upsert_all(tx, calendars, [{"location": location, "calendar": stored}])
         await audit.record(tx, caller, "calendar.saved", location)
-        await announce_change(tx)
+        await announce_part(tx, "calendars")
     return LocationCalendar(location=location, **stored)
 
 
@@ -54,7 +54,7 @@ async def delete_calendar(tx: Tx, caller: Caller, location: str) -> None:
     location = (await get_calendar(tx, caller, location)).location
     await tx.execute(calendars.delete().where(calendars.c.location == location))
     await audit.record(tx, caller, "calendar.deleted", location)
-    await announce_change(tx)
+    await announce_part(tx, "calendars")
 
 
 async def _stored(tx: Tx, location: str) -> dict[str, Any] | None:

@@ -13,7 +13,6 @@ from ntf.errors import Forbidden
 from ntf.phrases import Phrase
 
 FIELDS = tuple(field.name for field in fields(Person) if field.name != "id")
-ROUTING_FIELDS = frozenset({"status", "manager_id", "department", "location", "timezone", "roles"})
 # Whoever sets these can sign in as the person, or shut them out.
 _ACCESS_FIELDS = frozenset({"email", "phone", "status"})
 # Where someone stands in the organisation, as opposed to who they are.

@@ -11,7 +11,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import tables, writes
-from ntf.directory.changes import announce_change
+from ntf.directory.changes import Part, announce_part
 from ntf.directory.known import Place, settle_key, stored_key
 from ntf.directory.names import names_of
 from ntf.errors import Invalid, NotFound
@@ -48,6 +48,7 @@ U = TypeVar("U", bound=Unit)
 @dataclass(frozen=True)
 class Units(Generic[U]):
     noun: str
+    part: Part
     table: sa.Table
     model: type[U]
     leader: str
@@ -67,7 +68,7 @@ class Units(Generic[U]):
         await upsert_all(tx, self.table, [after])
         await audit.record(tx, caller, f"{self.noun}.saved", key, **{self.leader: leader})
         if moved or leader != getattr(before, self.leader, None):
-            await announce_change(tx)
+            await announce_part(tx, self.part)
         return after
 
     async def get(self, tx: Tx, caller: Caller, key: str) -> U:
@@ -89,7 +90,7 @@ class Units(Generic[U]):
         key = (await self.get(tx, caller, key)).key
         await tx.execute(self.table.delete().where(self.table.c.key == key))
         await audit.record(tx, caller, f"{self.noun}.deleted", key)
-        await announce_change(tx)
+        await announce_part(tx, self.part)
 
     async def _find(self, tx: Tx, key: str) -> U | None:
         row = await tx.first(sa.select(self.table).where(self.table.c.key == key))
@@ -97,6 +98,11 @@ class Units(Generic[U]):
 
 
 departments = Units(
-    "department", tables.departments, Department, leader="head_id", place="department"
+    "department",
+    "departments",
+    tables.departments,
+    Department,
+    leader="head_id",
+    place="department",
 )
-projects = Units("project", tables.projects, Project, leader="manager_id")
+projects = Units("project", "projects", tables.projects, Project, leader="manager_id")

@@ -10,12 +10,15 @@ from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory.changes import announce_change, announce_timing
 from ntf.directory.queries import among
-from ntf.directory.rules import ROUTING_FIELDS, Change, check_authority, is_active_owner
+from ntf.directory.rules import Change, check_authority, is_active_owner
 from ntf.directory.tables import grants, people
 from ntf.errors import Conflict
 
 _BATCH = 5000
 
+# Any other field of a person may move their own requests, and those of everyone below them.
+_NOT_ROUTED_BY = {"name", "email", "phone", "locale"}
+_NOT_FELT_BELOW = {"department", "location", "timezone", "roles"}
 _ACTIVE_OWNERS = (
     sa.select(grants.c.person_id)
     .join(people, people.c.id == grants.c.person_id)
@@ -56,8 +59,9 @@ async def save(
         if saved:
             saved(start + len(batch))
     await tokens.revoke_all_of(tx, [c.after.id for c in changes if c.before and not c.after.active])
-    moved = [c.after.id for c in changes if not c.before or ROUTING_FIELDS.intersection(c.fields)]
-    await announce_change(tx, moved)
+    moved = [c.after.id for c in changes if not c.before or set(c.fields) - _NOT_ROUTED_BY]
+    lines = [c.after.id for c in changes if set(c.fields) - _NOT_ROUTED_BY - _NOT_FELT_BELOW]
+    await announce_change(tx, moved, lines=lines)
     await announce_timing(tx, [c.after.id for c in changes if c.before and "timezone" in c.fields])
 
 

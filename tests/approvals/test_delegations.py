@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from ntf.approvals import delegations
-from ntf.approvals.background import announce_delegations
+from ntf.approvals.background.delegations import announce_delegations
 from ntf.approvals.commands import Command, Start
 from ntf.approvals.reading import inbox
 from ntf.approvals.setup.request_types import ensure_registered

@@ -17,7 +17,7 @@ async def change(desk, person, **fields):
 
 async def woken(org):
     async with org.tx() as tx:
-        bodies = await tx.scalars(sa.select(outbox.c.body).where(outbox.c.kind == "refresh"))
+        bodies = await tx.scalars(sa.select(outbox.c.body).where(outbox.c.kind == "signal"))
     return sorted(body["subject"] for body in bodies)
 
 

@@ -12,7 +12,7 @@ from temporalio.client import WorkflowFailureError, WorkflowUpdateFailedError
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
-from ntf.approvals import background
+from ntf.approvals.background.repair import repair
 from ntf.approvals.commands import Command
 from ntf.approvals.writing import engine
 from ntf.approvals.writing.engine import Engine
@@ -153,7 +153,7 @@ async def test_terminating_undoes_no_decision_and_repair_brings_the_workflow_bac
 
     async def both_revived():
         nonlocal revived
-        revived += await background.repair(desk.org.runtime, desk.org.tenant)
+        revived += await repair(desk.org.runtime, desk.org.tenant)
         return revived == 2
 
     await eventually(both_revived)

@@ -47,6 +47,30 @@
         {{ data.requester }} का अनुरोध "{{ data.step_name }}" चरण पर रुका है। किसी को नियुक्त करें, या
         निर्देशिका में प्रबंधक या भूमिका ठीक करें; तब यह अपने-आप आगे बढ़ेगा। कारण: {{ data.reason }}
 
+- <<: *alert
+  key: ntf.requests_blocked
+  label: Many requests lose their approver at once
+  destination: /console/admin/attention
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [requests]
+    properties:
+      requests: {type: integer}
+  examples:
+    - {requests: 4200}
+  templates:
+    en:
+      title: "Blocked: {{ data.requests | number }} requests have no approver"
+      body: >-
+        A change in the directory has left {{ data.requests | number }} requests with nobody to
+        approve them. Correct the manager or role there, and they will resume by themselves.
+    hi:
+      title: "रुके हुए: {{ data.requests | number }} अनुरोधों का कोई स्वीकर्ता नहीं"
+      body: >-
+        निर्देशिका में बदलाव के बाद {{ data.requests | number }} अनुरोधों का कोई स्वीकर्ता नहीं रहा।
+        वहाँ प्रबंधक या भूमिका ठीक करें; तब ये अपने-आप आगे बढ़ेंगे।
+
 - <<: *about_request
   key: ntf.request_stuck
   label: A request is stuck

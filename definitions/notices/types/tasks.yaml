@@ -137,6 +137,37 @@
         {{ data.title | default: data.label }}।
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
+- key: ntf.tasks_handed_over
+  label: Many waiting requests come to you at once
+  application: ntf
+  category: APPROVAL
+  channels: *channels
+  destination: /console/tasks
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [tasks]
+    properties:
+      tasks: {type: integer}
+      delegator: {type: string, format: person}
+  examples:
+    - {tasks: 4200}
+    - {tasks: 35, delegator: Vikram Shah}
+  templates:
+    en:
+      title: "Now with you: {{ data.tasks | number }} requests to approve"
+      body: >-
+        {{ data.tasks | number }} waiting requests have come to you,
+        {%- if data.delegator %} because you are standing in for {{ data.delegator }}.
+        {%- else %} because of a change in the organisation.{% endif %}
+        They are all in your inbox.
+    hi:
+      title: "अब आपके पास: स्वीकृति के लिए {{ data.tasks | number }} अनुरोध"
+      body: >-
+        {% if data.delegator %}{{ data.delegator }} का प्रभार मिलने के कारण
+        {%- else %}संगठन में बदलाव के कारण{% endif %}
+        {{ data.tasks | number }} लंबित अनुरोध आपके पास आए हैं। ये सभी आपके इनबॉक्स में हैं।
+
 - key: ntf.delegation_started
   label: You begin standing in for someone
   application: ntf

@@ -10,7 +10,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import queries, writes
-from ntf.directory.changes import announce_change
+from ntf.directory.changes import announce_part
 from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.models import (
     ImportOptions,
@@ -78,7 +78,7 @@ async def import_departments(
         await upsert_all(tx, departments, changed)
         counts = report.model_dump(include={"created", "updated"})
         await audit.record(tx, caller, "departments.imported", "departments", **counts)
-        await announce_change(tx)
+        await announce_part(tx, "departments")
     return report
 
 

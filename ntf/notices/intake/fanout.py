@@ -154,7 +154,10 @@ async def _request(
     # NTF tells nobody of what they have just done themselves.
     if rule.shipped and actor and not data.get("auto"):
         audience["people"] = [person for person in audience["people"] if person != actor]
-    if rule.shipped and not any(audience.values()):
+    # One summary tells of many requests that change hands together.
+    if rule.shipped and (summarised := data.get("summarised_for")):
+        audience["people"] = [person for person in audience["people"] if person not in summarised]
+    if rule.shipped and (data.get("summarised") or not any(audience.values())):
         return None
     about_open_task = event.type.startswith("ntf.task.") and event.type != _TASK_CLOSED
     subject = next(filter(None, (_text(data.get(name)) for name in _SUBJECTS)), None)

@@ -1,0 +1,1 @@
+"""What the outbox and the scheduled repair do for approvals."""

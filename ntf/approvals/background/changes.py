@@ -1,0 +1,63 @@
+"""Making a `Change` of many instances at once, from one reading of the directory."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from ntf.approvals.rules.change import Change, Registration
+from ntf.approvals.writing import store
+from ntf.approvals.writing.lookups import Scope, load_facts
+from ntf.db import Tx
+from ntf.db.engine import STATE_FORMAT
+from ntf.db.plans import plan_afresh
+
+# With coalesce(format, 1), row-level security would come first, and raise for a later format.
+_SELECT = f"""
+    SELECT i.state::text, {store.TAKEN_OVER} AS taken_over, (
+            SELECT chain::text FROM ntf.chains
+            WHERE request_type = i.request_type AND version = i.version)
+    FROM unnest(CAST(:ids AS uuid[])) AS wanted (id),
+    LATERAL (
+        SELECT * FROM ntf.instances
+        WHERE id = wanted.id AND (format IS NULL OR format <= {STATE_FORMAT})
+        OFFSET 0 {{locking}}) i,
+    LATERAL (SELECT * FROM ntf.request_types WHERE key = i.request_type OFFSET 0) t
+"""
+_READ = sa.text(_SELECT.format(locking=""))
+# Whoever holds many instances and waits for one more can deadlock with a command.
+_LOCK = sa.text(_SELECT.format(locking="FOR UPDATE SKIP LOCKED"))
+
+
+async def load_changes(tx: Tx, ids: Sequence[UUID], *, lock: bool = False) -> AsyncIterator[Change]:
+    """Leaves out what a later release saved, and with `lock` what someone else holds.
+
+    A change may be saved only if it was loaded with `lock`.
+    """
+    if not ids:
+        return
+    await plan_afresh(tx)
+    rows = await tx.all(_LOCK if lock else _READ, {"ids": list(ids)})
+    if lock:
+        tx = await store.count_as_command(tx)
+    loaded = [
+        (row, store.STATE.validate_json(row.state), store.parse_chain(row.chain)) for row in rows
+    ]
+    scope = Scope()
+    for _, instance, chain in loaded:
+        scope.add_instance(instance, chain)
+    facts = await load_facts(tx, scope)
+    keys = {instance.request_type for _, instance, _ in loaded}
+    types = {key: await _registration(tx, key) for key in keys}
+    for row, instance, chain in loaded:
+        registration = replace(types[instance.request_type], taken_over=row.taken_over)
+        yield Change(instance, chain, registration, facts, tx.now)
+        await asyncio.sleep(0)  # Approvals share this event loop.
+
+
+async def _registration(tx: Tx, request_type: str) -> Registration:
+    loaded = await store.load(tx, request_type, subject="", lock=False)
+    assert loaded
+    return loaded.registration

@@ -24,6 +24,7 @@ from api.v1 import (
     notice_setup,
     notification_requests,
     notifications,
+    profile,
     reports,
     sign_in,
     submissions,
@@ -50,6 +51,7 @@ ROUTERS: list[APIRouter] = [
     notice_setup.router,
     channels.router,
     devices.router,
+    profile.router,
     callbacks.router,
     # webhooks
     deliveries.router,

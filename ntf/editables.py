@@ -22,9 +22,10 @@ from ntf.channels.provider import Channel
 from ntf.channels.recipients import phones
 from ntf.db import Tx
 from ntf.db.base import tenants
-from ntf.directory import calendars, people
+from ntf.directory import calendars, people, profiles
 from ntf.directory import tables as directory
 from ntf.directory.models import Person
+from ntf.directory.names import Profile
 from ntf.directory.settings import get_settings
 from ntf.directory.units import U, Units
 from ntf.errors import NotFound
@@ -77,6 +78,10 @@ def _rows(column: sa.ColumnElement[Any], key: object) -> sa.Select[Any]:
 
 def person(id: str) -> Editable[Person]:
     return Editable(lambda tx, caller: people.get_person(tx, caller, id), "directory.write")
+
+
+def profile() -> Editable[Profile]:
+    return Editable(profiles.get_profile, "directory.write")
 
 
 def unit(kind: Units[U], key: str) -> Editable[U]:

@@ -32,6 +32,7 @@ PERSONAL = Section(
     (
         Place("/console/delegations", N_("Delegation"), "swap"),
         Place("/console/preferences", N_("Preferences"), "sliders"),
+        Place("/console/profile", N_("Profile"), "globe"),
     ),
 )
 

@@ -11,11 +11,12 @@ from tests.support.org import Org
 
 # What any active person may call. Each acts on, or lists, only what is theirs.
 PERSONAL = re.compile(
-    r"GET /(instances|tasks|delegations|devices|phone|preferences.*)"
+    r"GET /(instances|tasks|delegations|devices|phone|profile|preferences.*)"
     r"|GET /(notifications|notifications/stream)"
     r"|GET /(request-types|notice-types).*"
     r"|POST /(tasks/bulk|delegations|devices|phone/.*|notifications/read-all)"
     r"|PUT /(preferences|phone/whatsapp)"
+    r"|PATCH /profile"
 )
 # Keys that each tenant chooses for itself, so that writing one makes the caller's own.
 CREATES = re.compile(

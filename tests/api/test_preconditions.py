@@ -49,7 +49,7 @@ async def test_every_route_that_takes_if_match_obeys_it(idle_furnished, routes):
     for method, path, operation in sorted(routes, key=lambda route: route[0] == "DELETE"):
         if not takes_if_match(operation) or path == "/settings/oidc":  # It needs a provider.
             continue
-        client = max if path.startswith(("/preferences", "/phone")) else suite
+        client = max if path.startswith(("/preferences", "/phone", "/profile")) else suite
         body = body_for(idle_furnished, path, operation, org.app.openapi())
         if path.startswith("/instances"):
             body = {"actor": "eve", "context": {"days": 3}}

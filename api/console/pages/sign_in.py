@@ -101,7 +101,9 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
     with suppress(NotFound):
         async with visit.runtime.db.tenant(asked.tenant) as tx:
             issued = await links.issue(tx, asked.email)
-        for link in issued:
+            profiles = [await names.profile_of(tx, link.person) for link in issued]
+        for link, profile in zip(issued, profiles, strict=True):
+            visit.speak_to(tx, profile)
             query = urlencode({"tenant": tx.tenant, "code": link.code, "next": _next(visit)})
             url = f"{visit.runtime.config.url.rstrip('/')}/console/sign-in/confirm?{query}"
             title = visit.gettext("Sign in to %(organisation)s", organisation=tx.tenant_name)
@@ -110,7 +112,8 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
                 "If you did not ask for it, you can ignore this e-mail.",
                 name=link.name,
             )
-            layout = environment(visit.formats.locale.language).get_template("sign_in/mail.html")
+            language = visit.formats.locale.language
+            layout = environment(language).get_template("sign_in/mail.html")
             message = Message(
                 id=str(new_id()),
                 tenant=tx.tenant,
@@ -118,7 +121,7 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
                 address=link.email,
                 title=title,
                 body=f"{body}\n\n{url}",
-                html=layout.render(title=title, body=body, url=url),
+                html=layout.render(title=title, body=body, url=url, language=language),
             )
             await links.send(visit.runtime, link, message)
 

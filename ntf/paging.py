@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 from ntf.values import Text
 
 T = TypeVar("T")
@@ -27,7 +28,10 @@ class Paging(BaseModel):
         try:
             return UUID(self.cursor) if self.cursor else None
         except ValueError:
-            raise Invalid.field("cursor", "is not the next_cursor of this list") from None
+            raise Invalid.field(
+                "cursor",
+                Phrase("is not a page of this list").in_api("is not the next_cursor of this list"),
+            ) from None
 
     def page(self, found: Sequence[T], key: Callable[[T], object]) -> Page[T]:
         items = list(found[: self.limit])

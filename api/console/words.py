@@ -70,6 +70,29 @@ CODES: dict[str, dict[str, str]] = {
         "expired": N_("expired"),
         "inactive": N_("inactive"),
     },
+    "noun": {
+        "location": N_("location"),
+        "department": N_("department"),
+        "project": N_("project"),
+        "role": N_("role"),
+    },
+    "column": {
+        "id": N_("Id"),
+        "key": N_("Key"),
+        "name": N_("Name"),
+        "first_name": N_("First name"),
+        "last_name": N_("Last name"),
+        "email": N_("E-mail"),
+        "phone": N_("Phone"),
+        "manager_id": N_("Manager"),
+        "head_id": N_("Head"),
+        "department": N_("Department"),
+        "location": N_("Location"),
+        "timezone": N_("Time zone"),
+        "locale": N_("Language"),
+        "status": N_("Status"),
+        "roles": N_("Roles"),
+    },
     # For a field that the page at hand does not have.
     "field": {
         "context": N_("Details"),
@@ -111,7 +134,7 @@ class Words:
 
     def code(self, kind: str, code: str) -> str:
         """A code that has no label is at least written as words."""
-        if label := CODES[kind].get(code):
+        if label := CODES[kind].get(code) or CODES[kind].get(code.lower()):
             return self._template(label)
         return capitalised(code.rpartition(".")[2].replace("_", " "))
 
@@ -145,7 +168,9 @@ def arguments_of(text: object, kind: str) -> Iterator[str]:
 
 
 def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A translation may begin with an example such as an address, which must stay as it is."""
+    is_word = text.partition(" ")[0].rstrip(",:;").isalpha()
+    return text[:1].upper() + text[1:] if is_word else text
 
 
 def _kind(name: str) -> str:

@@ -19,6 +19,7 @@ from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.outbox.entries import emit, enqueue
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Key, Model, PersonId, suggest
 
 DELEGATION_BEGINS = "delegation"
@@ -71,7 +72,9 @@ async def update_delegation(
 ) -> DelegationView:
     old = await _find_own(tx, caller, delegation_id)
     if old.status in ("ENDED", "REVOKED"):
-        raise Conflict(f"This delegation is {old.status.lower()}; make a new one.")
+        raise Conflict(
+            Phrase("This delegation is %(status)s; make a new one.", status=old.status.lower())
+        )
     if given.delegator not in (None, old.delegator):
         raise Invalid.field("delegator", "cannot change; make a new delegation")
     row = await _checked(tx, delegation_id, old.delegator, given)
@@ -135,15 +138,20 @@ async def _checked(tx: Tx, own_id: UUID, delegator: str, given: DelegationInput)
     days, most = (given.ends_on - given.starts_on).days + 1, tx.settings.delegation_max_days
     starts_at, ends_at = whole_days(given.starts_on, given.ends_on, zone)
     if days < 1:
-        raise Invalid.field("ends_on", "is before starts_on")
+        raise Invalid.field("ends_on", Phrase("is before %(field)s", field="starts_on"))
     if days > most:
-        raise Invalid.field("ends_on", f"makes {days} days; delegation.max_days is {most}")
+        problem = Phrase("makes %(days)s days, and the limit is %(most)s", days=days, most=most)
+        english = f"makes {days} days; delegation.max_days is {most}"
+        raise Invalid.field("ends_on", problem.in_api(english))
     if ends_at <= tx.now:
         raise Invalid.field("ends_on", "is in the past")
     known = await tx.scalars(sa.select(request_types.c.key))
     for key in given.request_types or ():
         if key not in known:
-            raise Invalid.field("request_types", f"{key!r} is not registered{suggest(key, known)}")
+            raise Invalid.field(
+                "request_types",
+                Phrase("%(name)r is not registered%(hint)s", name=key, hint=suggest(key, known)),
+            )
 
     overlapping = (delegations.c.starts_at < ends_at) & (delegations.c.ends_at > starts_at)
     others = sa.select(delegations).where(_current(tx), overlapping, delegations.c.id != own_id)
@@ -165,9 +173,13 @@ def _span(row: Any) -> Span:
 async def _active_persons_zone(tx: Tx, field: str, person_id: str) -> ZoneInfo:
     person = await tx.first(sa.select(people).where(people.c.id == person_id))
     if person is None:
-        raise Invalid.field(field, f"there is no person {person_id!r}", code="unknown_person")
+        raise Invalid.field(
+            field, Phrase("there is no person %(name)r", name=person_id), code="unknown_person"
+        )
     if person.status != "ACTIVE":
-        raise Invalid.field(field, f"{person_id} is not active", code="inactive_person")
+        raise Invalid.field(
+            field, Phrase("%(person)s is not active", person=person_id), code="inactive_person"
+        )
     return ZoneInfo(person.timezone or tx.settings.timezone)
 
 

@@ -54,10 +54,22 @@ def _well_formed(source: str) -> str:
         return source
     for node, loops in nodes:
         if isinstance(node, Loop) and loops:
-            raise ValueError(f"may not nest {node.macro} inside {loops[0].macro}")
+            raise ValueError(
+                Phrase(
+                    "may not nest %(inner)s inside %(outer)s",
+                    inner=node.macro,
+                    outer=loops[0].macro,
+                )
+            )
         name = node.function if isinstance(node, Call) else ""
         if name[:1].isalpha() and name != "in" and name not in functions.NAMES:
-            raise ValueError(f"unknown function {name!r}{suggest(name, functions.NAMES)}")
+            raise ValueError(
+                Phrase(
+                    "unknown function %(name)r%(hint)s",
+                    name=name,
+                    hint=suggest(name, functions.NAMES),
+                )
+            )
     # One map on top of another can double a value each time. A total is only a number.
     totals = [n.arguments for n, _ in nodes if isinstance(n, Call) and n.function == "sum"]
     totalled = {id(argument) for arguments in totals for argument in arguments}
@@ -72,19 +84,24 @@ Condition = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(
 
 def check_condition(condition: str, field: str, schema: Mapping[str, Any] | None = None) -> None:
     """Refuses a condition that is wrong for every context, or for every one that fits `schema`."""
-    where = f"in the condition `{condition}`"
     budget.extend(len(condition) * _SECONDS_PER_CHARACTER)
     try:
         with budget.limit(SECONDS):
             check_constants(condition)
             if schema and (problem := unknown_choice(condition, schema, "context")):
-                raise UnknownChoice.field(field, f"{where}, {problem}")
+                raise UnknownChoice.field(field, _within(condition, problem))
     except TooDeep as error:
         raise InvalidCondition.field(field, str(error)) from None
     except ValueError as error:
-        raise InvalidCondition.field(field, f"{where}, {error}") from None
+        raise InvalidCondition.field(field, _within(condition, str(error))) from None
     except OverBudget:
         raise TooCostly.field(field, "takes too long to check") from None
+
+
+def _within(condition: str, problem: str) -> Phrase:
+    """A screen shows the problem beside the condition, so need not repeat it."""
+    english = f"in the condition `{condition}`, {problem}"
+    return Phrase("%(problem)s", problem=problem).in_api(english)
 
 
 def evaluate(
@@ -116,13 +133,17 @@ def _work_out(source: str, wanted: Wanted, values: Mapping[str, Any], field: str
         with budget.limit(SECONDS):
             result = evaluation.result()
     except TooDeep as error:
-        raise Invalid.field(field, f"cannot be judged: the condition {error}") from None
+        problem = Phrase("cannot be judged: the condition %(problem)s", problem=str(error))
+        raise Invalid.field(field, problem) from None
     except Fault as fault:
-        raise Invalid.field(fault.field, f"{fault.problem} {where}") from None
+        problem = Phrase("%(problem)s, for a rule that depends on it", problem=fault.problem)
+        raise Invalid.field(fault.field, problem.in_api(f"{fault.problem} {where}")) from None
     except OverBudget:
-        raise TooCostly.field(evaluation.name(), f"takes too long to judge {where}") from None
+        problem = Phrase("takes too long to judge")
+        raise TooCostly.field(evaluation.name(), problem.in_api(f"{problem} {where}")) from None
     if not wanted.fits(result):
-        raise Invalid.field(evaluation.name(), f"must give {wanted.name} {where}")
+        problem = Phrase("must give %(wanted)s", wanted=wanted.name)
+        raise Invalid.field(evaluation.name(), problem.in_api(f"{problem} {where}"))
     return result
 
 

@@ -11,6 +11,7 @@ from ntf.conditions.fields import within
 from ntf.conditions.parser import parse
 from ntf.conditions.tree import Call, ListOf, Literal, Loop, MapOf, Name, Node, Select, walk
 from ntf.limits import budget
+from ntf.phrases import Phrase
 from ntf.schemas import EACH, choices_of, same
 from ntf.values import suggest
 
@@ -42,8 +43,10 @@ def check_constants(source: str) -> None:
                 for side in sides:
                     match side:
                         case Literal(str(text)) if not iso_form(text):
-                            problem = "is text, which has no order: give a number or an ISO date"
-                            raise ValueError(f"{text!r} {problem}")
+                            problem = Phrase(
+                                "is text, which has no order: give a number or an ISO date"
+                            )
+                            raise ValueError(_about(text, problem))
             case Call(function, (*_, Literal(str(text)))):
                 try:
                     if function in functions.PARTS_OF_A_TIME:
@@ -53,7 +56,11 @@ def check_constants(source: str) -> None:
                     elif function in ("timestamp", "duration"):
                         functions.call(function, [text])
                 except functions.Unusable as error:
-                    raise ValueError(f"{text!r} {error}") from None
+                    raise ValueError(_about(text, str(error))) from None
+
+
+def _about(text: str, problem: str) -> Phrase:
+    return Phrase("%(text)r %(problem)s", text=text, problem=problem)
 
 
 def unknown_choice(source: str, schema: Mapping[str, Any], whole: str) -> str | None:

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from ntf import amounts
 from ntf.limits import patterns
+from ntf.phrases import Phrase
 
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 
@@ -53,8 +54,8 @@ def call(function: str, values: list[Any], exact: bool = False) -> Any:
     implementation = (_IN_DECIMAL.get(overload) if exact else None) or _OVERLOADS.get(overload)
     if implementation is None:
         mixed = set(types) == {int, float}
-        hint = "; mixing whole and decimal numbers needs double(…)" if mixed else ""
-        raise Unusable(f"has the wrong type{hint}")
+        hint = Phrase("; mixing whole and decimal numbers needs double(…)") if mixed else ""
+        raise Unusable(Phrase("has the wrong type%(hint)s", hint=hint))
     try:
         result = implementation(*values)
     except ZeroDivisionError:
@@ -89,7 +90,7 @@ def _divide(left: float, right: float) -> float:
 
 def _written_as(form: re.Pattern[str], text: str, expected: str) -> str:
     if not form.fullmatch(text):
-        raise Unusable(f"must be {expected}")
+        raise Unusable(Phrase("must be %(problem)s", problem=expected))
     return text
 
 

@@ -22,6 +22,7 @@ from ntf.conditions.tree import (
     depth_of,
     path_of,
 )
+from ntf.phrases import Phrase
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ _NUMBER = re.compile(r"\.?\d.*(?<![uU])")
 
 class TooDeep(ValueError):
     def __init__(self) -> None:
-        super().__init__(f"is over the limit of {MAX_DEPTH} levels deep")
+        super().__init__(Phrase("is over the limit of %(most)s levels deep", most=MAX_DEPTH))
 
 
 @lru_cache(maxsize=1024)
@@ -152,8 +153,8 @@ class _Parser:
 
     def _refuse(self) -> NoReturn:
         if self._next.kind == tokens.END:
-            raise ValueError("is not valid CEL: it ends too soon")
-        raise tokens.invalid(self._next, "is not expected")
+            raise ValueError(Phrase("ends too soon").in_api("is not valid CEL: it ends too soon"))
+        raise tokens.invalid(self._next, Phrase("is not expected"))
 
 
 def _balanced(sign: str, sides: Sequence[Node]) -> Node:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ntf.phrases import Phrase
+
 # The kind of any other token is its own text.
 NAME, CONSTANT, END = "a name", "a constant", "the end"
 
@@ -54,7 +56,7 @@ def value(token: Token) -> bool | int | float | str | bytes | None:
             for n, part in enumerate(parts)
         )
     except (KeyError, ValueError):
-        raise invalid(token, r"has an unknown escape (write \\ for a backslash)") from None
+        raise invalid(token, Phrase(r"has an unknown escape (write \\ for a backslash)")) from None
     return data if as_bytes else data.decode()
 
 
@@ -64,12 +66,14 @@ def number(token: Token, *, negative: bool = False) -> int | float:
         return float(text)
     whole = int(text, 16 if "x" in text else 10)
     if whole not in (range(2**64) if token.text[-1] in "uU" else range(-(2**63), 2**63)):
-        raise invalid(token, "is too large a number")
+        raise invalid(token, Phrase("is too large a number"))
     return whole
 
 
 def invalid(token: Token, problem: str) -> ValueError:
-    return ValueError(f"is not valid CEL: {token.text[:40]} {problem} at character {token.at + 1}")
+    text, at = token.text[:40], token.at + 1
+    said = Phrase("%(text)r %(problem)s at character %(at)s", text=text, problem=problem, at=at)
+    return ValueError(said.in_api(f"is not valid CEL: {text} {problem} at character {at}"))
 
 
 def _unescaped(escape: str, as_bytes: bool) -> bytes:

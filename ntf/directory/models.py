@@ -8,6 +8,7 @@ import phonenumbers
 from babel.core import get_locale_identifier, parse_locale
 from pydantic import AfterValidator, Field
 
+from ntf.phrases import Phrase
 from ntf.values import Model, Name, Patch, PersonId, RoleKey, Zone
 
 Status = Literal["ACTIVE", "INVITED", "PORTAL", "INACTIVE"]
@@ -41,7 +42,8 @@ def phone_number(text: str) -> str:
 def _locale(text: str) -> str:
     name = text.replace("-", "_")
     if not _LOCALE.fullmatch(name):
-        raise ValueError("must be a language code such as en or en_IN")
+        problem = Phrase("must be a language code such as en or hi")
+        raise ValueError(problem.in_api("must be a language code such as en or en_IN"))
     return get_locale_identifier(parse_locale(name))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ntf.directory.models import Role, in_order
+from ntf.phrases import Phrase
 
 
 def folded(text: str) -> str:
@@ -69,8 +70,13 @@ class Unknown:
         return cls(kind, value, others[close[0]] if close else None)
 
     def __str__(self) -> str:
-        hint = f"; did you mean {self.nearest!r}?" if self.nearest else "."
-        return f"The {self.kind} {self.value!r} is not known yet{hint}"
+        hint = Phrase("; did you mean %(name)r?", name=self.nearest) if self.nearest else "."
+        return Phrase(
+            "The %(noun)s %(name)r is not known yet%(hint)s",
+            noun=self.kind,
+            name=self.value,
+            hint=hint,
+        )
 
 
 @dataclass(frozen=True, slots=True)

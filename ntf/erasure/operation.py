@@ -35,6 +35,7 @@ from ntf.errors import Conflict
 from ntf.notices.tables import notice_preferences, notice_requests, notices, subscriptions
 from ntf.outbox.entries import EVENT
 from ntf.outbox.tables import outbox
+from ntf.phrases import Phrase
 from ntf.sign_in.tables import links
 
 _DELETED = (grants, revisions_seen, tokens, links, notice_preferences, deliveries)
@@ -53,7 +54,8 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
     person = await get_person(tx, caller, person_id)
     if person.status != "INACTIVE":
         raise Conflict(
-            "Only a leaver can be erased: make them INACTIVE first.", code="not_inactive"
+            Phrase("Only a leaver can be erased: make them %(status)s first.", status="INACTIVE"),
+            code="not_inactive",
         )
     await _require_finished(tx, person.id)
     addresses = tuple(filter(None, (person.email, person.phone)))

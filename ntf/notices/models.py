@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from ntf.channels.provider import Channel
 from ntf.notices.types.definitions import Category, NoticeType
+from ntf.phrases import Phrase
 from ntf.tenant_settings import QuietHours
 from ntf.values import Data, Instant, Key, Model, Name, PersonId, Subject, at_most
 
@@ -79,7 +80,11 @@ class Preferences(Model):
             return QuietHours.model_validate(value)
         if value in (None, "OFF") or isinstance(value, QuietHours):
             return value
-        raise ValueError('must be {"start": "21:00", "end": "08:00"}, "OFF" or null')
+        raise ValueError(
+            Phrase("give two different times, such as 21:00 and 08:00").in_api(
+                'must be {"start": "21:00", "end": "08:00"}, "OFF" or null'
+            )
+        )
 
     def choice(self, type: NoticeType, channel: Channel) -> tuple[bool, str]:
         """Whether the channel is wanted, and what decides it. The narrowest preference wins."""

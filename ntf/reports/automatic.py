@@ -12,6 +12,7 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.reports.periods import OF_TYPE, RequestPeriod, day_of, within
 from ntf.values import Instant
 
@@ -101,7 +102,10 @@ async def decision_rows(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[
         try:
             at, id, seq = _CURSOR.validate_python(where.cursor.split("_"))
         except ValidationError:
-            raise Invalid.field("cursor", "is not the next_cursor of this list") from None
+            raise Invalid.field(
+                "cursor",
+                Phrase("is not a page of this list").in_api("is not the next_cursor of this list"),
+            ) from None
     after = {"at": at, "id": id, "seq": seq, "limit": where.limit + 1}
     found = await tx.all(_ENTRIES, parameters | after)
     return where.page(found, lambda d: f"{d.at:%Y-%m-%dT%H:%M:%S.%f}Z_{d.instance_id}_{d.seq}")

@@ -152,13 +152,14 @@ async def identify(runtime: Runtime, attempt: Attempt, state: str, code: str) ->
     async with runtime.db.tenant(attempt.tenant) as tx:
         found = await tx.scalars(active_people(match).limit(2))
     if len(found) != 1:
-        who = "More than one person" if found else "No active person"
+        given = {"claim": claim, "value": value}
         raise SignInFailed(
             Phrase(
-                "%(who)s here has the %(claim)s %(value)s. Ask your HR team.",
-                who=who,
-                claim=claim,
-                value=value,
+                "More than one person here has the %(claim)s %(value)s. Ask your HR team.", **given
+            )
+            if found
+            else Phrase(
+                "No active person here has the %(claim)s %(value)s. Ask your HR team.", **given
             )
         )
     return str(found[0])

@@ -17,6 +17,7 @@ from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.net.addresses import AddressError
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 from ntf.webhooks.backlog import backlogs
 from ntf.webhooks.models import (
@@ -42,7 +43,9 @@ async def create_endpoint(
     await _check_address(runtime, new.url)
     await tx.lock("webhook endpoints")
     if await tx.scalar(sa.select(sa.func.count()).select_from(endpoints)) >= MAX_ENDPOINTS:
-        message = f"A tenant has at most {MAX_ENDPOINTS} webhook endpoints. Delete one first."
+        message = Phrase(
+            "A tenant has at most %(most)s webhook endpoints. Delete one first.", most=MAX_ENDPOINTS
+        )
         raise Invalid(message, code="too_many_endpoints")
     secret = new_secret()
     made = {"id": new_id(), "secret": runtime.secrets.encrypt(secret), "created_at": tx.now}
@@ -108,7 +111,10 @@ async def rotate_secret(
     older = [old | {"until": min(old["until"], until)} for old in older]
     older = [old for old in older if old["until"] > now]
     if len(older) > MAX_OLD_SECRETS:
-        message = f"{MAX_OLD_SECRETS} older secrets still sign. Wait, or give overlap_hours 0."
+        message = Phrase(
+            "%(count)s older secrets still sign. Wait, or let the old one stop at once.",
+            count=MAX_OLD_SECRETS,
+        ).in_api(f"{MAX_OLD_SECRETS} older secrets still sign. Wait, or give overlap_hours 0.")
         raise Conflict(message, code="too_many_secrets")
     secret = new_secret()
     row = await _update(tx, id, {"secret": runtime.secrets.encrypt(secret), "old_secrets": older})

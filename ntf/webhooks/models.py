@@ -17,6 +17,7 @@ from pydantic import (
 
 from ntf.deliveries.models import DeliveryEvent, Status
 from ntf.paging import Paging
+from ntf.phrases import Phrase
 from ntf.values import Instant, Model, Patch, Text, storable
 
 
@@ -128,7 +129,11 @@ class Replay(Model):
     @model_validator(mode="after")
     def _one_or_the_other(self) -> Self:
         if (self.delivery_id is None) == (self.since is None):
-            raise ValueError("give either delivery_id or since")
+            raise ValueError(
+                Phrase("%(own_field)s is required", own_field="since").in_api(
+                    "give either delivery_id or since"
+                )
+            )
         return self
 
 

@@ -22,6 +22,7 @@ NOT_ON_SCREEN = (
     "ntf/channels/reports.py",
     "ntf/config.py",
     "ntf/db/migrat",
+    "ntf/secret_check.py",
     "ntf/formats/",
     "ntf/notices/planning/",
     "ntf/notices/types/definitions.py",
@@ -34,6 +35,7 @@ _MARKS = {"Phrase", "N_", "gettext"}
 _REFUSALS = {
     *("Conflict", "Forbidden", "Invalid", "NotFound", "NtfError", "RateLimited", "SignInFailed"),
     *("Stale", "TaskClosed", "TooLarge", "Unavailable", "ValueError", "field"),
+    *("Fault", "TemplateError", "Unusable"),
 }
 
 
@@ -58,8 +60,12 @@ def messages_in(source):
 
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-        if name in _MARKS | _REFUSALS and len(call.args) == (2 if name == "field" else 1):
+        if name in _MARKS | _REFUSALS and len(call.args) == (
+            2 if name in ("field", "Fault") else 1
+        ):
             yield from literals(call.args[-1])
+        if name == "add" and len(call.args) == 3:  # A fault in a row of an imported file.
+            yield from (*literals(call.args[0]), *literals(call.args[2]))
         if name in ("record", "Verdict"):
             for keyword in call.keywords:
                 yield from literals(keyword.value) if keyword.arg == "reason" else ()

@@ -12,6 +12,7 @@ from ntf.channels.models import AccountInput
 from ntf.channels.provider import Channel, ProviderSettings
 from ntf.errors import Invalid
 from ntf.net.addresses import AddressError, AddressGuard
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 
@@ -26,7 +27,9 @@ async def seal_accounts(
     for index, account in enumerate(given):
         field, name = f"providers.{index}", account.name or account.provider
         if any(other["name"] == name for other in stored):
-            raise Invalid.field(f"{field}.name", f"{name!r} is taken; name each account")
+            raise Invalid.field(
+                f"{field}.name", Phrase("%(name)r is taken; name each account", name=name)
+            )
         _check_provider(f"{field}.provider", account.provider, channel)
         old = None
         with suppress(KeyError, InvalidToken, ValidationError):
@@ -62,7 +65,10 @@ def _check_provider(field: str, key: str, channel: Channel) -> None:
     except LookupError as error:
         raise Invalid.field(field, str(error)) from None
     if sends != channel:
-        raise Invalid.field(field, f"it sends {sends}, not {channel}")
+        raise Invalid.field(
+            field,
+            Phrase("it sends %(own_channel)s, not %(channel)s", own_channel=sends, channel=channel),
+        )
 
 
 async def _checked(

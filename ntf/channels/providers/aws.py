@@ -28,6 +28,7 @@ from ntf.channels.provider import (
 from ntf.channels.providers.blocking import THREADS, BlockingProvider
 from ntf.net import http
 from ntf.net.addresses import AddressGuard
+from ntf.phrases import Phrase
 
 _UNCONNECTED = (EndpointConnectionError, ConnectTimeoutError)
 _THROTTLING = {"Throttled", "Throttling", "ThrottlingException", "TooManyRequestsException"}
@@ -54,7 +55,13 @@ class AwsSettings(http.SdkSettings):
         # With no keys boto3 uses the machine's own role, which is the operator's alone.
         keys = [self.access_key_id, self.secret_access_key]
         if not all(keys) and (any(keys) or tenant_guard(info)):
-            raise ValueError("give both access_key_id and secret_access_key")
+            raise ValueError(
+                Phrase(
+                    "give both %(field)s and %(own_field)s",
+                    field="access_key_id",
+                    own_field="secret_access_key",
+                )
+            )
         return self
 
 

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ntf.errors import TooLarge
+from ntf.phrases import Phrase
 
 MAX_COLUMNS = 1000
 
@@ -60,9 +61,15 @@ def is_blank(cell: str) -> bool:
 
 
 def holds_error(error: str) -> str:
-    return f"holds the error {error[:40]}; mend it, or empty the cell"
+    return Phrase("holds the error %(error)s; mend it, or empty the cell", error=error[:40])
 
 
 def check_width(width: int, row: int) -> None:
     if width > MAX_COLUMNS:
-        raise TooLarge(f"Row {row} is over the limit of {MAX_COLUMNS:,} columns.")
+        raise TooLarge(
+            Phrase(
+                "Row %(row)s is over the limit of %(most)s columns.",
+                row=row,
+                most=f"{MAX_COLUMNS:,}",
+            )
+        )

@@ -9,11 +9,12 @@ from pydantic import BaseModel, Field
 
 from ntf.directory.rules import Change
 from ntf.errors import Invalid
+from ntf.phrases import Phrase, Phrased, joined
 from ntf.values import Model, Text
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_ROWS = 500_000
-TOO_MANY_ROWS = f"The file is over the limit of {MAX_ROWS:,} rows."
+TOO_MANY_ROWS = Phrase("The file is over the limit of %(most)s rows.", most=f"{MAX_ROWS:,}")
 _PREVIEWED = 50
 _NAMED = 5
 
@@ -54,7 +55,7 @@ class ImportReport(BaseModel):
     deactivated: int = 0
     columns: dict[str, str]
     ignored_columns: list[str]
-    warnings: list[str]
+    warnings: list[Phrased]
     preview: list[RowChange]
 
 
@@ -76,8 +77,10 @@ def shown(value: Any) -> str | None:
 
 
 def first_few(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
-    return ", ".join(items[:_NAMED]) + more
+    named = joined(", ", items[:_NAMED], "item")
+    if len(items) <= _NAMED:
+        return named
+    return Phrase("%(named)s and %(count)s more", named=named, count=f"{len(items) - _NAMED:,}")
 
 
 class Problems:
@@ -90,18 +93,18 @@ class Problems:
     def add(self, kind: str, row: int, message: str) -> None:
         self._counts[kind] += 1
         if self._counts[kind] <= _NAMED:
-            self._first[kind].append((row, message[:300]))
+            self._first[kind].append((row, message if len(message) <= 300 else message[:300]))
 
     def refuse_if_any(self) -> None:
         if not self._counts:
             return
-        lines, errors = ["Nothing was imported."], []
+        lines, errors = [Phrase("Nothing was imported.")], []
         for kind, count in self._counts.items():
-            lines.append(f"{kind}: {count:,}")
+            lines.append(Phrase("%(problem)s: %(count)s", problem=kind, count=f"{count:,}"))
             for row, message in self._first[kind]:
-                lines.append(f"  row {row}: {message}")
+                lines.append(Phrase("  row %(row)s: %(problem)s", row=str(row), problem=message))
                 errors.append({"field": f"row {row}", "kind": kind, "message": message})
             if count > _NAMED:
-                lines.append(f"  and {count - _NAMED:,} more")
+                lines.append(Phrase("  and %(count)s more", count=f"{count - _NAMED:,}"))
         counts = dict(self._counts)
-        raise Invalid("\n".join(lines), code="invalid_rows", errors=errors, counts=counts)
+        raise Invalid(joined("\n", lines), code="invalid_rows", errors=errors, counts=counts)

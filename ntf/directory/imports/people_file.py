@@ -13,6 +13,7 @@ from ntf.directory.imports.statuses import UnusedColumns, status_in
 from ntf.directory.imports.table import Table, headers, missing_column, open_table, plain
 from ntf.directory.models import PersonChange, email_address, phone_number
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 _ID = "id,no,num,number,code"
 _WORKER = "employee,emp,worker,staff,person,personnel,associate,user"
@@ -61,6 +62,9 @@ _WHOLE_NAME = re.compile("full|display|legal")
 _WORD = re.compile(r"[^\s,.-]+")
 # What Excel leaves of a long number: 1.23457E+11.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_NOT_THE_STATUS = Phrase(
+    "If the column means something else, give Status a dash (-) under Columns and options."
+).in_api('If the column means something else, add --map status="".')
 
 
 @dataclass(slots=True)
@@ -96,7 +100,11 @@ def read_people(
             problems.add("Rows without a usable id", row.number, fault)
         elif person in file.people:
             first = file.people[person].row
-            problems.add("Duplicate ids", row.number, f"{person!r} is also in row {first}")
+            problems.add(
+                "Duplicate ids",
+                row.number,
+                Phrase("%(name)r is also in row %(row)s", name=person, row=first),
+            )
         else:
             manager, roles = cells.pop("manager_id", None), cells.pop("roles", None)
             name, whole = _name(cells, parts, whole_names)
@@ -113,13 +121,13 @@ def read_people(
 
 def id_fault(cell: str) -> str | None:
     if is_blank(cell) or not any(map(str.isalnum, cell)):
-        return "the id is blank, or only punctuation"
+        return Phrase("the id is blank, or only punctuation")
     if cell.lower().rstrip(":") in ("total", "totals", "grand total"):
-        return "this looks like a totals row; remove it"
+        return Phrase("this looks like a totals row; remove it")
     if len(cell) > 200 or not cell.isprintable():
-        return "the id is over 200 characters, or holds a control character"
+        return Phrase("the id is over 200 characters, or holds a control character")
     if _ROUNDED.fullmatch(cell):
-        return f"Excel has rounded the id to {cell}; format the column as text"
+        return Phrase("Excel has rounded the id to %(cell)s; format the column as text", cell=cell)
     return None
 
 
@@ -154,9 +162,10 @@ def _fields(
         if status := status_in(typed):
             given["status"] = status
         else:
-            message = (
-                f"{typed[:60]!r} is not a status such as Active, On leave or Terminated. "
-                'If the column means something else, add --map status="".'
+            message = Phrase(
+                "%(word)r is not a status such as Active, On leave or Terminated. %(fix)s",
+                word=typed[:60],
+                fix=_NOT_THE_STATUS,
             )
             problems.add("Invalid status", row, message)
     if zone := given.get("timezone"):
@@ -174,7 +183,8 @@ def _fields(
         for fault in error.details["errors"]:
             key = fault["field"].partition(".")[0]
             shown = (cells.get(key) or name)[:60]
-            problems.add(f"Invalid {key}", row, f"{shown!r}: {fault['message']}")
+            problem = Phrase("%(value)r: %(problem)s", value=shown, problem=fault["message"])
+            problems.add(Phrase("Invalid %(column)s", column=key), row, problem)
         return {"name": name}
 
 

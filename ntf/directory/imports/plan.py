@@ -28,13 +28,20 @@ from ntf.directory.rules import (
 )
 from ntf.directory.spellings import KnownNames, Unknown
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 # Looking for a likely spelling compares a name with all the others, so only the first get one.
 _UNKNOWN_SHOWN = 10
 _UNUSABLE = {
-    "email": "no e-mail address, because the cell holds something else",
-    "phone": "no phone number, because the cell lacks a country code such as +91",
+    "email": Phrase("no e-mail address, because the cell holds something else"),
+    "phone": Phrase("no phone number, because the cell lacks a country code such as +91"),
 }
+_NAME_THE_NAMES = Phrase(
+    ". If a column has names, give its heading under Columns and options."
+).in_api(". If a column has names, add --map name=HEADER.")
+_NO_MANAGERS = Phrase(
+    "New people have no manager. If a column names one, give its heading under Columns and options."
+).in_api("New people have no manager. If a column names one, add --map manager_id=HEADER.")
 
 
 class Plan:
@@ -110,8 +117,12 @@ class Plan:
         self._after[id] = replace(before or Person(id, ""), **fields)
         if not self._after[id].name:
             has_names = any(field.endswith("name") for field in self._file.table.positions)
-            hint = "" if has_names else ". If a column has names, add --map name=HEADER."
-            self._problems.add("Missing names", row.row, f"{id!r} is new, so needs a name{hint}")
+            hint = "" if has_names else _NAME_THE_NAMES
+            self._problems.add(
+                "Missing names",
+                row.row,
+                Phrase("%(name)r is new, so needs a name%(hint)s", name=id, hint=hint),
+            )
 
     def _set_manager(self, id: str, row: PersonRow, everyone: People) -> None:
         if row.manager is None:
@@ -132,7 +143,11 @@ class Plan:
         try:
             roles = () if is_blank(row.roles) else read_roles(row.roles, self._known)
         except (Unclear, Invalid) as error:
-            self._problems.add("Invalid roles", row.row, f"{row.roles[:60]!r}: {error}")
+            self._problems.add(
+                "Invalid roles",
+                row.row,
+                Phrase("%(value)r: %(problem)s", value=row.roles[:60], problem=str(error)),
+            )
         else:
             if roles != self._after[id].roles:
                 after = replace(self._after[id], roles=roles)
@@ -153,13 +168,24 @@ class Plan:
             if (holder := holders.setdefault(address, id)) == id:
                 continue
             if holder in self._file.people and "email" in self._file.people[holder].fields:
-                shared.append(f"{address} ({holder} and {id})")
+                shared.append(
+                    Phrase(
+                        "%(address)s (%(one)s and %(other)s)", address=address, one=holder, other=id
+                    )
+                )
             else:
-                message = f"{address} is the address of {holder!r}; list both if they share it"
+                message = Phrase(
+                    "%(address)s is the address of %(other)r; list both if they share it",
+                    address=address,
+                    other=holder,
+                )
                 self._problems.add("E-mail addresses in use", self._file.people[id].row, message)
         if shared:
             self._warnings.append(
-                f"Whoever shares an e-mail address can sign in as the other: {first_few(shared)}."
+                Phrase(
+                    "Whoever shares an e-mail address can sign in as the other: %(names)s.",
+                    names=first_few(shared),
+                )
             )
 
     def _find_changed_ids(self) -> None:
@@ -171,9 +197,11 @@ class Plan:
             if id in before or not known:
                 continue
             if old := known.get((bare_id(id), self._after[id].name.casefold())):
-                message = (
-                    f"{id!r} has the name of {old!r}; write the id as {old!r}, in a column "
-                    "formatted as text, or list both if they are two people"
+                message = Phrase(
+                    "%(name)r has the name of %(other)r; write the id as %(other)r, in a column "
+                    "formatted as text, or list both if they are two people",
+                    name=id,
+                    other=old,
                 )
                 self._problems.add("Ids that seem to have changed", row.row, message)
 
@@ -192,9 +220,17 @@ class Plan:
                 continue
             if id == caller.person or (is_active_owner(person) and not has_owner):
                 reason = (
-                    "you are importing it" if id == caller.person else "the file has no other owner"
+                    Phrase("you are importing it")
+                    if id == caller.person
+                    else Phrase("the file has no other owner")
                 )
-                self._warnings.append(f"{id!r} is not in the file but stays active: {reason}.")
+                self._warnings.append(
+                    Phrase(
+                        "%(name)r is not in the file but stays active: %(problem)s.",
+                        name=id,
+                        problem=reason,
+                    )
+                )
             else:
                 self._after[id] = replace(person, status="INACTIVE")
 
@@ -202,19 +238,36 @@ class Plan:
         yield from self._file.warnings
         if self._half_named:
             named = first_few(self._half_named)
-            yield f"Names that stay as they were, since the row has only a part of one: {named}."
+            yield Phrase(
+                "Names that stay as they were, since the row has only a part of one: %(named)s.",
+                named=named,
+            )
         for key, rows in self._file.unusable.items():
             named = first_few([str(row) for row in rows])
-            yield f"{len(rows):,} of the rows gave {_UNUSABLE[key]} (rows {named})."
+            yield Phrase(
+                "%(count)s of the rows gave %(key)s (rows %(named)s).",
+                count=f"{len(rows):,}",
+                key=_UNUSABLE[key],
+                named=named,
+            )
         if respelled := self._known.locations.respelled | self._known.departments.respelled:
-            pairs = [f"{typed!r} as {known!r}" for typed, known in respelled.items()]
-            yield f"Names typed in more than one way were read as one: {first_few(pairs)}."
+            pairs = [
+                Phrase("%(typed)r as %(known)r", typed=typed, known=known)
+                for typed, known in respelled.items()
+            ]
+            yield Phrase(
+                "Names typed in more than one way were read as one: %(names)s.",
+                names=first_few(pairs),
+            )
         columns = self._file.table.positions
         if "manager_id" not in columns and len(self._after) > len(self._before):
-            yield "New people have no manager. If a column names one, add --map manager_id=HEADER."
+            yield _NO_MANAGERS
         back = [id for id in self._file.people if self._after[id].status == "INACTIVE"]
         if back and "status" not in columns:
-            yield f"Listed but still inactive, since there is no status column: {first_few(back)}."
+            yield Phrase(
+                "Listed but still inactive, since there is no status column: %(names)s.",
+                names=first_few(back),
+            )
 
     def _unknown(self, old_places: Mapping[str, list[str]]) -> Iterator[Unknown]:
         granted = (role for c in self.changes if "roles" in c.fields for role in c.after.roles)
@@ -234,8 +287,17 @@ class Plan:
         covered = {location for location, _ in held if location}
         bare = Counter(person.location for person in active if person.location not in covered)
         if bare:
-            places = [f"{place or 'no location'} ({n:,})" for place, n in bare.most_common()]
+            places = [
+                Phrase(
+                    "%(place)s (%(count)s)", place=place or Phrase("no location"), count=f"{n:,}"
+                )
+                for place, n in bare.most_common()
+            ]
             yield (
-                f"No fallback approver for the people at: {first_few(places)}. Grant someone the "
-                f"role {role}, or their requests block when a step finds nobody."
+                Phrase(
+                    "No fallback approver for the people at: %(names)s. Grant someone the role "
+                    "%(role)s, or their requests block when a step finds nobody.",
+                    names=first_few(places),
+                    role=role,
+                )
             )

@@ -9,6 +9,7 @@ from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.models import first_few
 from ntf.directory.models import Person
 from ntf.directory.spellings import folded
+from ntf.phrases import Phrase
 
 # `Max Roy (E012)` and `Max Roy <max@example.com>`.
 _LABELLED = re.compile(r"([^(<]+)[(<]([^(<]+)[)>]")
@@ -50,9 +51,17 @@ class People:
             identified = self._identified(labelled[2])
             found = [id for id in identified if _words(self._everyone[id].name) == named]
         if not found:
-            raise NobodyFound(f"nobody has the id {cell!r}, or that name or e-mail address")
+            raise NobodyFound(
+                Phrase("nobody has the id %(cell)r, or that name or e-mail address", cell=cell)
+            )
         if len(found) > 1:
-            raise SeveralFound(f"{cell!r} could be any of {first_few(found)}; give the id")
+            raise SeveralFound(
+                Phrase(
+                    "%(cell)r could be any of %(names)s; give the id",
+                    cell=cell,
+                    names=first_few(found),
+                )
+            )
         return found[0]
 
     def _identified(self, text: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 
 from ntf.directory.models import PersonChange, Role
 from ntf.directory.spellings import KnownNames
+from ntf.phrases import Phrase
 
 Scope = tuple[str, str]
 
@@ -21,7 +22,7 @@ def read_roles(cell: str, known: KnownNames) -> tuple[Role, ...]:
     for listed in cell.split(";"):
         parts = [part for part in listed.split(",") if part.strip()]
         if len(parts) + len(roles) > _MAX_PARTS:
-            raise Unclear(f"is over the limit of {_MAX_PARTS} roles")
+            raise Unclear(Phrase("is over the limit of %(most)s roles", most=_MAX_PARTS))
         while parts:
             taken = _extent(parts, known)
             name, _, scope = ",".join(parts[:taken]).partition("@")
@@ -58,15 +59,20 @@ def _extent(parts: list[str], known: KnownNames) -> int:
     following = parts[taken].strip() if taken < len(parts) else None
     if following and not re.search("[@_]", following) and _key(following) not in known.roles:
         raise Unclear(
-            f"{following!r} could be a role, or more of the location before it; part roles with "
-            "semicolons, and repeat a role for each location"
+            Phrase(
+                "%(following)r could be a role, or more of the location before it; part roles "
+                "with semicolons, and repeat a role for each location",
+                following=following,
+            )
         )
     return taken
 
 
 def _scope(text: str, known: KnownNames) -> Scope:
     if "@" in text or len(text) > _MAX_SCOPE:
-        raise Unclear("a location cannot be told from the next role; part roles with semicolons")
+        raise Unclear(
+            Phrase("a location cannot be told from the next role; part roles with semicolons")
+        )
     readings = _readings(text)
     if len(readings) == 1:
         return readings[0]
@@ -75,8 +81,11 @@ def _scope(text: str, known: KnownNames) -> Scope:
         meant = [reading for reading in readings if is_meant(reading, known)]
         if len(meant) > 1:
             raise Unclear(
-                f"{text!r} names a location, and also a location and a department; end it with "
-                "a slash for the first, or rename one of them"
+                Phrase(
+                    "%(text)r names a location, and also a location and a department; end it with"
+                    " a slash for the first, or rename one of them",
+                    text=text,
+                )
             )
         if meant:
             return meant[0]

@@ -9,6 +9,7 @@ from ntf.directory.imports.cells import Row, Sheet, check_width
 from ntf.directory.imports.models import MAX_BYTES, MAX_ROWS, TOO_MANY_ROWS, ImportOptions
 from ntf.directory.imports.workbooks import open_workbook
 from ntf.errors import Invalid, TooLarge
+from ntf.phrases import Phrase
 
 _MAX_ROW_LENGTH = 1024 * 1024
 # Leaves room for empty rows, and for addresses that run over several lines.
@@ -34,12 +35,23 @@ def _decode(data: bytes, encoding: str) -> str:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(
+        message = Phrase(
+            "Line %(line)s is not %(encoding)s text. Save the file as “CSV UTF-8”, or name its "
+            "encoding under Columns and options.",
+            line=line,
+            encoding=error.encoding,
+        )
+        english = (
             f"Line {line} is not {error.encoding} text. Save the file as 'CSV UTF-8', or name its "
             "encoding, as in --encoding cp1252 or --encoding utf-16."
-        ) from None
+        )
+        raise Invalid(message.in_api(english)) from None
     except (LookupError, UnicodeError):
-        raise Invalid(f"{encoding!r} is not an encoding that this file can be read in.") from None
+        raise Invalid(
+            Phrase(
+                "%(encoding)r is not an encoding that this file can be read in.", encoding=encoding
+            )
+        ) from None
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[Row]:
@@ -51,7 +63,7 @@ def _csv_rows(text: str, separator: str) -> Iterator[Row]:
         for found in re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text):
             row_length += found.end() - found.start()
             if row_length > _MAX_ROW_LENGTH:
-                raise TooLarge(f"Row {line} is over the limit of 1 MB.")
+                raise TooLarge(Phrase("Row %(line)s is over the limit of 1 MB.", line=line))
             unfinished = not found[0].endswith(("\r", "\n"))
             yield found[0]
 
@@ -63,4 +75,5 @@ def _csv_rows(text: str, separator: str) -> Iterator[Row]:
                 yield Row(line, cells, unfinished=unfinished)
             line, row_length = reader.line_num + 1, 0
     except csv.Error as error:
-        raise Invalid(f"Row {line} is not valid CSV; look for a stray quote ({error}).") from None
+        message = Phrase("Row %(row)s is not valid CSV; look for a stray quote.", row=line)
+        raise Invalid(message.in_api(f"{message.removesuffix('.')} ({error}).")) from None

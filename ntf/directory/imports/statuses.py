@@ -9,6 +9,7 @@ from ntf.directory.imports.cells import Row, is_blank, tidy
 from ntf.directory.imports.table import Table, headers, plain, title
 from ntf.directory.models import Status
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 _STAYING = (
     "active,employed,current,on leave,leave,leave of absence,paid leave,unpaid leave,probation,"
@@ -96,10 +97,21 @@ class UnusedColumns:
     def refuse_if_any_is_a_status(self) -> None:
         for at, word, row in self._leavers():
             name = title(self._table.header, at)
-            raise Invalid(
+            message = Phrase(
+                "The column %(name)r is not being read, but says %(word)r in row %(row)s. Is it "
+                "the status? Under Columns and options, give Status the heading to read, or a "
+                "dash (-) to read none.",
+                name=name,
+                word=word,
+                row=row,
+            )
+            english = (
                 f"The column {name!r} is not being read, but says {word!r} in row {row}. "
                 f'Is it the status? If so, add --map status="{name}". If not, add --map '
-                f'status="{self._table.columns.get("status", "")}".',
+                f'status="{self._table.columns.get("status", "")}".'
+            )
+            raise Invalid(
+                message.in_api(english),
                 code="unused_status",
                 field="status",
                 column=name,
@@ -120,6 +132,10 @@ class UnusedColumns:
     def warnings(self) -> Iterator[str]:
         for at, row in self._left_on.items():
             yield (
-                f"The column {self._table.header[at]!r} is filled in row {row}, but deactivates "
-                "nobody: only a status column does."
+                Phrase(
+                    "The column %(name)r is filled in row %(row)s, but deactivates nobody: only a"
+                    " status column does.",
+                    name=self._table.header[at],
+                    row=row,
+                )
             )

@@ -20,6 +20,7 @@ from ntf.directory.imports.models import (
 )
 from ntf.directory.imports.sheets import open_sheets
 from ntf.errors import Invalid, TooLarge
+from ntf.phrases import Phrase
 from ntf.values import suggest
 
 # For each field, its headers in order of preference. Two columns of one rank are ambiguous.
@@ -78,7 +79,11 @@ class Table:
             if count % 1000 == 0:
                 progress("Reading", row.number, self.sheet.length)
             if self.sheet.name is None and any(map(str.strip, row.cells[width:])):
-                message = f"{len(row.cells)} cells under {width} headers; is a separator unquoted?"
+                message = Phrase(
+                    "%(count)s cells under %(width)s headers; is a separator unquoted?",
+                    count=len(row.cells),
+                    width=width,
+                )
                 problems.add("Rows with too many cells", row.number, message)
                 continue
             record = self._record(row)
@@ -111,9 +116,14 @@ class Table:
     def warnings(self) -> Iterator[str]:
         if self._short_rows:
             rows = first_few([str(row) for row in self._short_rows])
-            yield f"Some rows end early, and what they lack stays as it was (rows {rows})."
+            yield Phrase(
+                "Some rows end early, and what they lack stays as it was (rows %(rows)s).",
+                rows=rows,
+            )
         if self._cut:
-            yield f"The file ends in the middle of row {self._cut[0]}. Was it cut short?"
+            yield Phrase(
+                "The file ends in the middle of row %(row)s. Was it cut short?", row=self._cut[0]
+            )
 
     def _with_empty_cells(self, rows: Iterator[Row]) -> Iterator[Row]:
         """A workbook does not save its empty cells, so a row that ends early has them.
@@ -160,7 +170,11 @@ class Table:
             error = ERROR.fullmatch(record.get(name, ""))
             if fault := row.unreadable.get(at) or (error and holds_error(error[0])):
                 cell = f"{get_column_letter(at + 1)}{row.number} ({self.header[at]})"
-                problems.add("Cells that cannot be read", row.number, f"{cell} {fault}")
+                problems.add(
+                    "Cells that cannot be read",
+                    row.number,
+                    Phrase("%(cell)s %(problem)s", cell=cell, problem=fault),
+                )
                 del record[name]
 
     def _rows(self) -> Iterator[Row]:
@@ -174,8 +188,9 @@ def open_table(data: bytes, options: ImportOptions, vocabulary: Vocabulary) -> T
     """The first field of `vocabulary` identifies a row, so a file must have it."""
     for field in options.columns:
         if field not in vocabulary:
-            hint = suggest(field, vocabulary) or f"; choose from {', '.join(vocabulary)}"
-            raise Invalid(f"--map: there is no field {field!r}{hint}")
+            hint = suggest(field, vocabulary) or "; choose from " + ", ".join(vocabulary)
+            english = f"--map: there is no field {field!r}{hint}"
+            raise Invalid(Phrase("There is no field %(name)r.", name=field).in_api(english))
     mapped = {field: [frozenset({plain(name)})] for field, name in options.columns.items()}
     known = {
         name for ranks in [*vocabulary.values(), *mapped.values()] for name in set().union(*ranks)
@@ -183,7 +198,8 @@ def open_table(data: bytes, options: ImportOptions, vocabulary: Vocabulary) -> T
     sheet, row, header = _find_header(open_sheets(data, options), known - {""})
     for at, fault in row.unreadable.items():
         if not header[at] and at not in row.merged:
-            raise Invalid(f"The header {get_column_letter(at + 1)}{row.number} {fault}.")
+            cell = f"{get_column_letter(at + 1)}{row.number}"
+            raise Invalid(Phrase("The header %(cell)s %(problem)s.", cell=cell, problem=fault))
     positions = _positions(header, vocabulary, options.columns)
     key = next(iter(vocabulary))
     if key not in positions:
@@ -192,9 +208,18 @@ def open_table(data: bytes, options: ImportOptions, vocabulary: Vocabulary) -> T
 
 
 def missing_column(field: str, header: list[str]) -> Invalid:
-    return Invalid(
+    message = Phrase(
+        "No column was recognised as %(column)r. Give its heading under Columns and options. "
+        "The headings are: %(names)s.",
+        column=field,
+        names=_listed(header),
+    )
+    english = (
         f"No column was recognised as the {field}. Name it with --map {field}=HEADER. "
-        f"The headers are: {_listed(header)}.",
+        f"The headers are: {_listed(header)}."
+    )
+    return Invalid(
+        message.in_api(english),
         code="missing_column",
         field=field,
         headers=header,
@@ -219,11 +244,12 @@ def _find_header(sheets: list[Sheet], known: set[str]) -> tuple[Sheet, Row, list
     # A second sheet that is nearly as good may be the leavers, or another office.
     rivals = [s.name for score, s, _, _ in candidates if s.name and score >= max(2, best - 1)]
     if len(rivals) > 1:
-        raise Invalid(
-            f"Several sheets could be the one: {_listed(rivals)}. Choose with --sheet NAME.",
-            code="ambiguous_sheet",
-            sheets=rivals,
+        message = Phrase(
+            "Several sheets could be the one: %(names)s. Name it under Columns and options.",
+            names=_listed(rivals),
         )
+        english = f"Several sheets could be the one: {_listed(rivals)}. Choose with --sheet NAME."
+        raise Invalid(message.in_api(english), code="ambiguous_sheet", sheets=rivals)
     return sheet, row, header
 
 
@@ -239,7 +265,11 @@ def _positions(
                 at for at, found in enumerate(plains) if found == plain(name)
             ]
             if not choices[field]:
-                raise Invalid(f"--map: there is no column {name!r}, only: {_listed(header)}.")
+                names = _listed(header)
+                message = Phrase(
+                    "There is no column %(name)r, only: %(names)s.", name=name, names=names
+                )
+                raise Invalid(message.in_api(f"--map: there is no column {name!r}, only: {names}."))
     taken = {at for found in choices.values() for at in found}
     for field, ranks in vocabulary.items():
         if field not in mapped:
@@ -249,16 +279,22 @@ def _positions(
             choices[field] = next(filter(None, ranked), [])
     for field, found in choices.items():
         if len(found) > 1:
-            names = [header[at] for at in found]
-            fix = f'Choose one, as in --map {field}="{names[0]}".'
-            raise Invalid(
-                f"The columns {_listed(names)} could each be the {field}. "
-                + (fix if len(set(names)) > 1 else "Rename or remove all but one."),
-                code="ambiguous_column",
-                field=field,
-                headers=names,
-            )
+            raise _ambiguous_column(field, [header[at] for at in found])
     return {field: choices[field][0] for field in vocabulary if choices.get(field)}
+
+
+def _ambiguous_column(field: str, names: list[str]) -> Invalid:
+    fix = Phrase("Rename or remove all but one.")
+    if len(set(names)) > 1:
+        fix = Phrase("Choose one under Columns and options.")
+        fix = fix.in_api(f'Choose one, as in --map {field}="{names[0]}".')
+    message = Phrase(
+        "The columns %(names)s could each be the %(column)s. %(fix)s",
+        names=_listed(names),
+        column=field,
+        fix=fix,
+    )
+    return Invalid(message, code="ambiguous_column", field=field, headers=names)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from ntf.directory.imports.models import MAX_ROWS, TOO_MANY_ROWS
 from ntf.errors import TooLarge
+from ntf.phrases import Phrase
 
 LAST_EXCEL_ROW = 1_048_576
 
@@ -35,9 +36,9 @@ def check_size(archive: ZipFile) -> None:
         if _SHEET.search(part.filename):
             _check_rows(chunks)
         elif _TEXTS.search(part.filename):
-            _check_held_whole(chunks, _TEXT_LIMIT, "too much text")
+            _check_held_whole(chunks, _TEXT_LIMIT, Phrase("too much text"))
         elif _FORMATTING.search(part.filename):
-            _check_held_whole(chunks, _FORMATTING_LIMIT, "too much formatting")
+            _check_held_whole(chunks, _FORMATTING_LIMIT, Phrase("too much formatting"))
 
 
 def unpacked(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
@@ -58,7 +59,7 @@ def _check_rows(chunks: Iterator[bytes]) -> None:
         filled += sum(1 for row in rows if _VALUE.search(row))
         if filled > MAX_ROWS or seen > LAST_EXCEL_ROW:
             raise TooLarge(TOO_MANY_ROWS)
-        _check_held_whole([unfinished], _ROW_LIMIT, "too large a row")
+        _check_held_whole([unfinished], _ROW_LIMIT, Phrase("too large a row"))
 
 
 def _check_held_whole(chunks: Iterable[bytes], limit: tuple[int, int], fault: str) -> None:
@@ -67,6 +68,11 @@ def _check_held_whole(chunks: Iterable[bytes], limit: tuple[int, int], fault: st
         size, tags = size + len(chunk), tags + chunk.count(b"<")
         if size > max_bytes or tags > max_tags:
             raise TooLarge(
-                f"The workbook has {fault}: the limit is {max_bytes // _MB} MB and {max_tags:,} "
-                "XML tags. Save it as CSV."
+                Phrase(
+                    "The workbook has %(problem)s: the limit is %(megabytes)s MB and %(tags)s XML"
+                    " tags. Save it as CSV.",
+                    problem=fault,
+                    megabytes=max_bytes // _MB,
+                    tags=f"{max_tags:,}",
+                )
             )

@@ -20,6 +20,7 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 from ntf.directory.imports.cells import MAX_COLUMNS, Row, Sheet, check_width, holds_error
 from ntf.directory.imports.workbook_limits import LAST_EXCEL_ROW, check_size, unpacked
 from ntf.errors import Invalid, NtfError, TooLarge
+from ntf.phrases import Phrase
 
 _ROW, _FORMULA, _VALUE, _INLINE, _RUN, _TEXT = (
     f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "f", "v", "is", "r", "t")
@@ -27,9 +28,11 @@ _ROW, _FORMULA, _VALUE, _INLINE, _RUN, _TEXT = (
 _PADDED = re.compile(r"0+")
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^<>]*?ref\s*=\s*["']([$\w]+:[$\w]+)""")
 _NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
-_UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it"
-_DATE = "holds a date; format the column as text, and type the value again"
-_ROUNDED = "holds a number that Excel has rounded; format the column as text, and type it again"
+_UNSAVED = Phrase("is a formula with no saved value; open the file in a spreadsheet and save it")
+_DATE = Phrase("holds a date; format the column as text, and type the value again")
+_ROUNDED = Phrase(
+    "holds a number that Excel has rounded; format the column as text, and type it again"
+)
 
 
 def open_workbook(data: bytes, wanted: str | None) -> list[Sheet]:
@@ -43,7 +46,13 @@ def open_workbook(data: bytes, wanted: str | None) -> list[Sheet]:
     if wanted is None:
         chosen = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     elif not (chosen := [s for s in book.worksheets if s.title.casefold() == wanted.casefold()]):
-        raise Invalid(f"There is no sheet {wanted!r}, only: {', '.join(book.sheetnames)}.")
+        raise Invalid(
+            Phrase(
+                "There is no sheet %(wanted)r, only: %(known)s.",
+                wanted=wanted,
+                known=", ".join(book.sheetnames),
+            )
+        )
     return [Sheet(s.title, partial(_rows, reader, s, parts[s.title]), s.max_row) for s in chosen]
 
 
@@ -151,7 +160,11 @@ class _Merges:
             first = left - 1
             if first < len(cells) and first not in merged and (cells[first] or first in unreadable):
                 self._covered[first] = bottom, cells[first], unreadable.get(first)
-                across = f"is merged with {get_column_letter(left)}{number}; unmerge them"
+                across = Phrase(
+                    "is merged with %(letter)s%(number)s; unmerge them",
+                    letter=get_column_letter(left),
+                    number=number,
+                )
                 beside = range(left, min(right, MAX_COLUMNS))
                 self._covered |= dict.fromkeys(beside, (bottom, "", across))
                 merged.update(beside)

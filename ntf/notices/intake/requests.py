@@ -22,6 +22,7 @@ from ntf.notices.tables import notice_requests as requests
 from ntf.notices.tables import notices
 from ntf.outbox.tables import outbox
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Text
 
 _SUBMIT = sa.text(
@@ -133,7 +134,8 @@ async def replay(tx: Tx, caller: Caller, id: UUID) -> RequestView:
     if row.body is None:
         raise Conflict("This request's content was not kept.", code="not_replayable")
     if queued or row.outcome not in (*REPLAYABLE, "PENDING"):
-        message = f"The request is {row.outcome}; only {', '.join(REPLAYABLE)} can be replayed."
+        english = f"The request is {row.outcome}; only {', '.join(REPLAYABLE)} can be replayed."
+        message = Phrase("Only a request that went wrong can be replayed.").in_api(english)
         raise Conflict(message, code="not_replayable")
     reset = {"outcome": "PENDING", "problems": []}
     await tx.execute(requests.update().where(requests.c.id == id), reset)

@@ -18,12 +18,13 @@ from liquid import BoundTemplate, Environment, FalsyStrictUndefined, RenderConte
 from liquid.ast import Node
 from liquid.builtin.expressions.filtered import FilteredExpression
 from liquid.builtin.expressions.primitive import IntegerLiteral, RangeLiteral
-from liquid.exceptions import LiquidError
+from liquid.exceptions import LiquidError, ResourceLimitError, UndefinedError
 from liquid.expression import Expression
 from liquid.filter import with_context
 from liquid.output import LimitedStringIO
 
 from ntf.forms.money import format_money
+from ntf.phrases import Phrase
 from ntf.values import suggest
 
 MAX_ITERATIONS = 1000
@@ -44,6 +45,20 @@ _STYLES = ("short", "medium", "long", "full")
 
 class TemplateError(Exception):
     """Its message is for the template's author. It may quote data, so it is never stored."""
+
+
+def _explained(error: LiquidError) -> TemplateError:
+    """Programs go on reading Liquid's English."""
+    if isinstance(error, ResourceLimitError):
+        problem = Phrase("loops or grows past the limit on work")
+    elif isinstance(error, UndefinedError):
+        problem = Phrase("uses a value that some notices lack; test for it with “if” first")
+    elif error.token and error.token.source and error.token.start_index >= 0:
+        near = error.token.source[max(error.token.start_index - 10, 0) :][:30]
+        problem = Phrase("has a mistake near %(text)r", text=near)
+    else:
+        problem = Phrase("has a tag that is not finished, or not known")
+    return TemplateError(problem.in_api(str(error.message)[:300]))
 
 
 class Reader(NamedTuple):
@@ -85,7 +100,7 @@ class Renderer:
         try:
             context.template.render_with_context(context, output)
         except LiquidError as error:
-            raise TemplateError(str(error.message)) from None
+            raise _explained(error) from None
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise TemplateError("a filter or comparison cannot take its value") from None
         return output.getvalue()
@@ -147,7 +162,13 @@ def _date(value: object, style: str = "medium", *, context: _Context) -> object:
         return format_date(moment, style, _babel(context.reader.locale))
     # strftime would pad to any width that it is given.
     if "%" not in style or re.search(r"%[-_^#+]*\d", style):
-        raise TemplateError(f"date takes {', '.join(_STYLES)} or a pattern such as %d %b")
+        raise TemplateError(
+            Phrase(
+                "date takes %(styles)s or a pattern such as %(pattern)s",
+                styles=_STYLES,
+                pattern="%d %b",
+            )
+        )
     return moment.strftime(style)
 
 
@@ -206,23 +227,36 @@ def _check(expression: Expression) -> None:
         for end in (expression.start, expression.stop):
             if not isinstance(end, IntegerLiteral) or abs(end.value) > MAX_ITERATIONS:
                 raise TemplateError(
-                    f"a range is over the loop limit: its ends are numbers up to {MAX_ITERATIONS}"
+                    Phrase(
+                        "a range is over the loop limit: its ends are numbers up to %(most)s",
+                        most=MAX_ITERATIONS,
+                    )
                 )
     elif isinstance(expression, FilteredExpression):
         for name in (used.name for used in expression.filters or ()):
             if name not in _SANDBOX.filters:
-                raise TemplateError(f"unknown filter {name!r}{suggest(name, _SANDBOX.filters)}")
+                raise TemplateError(
+                    Phrase(
+                        "unknown filter %(name)r%(hint)s",
+                        name=name,
+                        hint=suggest(name, _SANDBOX.filters),
+                    )
+                )
 
 
 def _check_delimiters(source: str) -> None:
     """Liquid's lexer can take from seconds to a minute over 16 KB of any of these."""
     for opening, closing in (("{{", "}}"), ("{%", "%}")):
         if source.rfind(opening) > source.rfind(closing):
-            raise TemplateError(f"a {opening} has no {closing} after it")
+            raise TemplateError(
+                Phrase(
+                    "a %(opening)s has no %(closing)s after it", opening=opening, closing=closing
+                )
+            )
     if source.count("{{") + source.count("{%") > MAX_TAGS:
-        raise TemplateError(f"is over the limit of {MAX_TAGS} tags")
+        raise TemplateError(Phrase("is over the limit of %(most)s tags", most=MAX_TAGS))
     if source.count("(") > MAX_TAGS:
-        raise TemplateError(f"is over the limit of {MAX_TAGS} opening brackets")
+        raise TemplateError(Phrase("is over the limit of %(most)s opening brackets", most=MAX_TAGS))
     if re.search(r"\s{101}", source):
         raise TemplateError("is over the limit of 100 blanks in a row")
 
@@ -237,7 +271,7 @@ def parse(source: str) -> BoundTemplate:
             for expression in _expressions(node, context):
                 _check(expression)
     except LiquidError as error:
-        raise TemplateError(str(error.message)) from None
+        raise _explained(error) from None
     except RecursionError:
         raise TemplateError("is nested too deeply") from None
     return template

@@ -48,16 +48,13 @@ def check_wording(type: NoticeType, text: Wording, locale: str, prefix: str = ""
             if rendered.shortened:
                 part = "title" if "title" in rendered.shortened else "body"
                 own = f"{channel.lower()}.{part}"
-                raise Invalid.field(
-                    prefix + (own if own in text.sources() else part),
-                    Phrase(
-                        "example %(index)s is over %(shortened)s on %(channel)s",
-                        index=index + 1,
-                        shortened=rendered.shortened,
-                        channel=channel,
-                    ),
-                    code="invalid_template",
-                )
+                example_number, at_fault = index + 1, own if own in text.sources() else part
+                problem = Phrase(
+                    "is too long for %(channel)s in example %(number)s",
+                    channel=channel,
+                    number=example_number,
+                ).in_api(f"example {example_number} is over {rendered.shortened} on {channel}")
+                raise Invalid.field(prefix + at_fault, problem, code="invalid_template")
 
 
 def sample(
@@ -87,14 +84,16 @@ def sample(
         whole = wording.completed(text, type, locale)
         return wording.render_texts(whole, renderer, type.supported)
     except TemplateError as error:
-        raise Invalid.field(prefix + field, str(error)[:300], code="invalid_template") from None
+        raise Invalid.field(prefix + field, str(error), code="invalid_template") from None
 
 
 def _check_path(type: NoticeType, path: list[Any], field: str, roots: tuple[str, ...]) -> None:
     """Finds misspellings in branches that no example takes."""
     root, inner = str(path[0]), path[1] if len(path) > 1 else None
     if root not in roots:
-        hint = f"; did you mean 'data.{root}'?" if root in type.fields else suggest(root, roots)
+        hint = suggest(root, roots)
+        if root in type.fields:
+            hint = Phrase("; did you mean %(name)r?", name=f"data.{root}")
         raise Invalid.field(
             field,
             Phrase("unknown value %(name)r%(hint)s", name=root[:100], hint=hint),

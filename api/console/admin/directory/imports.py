@@ -1,7 +1,5 @@
 """Importing a file of people or departments, after a preview. The file is never stored."""
 
-import re
-
 from fastapi import APIRouter, Response
 
 from api.console.visits import PersonVisit, Visit
@@ -9,12 +7,10 @@ from ntf.access.permissions import Permission
 from ntf.directory.imports.departments import import_departments
 from ntf.directory.imports.models import ImportOptions
 from ntf.directory.imports.people import import_people
-from ntf.errors import Invalid, NtfError, TooLarge
+from ntf.errors import Invalid, TooLarge
 
 router = APIRouter(prefix="/admin/people/import")
 
-# Refusals suggest the command line's flags. Here those are fields of the form.
-_FLAGS = re.compile(r", as in --.*(?=\.$)|--map: |(?<=\.) [A-Z][^.\n]* --(map|sheet) [^.\n]*\.")
 # Typed in place of a heading, since a field left empty means "find it yourself".
 _LEAVE_OUT = "-"
 
@@ -31,9 +27,7 @@ async def run(visit: Visit) -> Response:
                 importer = import_people if of_people else import_departments
                 report = await visit.call(importer, data, _options(visit, of_people))
             except (Invalid, TooLarge) as error:
-                faults = _in_words_of_the_form(visit, error)
-            else:
-                report.warnings = [_FLAGS.sub("", warning) for warning in report.warnings]
+                faults = error.message
     if report and not report.dry_run:
         done = visit.gettext(
             "Imported: %(created)s new, %(updated)s updated, %(deactivated)s deactivated.",
@@ -57,14 +51,3 @@ def _options(visit: PersonVisit, of_people: bool) -> ImportOptions:
     )
     left_out = {field: "" for field, name in options.columns.items() if name == _LEAVE_OUT}
     return options.model_copy(update={"columns": options.columns | left_out})
-
-
-def _in_words_of_the_form(visit: PersonVisit, error: NtfError) -> str:
-    if error.code != "unused_status":
-        return _FLAGS.sub("", error.message)
-    return visit.gettext(
-        "The column “%(column)s” is not being read, but says “%(word)s” in row %(row)s. Is it the "
-        "status? Under Columns and options, give Status the heading to read, or a dash (-) to "
-        "read none.",
-        **error.details,
-    )

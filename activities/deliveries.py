@@ -11,6 +11,7 @@ from temporalio.exceptions import ApplicationError
 from ntf.deliveries.attempts import Sender, log_fault, send_due
 from ntf.deliveries.lanes import Crowded
 from ntf.deliveries.models import WEBHOOK
+from ntf.deliveries.queue import PRIORITY
 from ntf.errors import NtfError
 from ntf.notices.sending.sender import NoticeSender
 from ntf.runtime import Runtime
@@ -19,7 +20,9 @@ from workflows.delivery import HEARTBEAT_TIMEOUT, Batch
 
 
 def sender_for(runtime: Runtime, lane: str) -> Sender:
-    return WebhookSender(runtime) if lane.startswith(WEBHOOK) else NoticeSender(runtime)
+    if lane.startswith(WEBHOOK):
+        return WebhookSender(runtime)
+    return NoticeSender(runtime, priority=lane.endswith(PRIORITY))
 
 
 class DeliveryActivities:

@@ -82,7 +82,9 @@ class Route:
         """For a message that someone is waiting for."""
         return (await self.attempt(message, awaited=True)).answer
 
-    async def attempt(self, message: Message, *, awaited: bool = False) -> Attempt:
+    async def attempt(
+        self, message: Message, *, awaited: bool = False, priority: bool = False
+    ) -> Attempt:
         """Tries once, and never raises. Call it with no transaction open.
 
         It keeps to the pace, meters SMS and WhatsApp against the cap, and notes the health.
@@ -90,7 +92,7 @@ class Route:
         async with self._slots:
             self.used_at = time.monotonic()
             if self._pacer:
-                attempt = await self._paced(self._pacer, message, awaited)
+                attempt = await self._paced(self._pacer, message, awaited, priority)
             else:
                 attempt = await self._timed(message)
         match answer := attempt.answer:
@@ -104,8 +106,10 @@ class Route:
                 await self.health.failed(answer, alert=message.type != TEST_MESSAGE)
         return attempt
 
-    async def _paced(self, pacer: Pacer, message: Message, awaited: bool) -> Attempt:
-        change = await pacer.take(awaited=awaited)
+    async def _paced(
+        self, pacer: Pacer, message: Message, awaited: bool, priority: bool
+    ) -> Attempt:
+        change = await pacer.take(awaited=awaited, priority=priority)
         if isinstance(change, Retry | Misconfigured):
             return Attempt(self, message, change)
         attempt = await self._timed(message)

@@ -7,7 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from activities.deliveries import sender_for
-from ntf.channels.provider import Retry, Sent
+from ntf.channels.accounts import pacing
+from ntf.channels.provider import Pace, Retry, Sent
 from ntf.deliveries import lanes, starting
 from ntf.deliveries.first_attempts import FirstAttempts
 from ntf.deliveries.queue import FIRST_ATTEMPT, WORKFLOW
@@ -15,6 +16,7 @@ from ntf.deliveries.tables import deliveries
 from ntf.outbox.relay import Relay
 from ntf.outbox.tables import outbox
 from tests.support.deliveries import stored
+from tests.support.desk import Desk
 from tests.support.sending import plan
 from tests.support.waiting import eventually
 
@@ -122,3 +124,29 @@ async def test_priority_mail_does_not_queue_behind_bulk(acme, provider, worker):
     assert [row.notice_id for row in await eventually(lambda: stored(acme, status="SENT"))] == [
         task
     ]
+
+
+async def test_priority_mail_takes_the_next_turn_of_a_pace_that_bulk_has_used_up(
+    acme, provider, worker, monkeypatch
+):
+    monkeypatch.setattr(provider, "default_pace", lambda: Pace(per_minute=1))
+    monkeypatch.setattr(pacing, "_MINUTE", 3)
+    monkeypatch.setattr(pacing, "_TRANSIT_SECONDS", -1)
+    monkeypatch.setattr(pacing, "PATIENCE_SECONDS", 0)
+    await plan(acme, 5)
+    await worker.relay()
+    await outbox_comes_to(acme, WORKFLOW)
+    await plan(acme, content={"title": "Approval needed"}, priority=True)
+    await worker.relay()
+
+    await outbox_comes_to(acme, WORKFLOW)
+    assert provider.messages[-1].title == "Approval needed"
+    assert await stored(acme, status="PENDING", reason="paced")
+
+
+async def test_a_tasks_mail_has_priority(acme):
+    await (await Desk.open(acme)).start()
+    await acme.drain("event")
+    async with acme.tx() as tx:
+        waiting = await tx.scalars(sa.select(outbox.c.body).filter_by(kind=FIRST_ATTEMPT))
+    assert waiting == [{"lane": "EMAIL/priority"}]

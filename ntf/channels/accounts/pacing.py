@@ -93,19 +93,22 @@ class Pacer:
         self._full: tuple[float, float] = 0, 0  # Until when this wait is given without asking.
         self._last_promised = 0.0
 
-    async def take(self, *, awaited: bool) -> float | Retry | Misconfigured:
+    async def take(self, *, awaited: bool, priority: bool) -> float | Retry | Misconfigured:
         """A turn, to be given to `finish`, or why there is none now.
 
         A message that someone is waiting for is counted, but goes ahead of a flood's queue.
+        One with priority keeps its place here for a minute, so the next free turn is its own.
         """
+        asked_at = time.monotonic()
         try:
             if awaited:
-                change, _ = await self._wait_for_turn(awaited=True)
+                change, _ = await self._wait_for_turn(asked_at + PATIENCE_SECONDS, awaited=True)
                 return change or (await self._ask(awaited=True, regardless=True))[0]
             async with self._queue:
                 until, wait = self._full
-                if time.monotonic() >= until:
-                    change, wait = await self._wait_for_turn(awaited=False)
+                if priority or time.monotonic() >= until:
+                    deadline = asked_at + _MINUTE if priority else time.monotonic()
+                    change, wait = await self._wait_for_turn(deadline + PATIENCE_SECONDS)
                     if change:
                         return change
                     self._full = time.monotonic() + 1, wait
@@ -113,7 +116,8 @@ class Pacer:
             return Retry(PACED, timedelta(seconds=PATIENCE_SECONDS), throttled=True)
         if wait == math.inf:
             return Misconfigured(DAILY_LIMIT)
-        return Retry(PACED, self._come_back(wait), throttled=True)
+        after = timedelta(seconds=wait) if priority else self._come_back(wait)
+        return Retry(PACED, after, throttled=True)
 
     async def finish(self, change: float, *, sent: bool) -> None:
         if sent and not self._pace.connections:
@@ -125,8 +129,9 @@ class Pacer:
                 await self._save(tx, ledger)
         self._finished.set()
 
-    async def _wait_for_turn(self, *, awaited: bool) -> tuple[float, float]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    async def _wait_for_turn(
+        self, deadline: float, *, awaited: bool = False
+    ) -> tuple[float, float]:
         while True:
             self._finished.clear()
             change, wait = await self._ask(awaited=awaited)

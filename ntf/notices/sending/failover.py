@@ -44,12 +44,12 @@ class Verdict:
 
 
 async def attempt(
-    routes: Sequence[Route], messages: Sequence[Message], memo: Memo
+    routes: Sequence[Route], messages: Sequence[Message], memo: Memo, *, priority: bool
 ) -> list[Attempt]:
     """Only push has several messages, one for each device. One that has had it is left alone."""
     if len(messages) == 1:
-        return await _through(routes, messages[0], memo)
-    tried = await asyncio.gather(*(_through(routes, message, memo) for message in messages))
+        return await _through(routes, messages[0], memo, priority)
+    tried = await asyncio.gather(*(_through(routes, each, memo, priority) for each in messages))
     return [attempt for attempts in tried for attempt in attempts]
 
 
@@ -119,7 +119,9 @@ def _hold(memo: Memo, backoff: Backoff) -> timedelta:
     return min(backoff.after(memo.holds), _LONGEST_HOLD)
 
 
-async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> list[Attempt]:
+async def _through(
+    routes: Sequence[Route], message: Message, memo: Memo, priority: bool
+) -> list[Attempt]:
     mark = sha256(f"{message.id}/{message.address}".encode()).hexdigest()[:16]
     attempts: list[Attempt] = []
     for route in routes:
@@ -127,7 +129,7 @@ async def _through(routes: Sequence[Route], message: Message, memo: Memo) -> lis
             break
         if f"{mark}/{route.name}" in memo.refused or not route.accepts(message.address):
             continue
-        tried = await route.attempt(message)
+        tried = await route.attempt(message, priority=priority)
         if isinstance(tried.answer, Sent) and not _is_storable(tried.answer.reference or ""):
             # An answer that cannot be recorded would be sent again for ever.
             tried = tried._replace(answer=Sent())

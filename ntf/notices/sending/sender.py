@@ -24,8 +24,9 @@ _PATIENCE = timedelta(days=7)
 
 
 class NoticeSender:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, *, priority: bool) -> None:
         self._runtime = runtime
+        self._priority = priority
         self._backoff = Backoff(runtime.config.notice_retry_seconds)
         self._attempts: dict[UUID, list[Attempt]] = {}
 
@@ -73,7 +74,8 @@ class NoticeSender:
     ) -> list[Outcome]:
         first = group[0]
         memo = failover.Memo(**first.memo or {})
-        attempts = await failover.attempt(routes, composer.messages(group, addresses), memo)
+        messages = composer.messages(group, addresses)
+        attempts = await failover.attempt(routes, messages, memo, priority=self._priority)
         verdict = failover.judge(attempts, memo, self._backoff, left)
         self._attempts[first.id] = attempts
         steps = failover.steps(attempts, verdict.status)

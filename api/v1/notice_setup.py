@@ -8,6 +8,8 @@ from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
+from ntf.db import Tx
+from ntf.directory.known import Warnings, unheld_roles
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import NewSubscription, Subscription, SubscriptionFilter
 from ntf.notices.types import overrides
@@ -21,6 +23,15 @@ from ntf.notices.types.overrides import (
 from ntf.paging import Page
 
 router = APIRouter(tags=["notice set-up"])
+
+
+class SavedSubscription(Subscription):
+    warnings: Warnings = ()
+
+
+async def _with_warnings(tx: Tx, saved: Subscription) -> SavedSubscription:
+    unknown = await unheld_roles(tx, (recipient.role for recipient in saved.recipients))
+    return SavedSubscription(**dict(saved), warnings=tuple(map(str, unknown)))
 
 
 @router.get("/templates")
@@ -71,8 +82,8 @@ async def list_subscriptions(
 @router.post("/subscriptions", status_code=201, dependencies=needs(Permission.TENANT_MANAGE))
 async def create_subscription(
     tx: TenantTx, caller: Authenticated, body: NewSubscription
-) -> Subscription:
-    return await subscriptions.create_subscription(tx, caller, body)
+) -> SavedSubscription:
+    return await _with_warnings(tx, await subscriptions.create_subscription(tx, caller, body))
 
 
 @router.get("/subscriptions/{id}")
@@ -85,9 +96,10 @@ async def get_subscription(
 @router.put("/subscriptions/{id}", dependencies=needs(Permission.TENANT_MANAGE))
 async def update_subscription(
     tx: TenantTx, caller: Authenticated, id: str, body: NewSubscription, etag: IfMatch
-) -> Subscription:
+) -> SavedSubscription:
     await etag.check(tx, caller, editables.subscription(id))
-    return etag.sent_with(await subscriptions.update_subscription(tx, caller, id, body))
+    saved = etag.sent_with(await subscriptions.update_subscription(tx, caller, id, body))
+    return await _with_warnings(tx, saved)
 
 
 @router.delete("/subscriptions/{id}", status_code=204)

@@ -15,7 +15,7 @@ from ntf.approvals.setup.raising import ListedType, TypeFilter
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.setup.schedule import IfScheduled
 from ntf.approvals.setup.versions import Version, Workflow
-from ntf.directory.known import Warnings
+from ntf.directory.known import Warnings, unheld_roles
 from ntf.errors import Invalid
 from ntf.paging import Page, Paging
 from ntf.values import Key
@@ -62,13 +62,14 @@ async def put_request_type(
 ) -> SavedRequestType:
     """A module that registers a type owns it from then on.
 
-    `warnings` names each step that the new schema breaks.
+    `warnings` names each step that the new schema breaks, and each role that nobody holds.
     """
     await etag.check(tx, caller, editables.request_type(key))
     before = await request_types.lookup(tx, key)
     saved = etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
     findings = await fit.of_form(tx, before, saved.context_schema) if before else []
-    return SavedRequestType(**dict(saved), warnings=tuple(map(str, findings)))
+    unknown = await unheld_roles(tx, body.raised_by or ())
+    return SavedRequestType(**dict(saved), warnings=tuple(map(str, [*findings, *unknown])))
 
 
 @router.get("/workflows")

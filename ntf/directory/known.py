@@ -1,5 +1,6 @@
 """The locations, departments and roles that a tenant uses, and warnings about any others."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -128,6 +129,12 @@ async def unknown_place(tx: Tx, place: Place, name: str) -> list[Unknown]:
 async def unknown_role(tx: Tx, role: str) -> list[Unknown]:
     roles = await _roles(tx)
     return [] if role in roles else [Unknown.among("role", role, roles)]
+
+
+async def unheld_roles(tx: Tx, roles: Iterable[str | None]) -> list[Unknown]:
+    """For a rule that names roles, and so would vouch for them itself."""
+    held = await roles_held(tx)
+    return [Unknown.among("role", role, held) for role in roles if role and role not in held]
 
 
 async def stored_key(tx: Tx, place: Place, typed: str) -> str:

@@ -31,7 +31,10 @@ async def test_known_names_are_offered_and_a_slip_is_pointed_out(org, browse):
 async def test_settings_calendars_and_departments_warn_of_an_unknown_name(surf):
     ada = await surf("ada")
     calendar = {"location": "Punne", "timezone": "UTC", "working_week[]": "MON"}
+    rule = {"event_type": "ntf.instance.completed", "notice_type": "ntf.request_decided"}
+    rule |= {"recipients.0.kind": "role", "recipients.0.role": "hr_admn"}
     for path, typed, meant in (
+        ("notices/subscriptions/new", rule, "hr_admin"),
         ("settings", {"fallback_approver_role": "hr_manger"}, "hr_manager"),
         ("settings/calendars", calendar, "Pune"),
         ("people/units/departments", {"key": "engg"}, "eng"),

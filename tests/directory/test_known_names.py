@@ -6,6 +6,7 @@ from ntf.directory.tables import calendars, departments, grants, people
 from tests.support.desk import ok
 
 CALENDAR = {"timezone": "Asia/Kolkata"}
+DECIDED = {"event_type": "ntf.instance.completed", "notice_type": "ntf.request_decided"}
 
 
 @pytest.fixture
@@ -43,6 +44,8 @@ async def test_another_letter_case_is_the_known_name(ada):
         ("PUT", "/calendars/Punne", CALENDAR, "Pune"),
         ("PUT", "/departments/engg", {"head_id": "max"}, "eng"),
         ("PATCH", "/settings", {"fallback_approver_role": "hr_manger"}, "hr_manager"),
+        ("PUT", "/request-types/trip", {"raised_by": ["hr_manger"]}, "hr_manager"),
+        ("POST", "/subscriptions", DECIDED | {"recipients": [{"role": "hr_admn"}]}, "hr_admin"),
     ],
 )
 async def test_an_unknown_name_is_saved_with_a_warning(ada, method, path, body, meant):

@@ -12,7 +12,7 @@ from api.console.editing import editing
 from api.console.language import N_
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
-from ntf.directory.known import list_names
+from ntf.directory.known import list_names, unheld_roles
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import (
     NewSubscription,
@@ -71,8 +71,11 @@ async def index(visit: Visit) -> Response:
     page = await visit.call(subscriptions.list_subscriptions, visit.query(SubscriptionFilter))
     ours = SubscriptionFilter(shipped=True, limit=200)
     recipients = [row for rule in page.items for row in _rows_of(rule)]
+    async with visit.tx() as tx:
+        unknown = await unheld_roles(tx, dict.fromkeys(row.get("role") for row in recipients))
     return await visit.render(
         "admin/notices/subscriptions.html",
+        unknown=unknown,
         people=[row.get("person") for row in recipients]
         + resolvers.people_in(flat({"recipients": recipients})),
         page=page,

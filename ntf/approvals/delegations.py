@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.rules.delegation import Span, check_fits, whole_days
+from ntf.approvals.rules.facts import MAX_HOPS
 from ntf.approvals.tables import delegations, request_types
 from ntf.db import Tx
 from ntf.db.engine import Row
@@ -83,10 +84,8 @@ async def update_delegation(
         row["announced_at"] = None
     await tx.execute(delegations.update().where(delegations.c.id == delegation_id), row)
     new = await _saved(tx, caller, delegation_id, "delegation.changed")
-    if new.delegate != old.delegate:
-        await _announce(tx, caller, "ntf.delegation.ended", old, reason="REPLACED")
-    elif _takes_away(old, new, tx.now):
-        await _announce(tx, caller, "ntf.delegation.reduced", new)
+    reason: Ending = "REVOKED" if new.delegate == old.delegate else "REPLACED"
+    await _announce_losses(tx, caller, old, new, reason)
     return new
 
 
@@ -194,7 +193,40 @@ async def _saved(tx: Tx, caller: Caller, delegation_id: UUID, action: str) -> De
 async def _revoked(tx: Tx, caller: Caller, old: DelegationView, reason: Ending) -> None:
     await audit.record(tx, caller, "delegation.revoked", str(old.id), **_terms(old), reason=reason)
     if old.status != "ENDED":
-        await _announce(tx, caller, "ntf.delegation.ended", old, reason=reason)
+        await _announce_losses(tx, caller, old, None, reason)
+
+
+async def _announce_losses(
+    tx: Tx, caller: Caller, old: DelegationView, new: DelegationView | None, reason: Ending
+) -> None:
+    """To the delegate, and to those who used the delegator's tasks through them."""
+    after = await _reach(tx, new) if new else []
+    for before, via in await _reach(tx, old):
+        left = [kept for kept, _ in after if kept.delegate == before.delegate]
+        if not left:
+            await _announce(tx, caller, "ntf.delegation.ended", before, via=via, reason=reason)
+        elif all(_takes_away(before, kept, tx.now) for kept in left):
+            await _announce(tx, caller, "ntf.delegation.reduced", left[0], via=via)
+
+
+async def _reach(
+    tx: Tx, given: DelegationView, via: tuple[str, ...] = ()
+) -> list[tuple[DelegationView, tuple[str, ...]]]:
+    """What a delegation gives each person that it passes on to, with the delegates in between."""
+    reached = [(given, via)]
+    onward = sa.select(delegations).where(_current(tx), delegations.c.delegator == given.delegate)
+    for row in await tx.all(onward) if len(via) + 1 < MAX_HOPS else ():
+        if shared := _span(dict(given)).shared_with(_span(row._mapping)):
+            part = {
+                "delegate": row.delegate,
+                "starts_on": max(given.starts_on, row.starts_on),
+                "ends_on": min(given.ends_on, row.ends_on),
+                "starts_at": shared.starts_at,
+                "ends_at": shared.ends_at,
+                "request_types": shared.request_types and sorted(shared.request_types),
+            }
+            reached += await _reach(tx, given.model_copy(update=part), (*via, given.delegate))
+    return reached
 
 
 def _takes_away(old: DelegationView, new: DelegationView, now: datetime) -> bool:
@@ -207,7 +239,7 @@ def _takes_away(old: DelegationView, new: DelegationView, now: datetime) -> bool
 
 
 async def _announce(
-    tx: Tx, caller: Caller, event: str, delegation: DelegationView, **more: Ending
+    tx: Tx, caller: Caller, event: str, delegation: DelegationView, **more: object
 ) -> None:
     about = {"delegation_id": delegation.id, "actor": caller.person}
     await emit(tx, event, about | _terms(delegation) | more)

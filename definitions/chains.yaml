@@ -78,7 +78,7 @@ type:
     type: object
     required: [amount]
     properties:
-      amount: {title: Amount, type: number, minimum: 0}
+      amount: {title: Amount, type: number, format: money, minimum: 0}
 chain:
   steps:
     - {name: Manager, resolver: REPORTING_MANAGER}

@@ -74,7 +74,8 @@ async def load_details(
         await note_seen(tx, caller.require_person(), instance)
 
     fields = fields_of(await schema_of(tx, type), instance.context, before)
-    named = [instance.requester, instance.initiator, *people_in(fields, instance.context, before)]
+    named = [instance.requester, instance.initiator]
+    named += [id for one in (instance.context, before) for id in people_in(fields, one).values()]
     named += [task.assignee for task in instance.tasks]
     delegates = await delegates_of(tx, [instance.id])
     named += [person for some in delegates.values() for person in some]
@@ -128,7 +129,7 @@ def summary(visit: GuestVisit, schema: Schema, context: dict[str, Any]) -> str:
 
 
 def people_named(schema: Schema, context: dict[str, Any]) -> list[str]:
-    return list(people_in(fields_of(schema, context), context))
+    return list(people_in(fields_of(schema, context), context).values())
 
 
 async def schema_of(tx: Tx, type: RequestType) -> Schema:

@@ -173,7 +173,6 @@ async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
             "request_type": request.type,
             "subject": engine.subject,
             "context": request.context | dates,
-            "cancellable_until": present + timedelta(20) if "first_day" in dates else None,
         }
         outcome = await engine.start(Start.parse(start), by_person=True)
     elif move is None or thread.move_at != tx.now:

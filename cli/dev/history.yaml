@@ -3,6 +3,7 @@
 # Fuller forms than the shipped types have, and one type whose approver is missing.
 types:
   leave:
+    cancel_window: {field: first_day}
     context_schema:
       type: object
       description: Annual, sick or unpaid time off
@@ -19,12 +20,37 @@ types:
       required: [amount]
       properties:
         category: {type: string, enum: [travel, meals, equipment, training]}
-        amount: {title: Amount, description: In rupees., type: number, minimum: 0}
+        amount: {title: Amount, type: number, format: money, minimum: 0}
         spent_on: {type: string, format: date}
         purpose: {type: string, maxLength: 1000}
   lab_access: {label: Lab access}
+  travel:
+    label: Travel request
+    cancel_window: {field: first_day, days: -1}
+    context_schema:
+      type: object
+      description: A trip for work, before you book it
+      required: [destination, first_day, costs]
+      properties:
+        destination: {type: string, enum: [In India, Abroad]}
+        first_day: {type: string, format: date}
+        companion: {title: Travelling with, type: string, format: person}
+        costs:
+          title: Expected costs
+          type: array
+          minItems: 1
+          items:
+            type: object
+            required: [item, amount]
+            properties:
+              item: {type: string}
+              amount: {type: number, format: money, minimum: 0}
 
 chains:
+  travel:
+    steps:
+      - {name: Manager, resolver: REPORTING_MANAGER}
+      - {name: Department head, condition: destination == "Abroad", resolver: DEPARTMENT_HEAD}
   lab_access:
     steps:
       - {name: Manager, resolver: REPORTING_MANAGER}
@@ -109,6 +135,18 @@ recent:
     title: Moving house
     context: {kind: annual, days: 6, reason: Kiran has agreed to cover my on-call days.}
     dates: {first_day: 12}
+  - hours_ago: 14
+    requester: zoya
+    type: travel
+    title: Supplier audit in Penang
+    context:
+      destination: Abroad
+      companion: kiran
+      costs:
+        - {item: Flights, amount: 46200}
+        - {item: "Hotel, four nights", amount: 27640.5}
+        - {item: Visa, amount: 3100}
+    dates: {first_day: 25}
   - {hours_ago: 9, requester: tom, type: leave, title: Dentist, context: {kind: sick, days: 0.5}, dates: {first_day: 3}}
   - {hours_ago: 6, requester: nikhil, type: shift_swap, title: Friday's late shift, context: {counterpart: tara}}
   - {hours_ago: 4, requester: ravi, initiator: max, type: leave, title: Called in sick, context: {kind: sick, days: 1}, dates: {first_day: 0}}

@@ -18,6 +18,7 @@ from ntf.directory import tables, units
 from ntf.directory.calendars import put_calendar
 from ntf.directory.models import PersonChange
 from ntf.directory.people import put_person
+from ntf.directory.settings import patch_settings
 from ntf.directory.working_time import Calendar
 from ntf.errors import Conflict
 from ntf.runtime import Runtime
@@ -30,6 +31,7 @@ TENANT = "acme"
 class Sample(Model):
     name: str
     timezone: str
+    currency: str
     calendars: dict[str, Calendar]
     people: dict[str, PersonChange]
     departments: dict[str, units.DepartmentChange]
@@ -58,6 +60,7 @@ async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
 
 async def _fill(tx: Tx, sample: Sample) -> None:
     operator = Caller.operator(TENANT)
+    await patch_settings(tx, operator, {"currency": sample.currency})
     for location, calendar in sample.calendars.items():
         await put_calendar(tx, operator, location, calendar)
     for id, person in sample.people.items():

@@ -2,6 +2,7 @@
 
 name: Acme Instruments
 timezone: Asia/Kolkata
+currency: INR
 
 calendars:
   default: {timezone: Asia/Kolkata}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from collections.abc import Container
 from itertools import chain, count
 
@@ -30,6 +31,7 @@ def key_from(name: str, taken: Container[str], fallback: str) -> str:
 
 def field_key(label: str, kind: str, taken: Container[str]) -> str:
     """One that a condition can name."""
-    key = key_from(label, (), "field")
+    # By its own label, or a later field would inherit the key, and the answers, of a removed one.
+    key = key_from(label, (), f"field_{zlib.crc32(label.encode()):08x}")
     special = key in _RESERVED or _RESOLVED.get(key, kind) != kind
     return key_from(f"{key} field" if special else key, taken, "field")

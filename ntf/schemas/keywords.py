@@ -14,6 +14,11 @@ from ntf.limits import budget, patterns
 
 Errors = Iterator[ValidationError]
 
+_KEYWORDS = {
+    *Draft202012Validator.VALIDATORS,
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
+    *("then", "else", "definitions"),
+}
 _FORMATS = FormatChecker(())
 _FORMATS.checkers.update(Draft202012Validator.FORMAT_CHECKER.checkers)
 
@@ -45,6 +50,11 @@ def validator_of(schema: Any) -> Validator:
 def same(one: Any, other: Any) -> bool:
     """Equality as JSON has it: 1 is 1.0, but not true."""
     return _frozen(one) == _frozen(other)
+
+
+def unknown_keywords(schema: dict[str, Any]) -> list[str]:
+    """At its top. JSON Schema ignores them, so `{"amount": "number"}` accepts anything."""
+    return [key for key in schema if key not in _KEYWORDS and not key.startswith(("$", "x-"))]
 
 
 def target_of(root: Any, reference: str) -> Any:

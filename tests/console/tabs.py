@@ -9,12 +9,18 @@ class _Forms(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.forms, self._open = [], None
+        self._in_form, self._templates = False, 0
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
         if tag == "form":
             self.forms.append({})
+            self._in_form = True
+        elif tag == "template":
+            self._templates += 1
+        elif self._templates or not self._in_form:
+            return
         elif tag == "input" and "name" in given:
             if given.get("type") not in ("checkbox", "radio") or "checked" in given:
                 self.forms[-1].setdefault(given["name"], []).append(given.get("value") or "")
@@ -28,7 +34,11 @@ class _Forms(HTMLParser):
             self._open[1][:] = [text.removeprefix("\n")]
 
     def handle_endtag(self, tag):
-        if tag in ("select", "textarea"):
+        if tag == "form":
+            self._in_form = False
+        elif tag == "template":
+            self._templates -= 1
+        elif tag in ("select", "textarea") and self._open:
             self._open[1][:] = self._open[1] or [""]
             self._open = None
 

@@ -22,6 +22,7 @@ ADMIN = "/console/admin"
 EVE = f"{ADMIN}/people/person?id=eve"
 STALE = "Not saved: this was changed after you opened it."
 DAYS = [str(datetime.now(UTC).date() + timedelta(days=days)) for days in range(10, 14)]
+TITLED = '{\n  "title": "A"\n}'
 ACCOUNT = "providers.0.settings."
 
 provider = test_oidc.provider
@@ -63,10 +64,12 @@ CASES = [
     Case("admin/chains/designer.html", f"{ADMIN}/chains/leave/design?version=2",
          {"steps.1.name": "People"}, {"on_behalf_mode": "NONE"}, "(2): Before: HR → Now: People",
          {"_do": "save"}),
-    Case("admin/chains/chain.html", f"{ADMIN}/chains/leave", {"label": "Time off"},
-         {"context_schema": ""}, "Name: Before: Leave → Now: Time off"),
-    Case("admin/chains/chain.html", f"{ADMIN}/chains/leave", {"_scope": "nobody"}, {},
-         "Before: Anyone → Now: Only a module"),
+    Case("admin/types/builder.html", f"{ADMIN}/chains/leave/form", {"fields.0.label": "Nights"},
+         {"label": "Time off"}, "Label: Before: Days → Now: Nights"),
+    Case("admin/types/builder.html", f"{ADMIN}/chains/device/form", {"context_schema": TITLED},
+         {}, 'Before: None → Now: { "title": "A" }'),
+    Case("admin/types/rules.html", f"{ADMIN}/chains/leave/rules", {"scope": "nobody"},
+         {"cancel": "approval", "after_approval": "3"}, "Before: Anyone → Now: Only a module"),
     Case("admin/webhooks/endpoint.html", f"{ADMIN}/webhooks/{{endpoint}}", {"enabled": "false"},
          {"description": "Payroll"}, "Post events to this endpoint: Before: Yes → Now: No"),
     Case("admin/channels/channel.html", f"{ADMIN}/channels/WHATSAPP", {"enabled": "false"},

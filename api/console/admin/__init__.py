@@ -4,11 +4,13 @@ from api.console.admin import keys, reports, settings
 from api.console.admin.approvals import attention, chains, designer
 from api.console.admin.directory import calendars, imports, people, units
 from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
+from api.console.admin.types import builder, rules
 from api.console.language import N_
 from api.console.navigation import Place, Section
 from ntf.access.permissions import Permission
 
 ROUTERS = [
+    *(builder.router, rules.router),
     *(reports.router, attention.router, chains.router, designer.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
     *(people.router, imports.router, units.router),

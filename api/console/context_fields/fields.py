@@ -94,15 +94,17 @@ def with_note(fields: list[Field], schema: Schema, label: str) -> list[Field]:
     return [*fields, Field(("note",), label, {"type": "string", "maxLength": 2000}, False)]
 
 
-def people_in(fields: Sequence[Field], *contexts: Any) -> Iterator[str]:
-    """The ids that person fields hold, in a table's lines too."""
-    for context in contexts:
-        for field in fields:
-            value = field.value_in(context)
-            if field.kind == "person" and isinstance(value, str):
-                yield value
-            elif field.columns and isinstance(value, list):
-                yield from people_in(field.columns, *value)
+def people_in(fields: Sequence[Field], context: Any) -> dict[str, str]:
+    """The id in each field or cell that holds a person, by that field's name."""
+    found = {}
+    for field in fields:
+        value = field.value_in(context)
+        if field.kind == "person" and isinstance(value, str):
+            found[field.name] = value
+        elif any(column.kind == "person" for column in field.columns) and isinstance(value, list):
+            for number, line in enumerate(value):
+                found |= people_in(field.cells(number), line)
+    return found
 
 
 def _fields(

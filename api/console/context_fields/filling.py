@@ -10,9 +10,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json
 
-from api.console.context_fields.fields import Field
+from api.console.context_fields.fields import Field, people_in
 from api.console.forms import Form
-from api.console.visits import GuestVisit
+from api.console.visits import GuestVisit, PersonVisit
+from ntf.directory.names import names_of
 from ntf.errors import Invalid
 from ntf.forms.fields import text_of
 from ntf.forms.money import places_in, places_of
@@ -66,6 +67,21 @@ def read_context(
     context = _changed(visit, fields, before, problems)
     if problems:
         raise _incomplete(problems)
+    return context
+
+
+async def read_submitted(
+    visit: PersonVisit, fields: Sequence[Field], before: Mapping[str, Any]
+) -> dict[str, Any]:
+    """As `read_context`, but a picker posts whatever was typed, which may name nobody."""
+    context = read_context(visit, fields, before)
+    kept = set(people_in(fields, before).values())
+    chosen = {name: id for name, id in people_in(fields, context).items() if id not in kept}
+    if chosen:
+        async with visit.tx() as tx:
+            known = await names_of(tx, chosen.values())
+        if unknown := [name for name, id in chosen.items() if id not in known]:
+            raise _incomplete(dict.fromkeys(unknown, visit.gettext("Nobody has that name.")))
     return context
 
 

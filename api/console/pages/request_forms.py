@@ -13,6 +13,7 @@ from api.console.context_fields import (
     default_values,
     fields_of,
     read_context,
+    read_submitted,
     typed_values,
     with_note,
 )
@@ -98,7 +99,7 @@ async def submit(visit: Visit, key: str) -> Response:
             "subject": form.get("_subject"),
             "requester": _requester(visit),
             "title": form.get("title") or None,
-            "context": read_context(visit, fields, {}),
+            "context": await read_submitted(visit, fields, {}),
         }
         instance, _ = await visit.actions.start(Start.parse(start))
         submitted = visit.gettext("Your request is submitted.")
@@ -126,7 +127,7 @@ async def edit(visit: Visit, id: UUID) -> Response:
             await visit.actions.move(
                 id,
                 "resubmit" if visit.form.get("_move") == "resubmit" else "edit",
-                context=read_context(visit, fields, instance.context),
+                context=await read_submitted(visit, fields, instance.context),
                 title=visit.form.get("title") if "title" in visit.form else None,
                 comment=visit.form.get("comment") or None,
                 precondition=lambda tx, _: require_unchanged(

@@ -1,11 +1,9 @@
 """Request types, the versions of their chains, and publishing."""
 
-import json
 from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic_core import from_json
 
 from api.console import request_details
 from api.console.admin.approvals import sentences
@@ -13,30 +11,24 @@ from api.console.admin.approvals.resolvers import people_in
 from api.console.admin.conditions import findings
 from api.console.admin.nesting import flat
 from api.console.conditions import ConditionWords
-from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from api.etags import etag_of
 from ntf import editables
 from ntf.approvals.chains import Chain
-from ntf.approvals.setup import fit, raising, request_types, schedule, versions
-from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, put_request_type
+from ntf.approvals.setup import fit, request_types, schedule, versions
+from ntf.approvals.setup.request_types import RequestType
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.setup.versions import Version, Workflow
 from ntf.conditions.clauses import subjects_of
 from ntf.db import Tx
 from ntf.directory.names import names_of
-from ntf.errors import Conflict, Invalid
+from ntf.errors import Invalid
 from ntf.paging import Paging
-from ntf.values import Key, Model, Name
+from ntf.values import Model
 
 router = APIRouter(prefix="/admin/chains")
 
 PAGE = "/console/admin/chains"
-
-
-class NewType(Model):
-    key: Key
-    label: Name
 
 
 class Publication(Model):
@@ -85,30 +77,10 @@ async def index(visit: Visit) -> Response:
     return await visit.render("admin/chains/list.html", page=page, conditions=words)
 
 
-@router.post("")
-async def create_type(visit: Visit) -> Response:
-    with visit.form.catching():
-        new = visit.form.parse(NewType)
-        try:
-            await visit.call(request_types.create_draft_type, new.key, new.label)
-        except Conflict:
-            raise Invalid.field("key", visit.gettext("Another type has this key.")) from None
-        return visit.redirect(f"{PAGE}/{new.key}/design")
-    return await index(visit)
-
-
-def _details(type: RequestType) -> dict[str, Any]:
-    schema = type.context_schema and json.dumps(type.context_schema, indent=2, ensure_ascii=False)
-    scope = "anyone" if type.raised_by is None else "some" if type.raised_by else "nobody"
-    return type.model_dump() | {"context_schema": schema or "", "_scope": scope}
-
-
 @router.get("/{key}")
 async def show(visit: Visit, key: str) -> Response:
     workflow = await visit.call(versions.get_workflow, key)
     page = await visit.call(versions.list_versions, key, visit.query(Paging, limit=20))
-    async with visit.tx() as tx:
-        roles = await raising.known_roles(tx, workflow)
     return await _draw(
         visit,
         "chain",
@@ -116,48 +88,7 @@ async def show(visit: Visit, key: str) -> Response:
         workflow.chain,
         people=[version.created_by for version in page.items],
         page=page,
-        details=_details(workflow),
-        roles=[(role, role) for role in roles],
     )
-
-
-@router.post("/{key}")
-async def change_type(visit: Visit, key: str) -> Response:
-    await visit.call(versions.get_workflow, key)
-    with visit.form.catching():
-        try:
-            schema = from_json(visit.form.get("context_schema") or "null", allow_inf_nan=False)
-        except ValueError as error:
-            raise Invalid.field("context_schema", str(error)) from None
-        given = {"label": visit.form.get("label"), "context_schema": schema}
-        async with editing(visit, editables.request_type(key), _details) as tx:
-            new, type = RequestTypeInput.parse(given), await request_types.find(tx, key)
-            broken = await fit.of_form(tx, type, new.context_schema)
-            findings.refuse_form(visit, broken, type.context_schema)
-            await put_request_type(tx, visit.caller, key, new)
-        return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
-    return await show(visit, key)
-
-
-@router.post("/{key}/raised-by")
-async def restrict(visit: Visit, key: str) -> Response:
-    await visit.call(versions.get_workflow, key)
-    with visit.form.catching():
-        roles: list[str] | None
-        match visit.form.get("_scope"):
-            case "anyone":
-                roles = None
-            case "nobody":
-                roles = []
-            case _:
-                if not (roles := visit.form.data().get("raised_by")):
-                    raise Invalid.field("raised_by", visit.gettext("Choose at least one role."))
-        async with editing(visit, editables.request_type(key), _details) as tx:
-            await put_request_type(
-                tx, visit.caller, key, RequestTypeInput.parse({"raised_by": roles})
-            )
-        return visit.redirect(f"{PAGE}/{key}", visit.gettext("Saved."))
-    return await show(visit, key)
 
 
 @router.post("/{key}/retire")

@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
@@ -27,9 +28,10 @@ async def put_calendar(
     stored = calendar.model_dump(mode="json")
     await tx.lock("calendars")
     location, moved = await settle_key(tx, "location", location)
-    if moved or stored != await _stored(tx, location):
+    before = await _stored(tx, location)
+    if moved or stored != before:
         await upsert_all(tx, calendars, [{"location": location, "calendar": stored}])
-        await audit.record(tx, caller, "calendar.saved", location)
+        await audit.record(tx, caller, "calendar.saved", location, **difference(before, stored))
         await announce_part(tx, "calendars")
     return LocationCalendar(location=location, **stored)
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
@@ -66,7 +67,9 @@ class Units(Generic[U]):
         if leader and not await names_of(tx, [leader]):
             raise Invalid.field(self.leader, f"nobody has the id {leader!r}", code="unknown_person")
         await upsert_all(tx, self.table, [after])
-        await audit.record(tx, caller, f"{self.noun}.saved", key, **{self.leader: leader})
+        was = before.model_dump(exclude={"key"}) if before else None
+        details = {self.leader: leader} | difference(was, after.model_dump(exclude={"key"}))
+        await audit.record(tx, caller, f"{self.noun}.saved", key, **details)
         if moved or leader != getattr(before, self.leader, None):
             await announce_part(tx, self.part)
         return after

@@ -13,7 +13,7 @@ from ntf.phrases import Phrase
 from ntf.values import Model, WallClock, Zone, suggest
 
 Weekday = Literal["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
-_WEEK: tuple[Weekday, ...] = get_args(Weekday)
+WEEK: tuple[Weekday, ...] = get_args(Weekday)
 
 # Past this many days every further hour counts, so a sparse calendar cannot stall a command.
 _HORIZON_DAYS = 3660
@@ -28,7 +28,7 @@ class Hours(Model):
 
 class Calendar(Model):
     timezone: Zone
-    working_week: tuple[Weekday, ...] = Field(_WEEK[:5], max_length=7)
+    working_week: tuple[Weekday, ...] = Field(WEEK[:5], max_length=7)
     working_saturdays: tuple[Literal[1, 2, 3, 4, 5], ...] = Field(
         (), max_length=5, description="Which Saturdays of each month are worked, such as [1, 3, 5]"
     )
@@ -83,7 +83,7 @@ class Calendar(Model):
         return self
 
     def is_working_day(self, day: date) -> bool:
-        weekday = _WEEK[day.weekday()]
+        weekday = WEEK[day.weekday()]
         scheduled = weekday in self.working_week or (
             weekday == "SAT" and (day.day + 6) // 7 in self.working_saturdays
         )

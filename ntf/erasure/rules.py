@@ -35,6 +35,7 @@ class Leaver:
         blanks: dict[str, Any] = {}
         if theirs:
             blanks = {"context": {}, "title": None, "comment": None, "error": ERASED}
+            blanks["former_title"] = None
             if value.get("hold") == "DISMISSED":  # Released now, they would carry nothing.
                 blanks["callbacks"] = []
         elif value.get("actor") == self.id:

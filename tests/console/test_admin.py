@@ -103,7 +103,7 @@ async def test_a_person_is_added_given_a_role_and_audited(ada, read):
     await ada.submit(added.url.raw_path.decode(), {"name": "Zoe", "status": "ACTIVE"})
     person = await read("/people/EMP/7%3F")
     assert (person["roles"], person["location"]) == ([], None)
-    assert "Roles changed · Zoe" in text_of(await ada.get(f"{ADMIN}/audit?action=roles"))
+    assert "Ada changed the roles of Zoe" in text_of(await ada.get(f"{ADMIN}/audit?action=roles"))
 
 
 async def test_a_leaver_is_erased_once_their_id_is_typed_and_their_requests_are_over(desk, ada):

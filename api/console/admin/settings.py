@@ -1,21 +1,21 @@
-"""The tenant's settings, and the log of who changed what."""
+"""The tenant's settings."""
 
 from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic_core import to_json
 
+from api.console.admin.audit import log
 from api.console.admin.directory.people import ZONES
 from api.console.admin.nesting import flat, part
 from api.console.editing import editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.access import audit
 from ntf.directory import known
 from ntf.directory.settings import get_settings, patch_settings
 from ntf.tenant_settings import QuietHours, TenantSettings
 
 router = APIRouter(prefix="/admin")
+router.routes += log.router.routes
 
 _RETRIES = "webhooks.retry_seconds"
 
@@ -56,14 +56,3 @@ async def save(visit: Visit) -> Response:
             await patch_settings(tx, visit.caller, patch)
         return visit.redirect("/console/admin/settings", visit.gettext("Saved."))
     return await show(visit)
-
-
-@router.get("/audit")
-async def show_audit(visit: Visit) -> Response:
-    page = await visit.call(audit.list_entries, visit.query(audit.AuditFilter))
-    return await visit.render(
-        "admin/settings/audit.html",
-        people=[id for entry in page.items for id in (entry.actor, entry.target)],
-        page=page,
-        plain=lambda value: value if isinstance(value, str) else to_json(value).decode(),
-    )

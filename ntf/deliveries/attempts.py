@@ -132,8 +132,6 @@ class _BatchAttempt:
                     task.add_done_callback(lambda _: self._lane.slots.release())
                     tasks.append(task)
                     started += 1
-                    # One message is composed in each turn of the loop, which approvals share.
-                    await asyncio.sleep(0)
         for send in sends[started:]:
             self._answer([Outcome(delivery, Status.PENDING) for delivery in send.deliveries])
 

@@ -45,7 +45,7 @@ async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) 
     draft = await _begin_draft(runtime, tx, jobs, entries, people)
     work = (draft.add(job, request, entries[request.type]) for job, request in _due(tx, jobs))
     for done, _ in enumerate(chain.from_iterable(work), start=1):
-        if done % 8 == 0:  # Approvals share this event loop, and must not wait for a flood.
+        if done % 32 == 0:  # Other tenants share this event loop, and must not wait for a flood.
             await asyncio.sleep(0)
     for job in jobs:
         if job.notice_ids:  # Planned before: those notices stand, whatever has changed since.

@@ -17,6 +17,7 @@ _PATTERNS = {
         "may have only small letters (a to z), digits, dots, dashes and underscores"
     ),
     r"^https?://\S+$": _URL,
+    **dict.fromkeys([r"^[0-9]{1,30}$", r"^[0-9]{1,50}$"], Phrase("may have only digits")),
 }
 # By the first word of a pydantic error's type, or by a JSON Schema type or keyword.
 _KINDS = {

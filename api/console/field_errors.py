@@ -1,5 +1,6 @@
 """Where on a form each error stands, and what the form calls the fields that it mentions."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -7,13 +8,17 @@ from api.console.merging import ROW_NUMBER
 from api.console.words import Words, arguments_of, capitalised
 from ntf.errors import NtfError
 
+# Pydantic reports each alternative of a union as a part of the field, named after its type.
+_ALTERNATIVE = re.compile(r"\.([\w-]+\[.*|constrained-\w+|str|int|float|bool)$")
+
 
 def by_field(refusal: NtfError) -> Iterator[tuple[str, str]]:
     """A rule over several fields is reported on their parent, and names its `own_field`."""
     for problem in refusal.details.get("errors", ()):
         if isinstance(problem, dict) and "field" in problem:
+            field = _ALTERNATIVE.sub("", problem["field"])
             own = next(arguments_of(problem["message"], "own_field"), "")
-            yield ".".join(filter(None, (problem["field"], own))), problem["message"]
+            yield ".".join(filter(None, (field, own))), problem["message"]
 
 
 class FieldErrors:

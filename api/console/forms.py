@@ -1,6 +1,7 @@
 """A posted form: what was typed, and what was wrong with it."""
 
 import json
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,6 +15,8 @@ from api.console.field_errors import FieldErrors, by_field
 from api.console.merging import ROW_NUMBER, Difference, Value
 from api.console.words import Words, capitalised
 from ntf.errors import Invalid, NtfError, Unauthenticated
+from ntf.forms.keys import key_from
+from ntf.mistakes import KEY_PATTERN
 from ntf.values import MAX_DATA_DEPTH
 
 M = TypeVar("M", bound=BaseModel)
@@ -47,6 +50,14 @@ class Form:
     def key(self) -> str | None:
         """New each time a form is drawn, so that a command posted twice is applied once."""
         return self.get("_key") or None
+
+    def as_key(self, name: str) -> str | None:
+        """`pay_roll` for "Pay roll". What makes no key is returned as typed, to be refused."""
+        typed = self.get(name)
+        is_key = re.fullmatch(KEY_PATTERN, typed)
+        if is_key or not re.search("[A-Za-z]", typed):
+            return typed or None
+        return key_from(typed, (), "key")
 
     def file(self, name: str) -> UploadFile:
         found = self._posted.get(name)

@@ -5,112 +5,21 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from api.console.language import N_, Formats, translations
-from ntf.access.permissions import Permission
+from api.console.labels import CODES
+from api.console.language import Formats, translations
 from ntf.phrases import Phrase
 
 Labeller = Callable[[str], str]
 
-# What each code is called, by the kind of argument that holds it.
-CODES: dict[str, dict[str, str]] = {
-    "role": {
-        "org_owner": N_("Owner"),
-        "hr_admin": N_("HR admin"),
-        "hr_manager": N_("HR manager"),
-        "finance_admin": N_("Finance admin"),
-    },
-    "permission": {
-        Permission.TASK_REASSIGN: N_("“Reassign tasks”"),
-        Permission.INSTANCE_READ: N_("“Read every request”"),
-        Permission.INSTANCE_WRITE: N_("“Raise requests for a module”"),
-        Permission.REQUEST_TYPE_MANAGE: N_("“Manage request types”"),
-        Permission.WORKFLOW_MANAGE: N_("“Manage approval chains”"),
-        Permission.DELEGATION_MANAGE: N_("“Manage everyone's delegations”"),
-        Permission.TEMPLATE_MANAGE: N_("“Manage notices”"),
-        Permission.WEBHOOK_MANAGE: N_("“Manage webhooks”"),
-        Permission.REPORT_READ: N_("“Read reports”"),
-        Permission.TENANT_MANAGE: N_("“Manage the organisation”"),
-        Permission.NOTIFY: N_("“Send notices”"),
-        Permission.DIRECTORY_WRITE: N_("“Change the directory”"),
-        Permission.TOKEN_ISSUE: N_("“Issue tokens”"),
-        "ntf.instance.create_on_behalf": N_("“File on someone's behalf”"),
-    },
-    "channel": {
-        "IN_APP": N_("In the app"),
-        "EMAIL": N_("E-mail"),
-        "PUSH": N_("Push"),
-        "SMS": N_("SMS"),
-        "WHATSAPP": N_("WhatsApp"),
-    },
-    "handler": {
-        "on_approved": N_("The approval"),
-        "on_rejected": N_("The rejection"),
-        "on_sent_back": N_("The sending back"),
-        "on_cancelled": N_("The cancellation"),
-    },
-    "action": {
-        "approve": N_("approve"),
-        "reject": N_("reject"),
-        "send back": N_("send back"),
-        "edit": N_("edit"),
-        "resubmit": N_("resubmit"),
-        "withdraw": N_("withdraw"),
-        "cancel": N_("cancel"),
-        "reassign": N_("reassign"),
-        "assign": N_("assign"),
-    },
-    "status": {
-        "approved": N_("approved"),
-        "rejected": N_("rejected"),
-        "cancelled": N_("cancelled"),
-        "sent back": N_("sent back"),
-        "blocked": N_("blocked"),
-        "ended": N_("ended"),
-        "revoked": N_("revoked"),
-        "expired": N_("expired"),
-        "inactive": N_("inactive"),
-    },
-    "noun": {
-        "location": N_("location"),
-        "department": N_("department"),
-        "project": N_("project"),
-        "role": N_("role"),
-    },
-    "column": {
-        "id": N_("Id"),
-        "key": N_("Key"),
-        "name": N_("Name"),
-        "first_name": N_("First name"),
-        "last_name": N_("Last name"),
-        "email": N_("E-mail"),
-        "phone": N_("Phone"),
-        "manager_id": N_("Manager"),
-        "head_id": N_("Head"),
-        "department": N_("Department"),
-        "location": N_("Location"),
-        "timezone": N_("Time zone"),
-        "locale": N_("Language"),
-        "status": N_("Status"),
-        "roles": N_("Roles"),
-    },
-    # For a field that the page at hand does not have.
-    "field": {
-        "context": N_("Details"),
-        "requester": N_("Requester"),
-        "request_type": N_("Request type"),
-        "comment": N_("Comment"),
-        "steps": N_("Steps"),
-        "cursor": N_("Page"),
-    },
-}
 # Arguments that hold another message, which may be a plain sentence.
 _MESSAGES = ("problem", "part")
+_LONGEST_QUOTE = 100
 _QUOTED = re.compile(r"`([^`]*)`")
 
 
 class _Quotable(str):
     def __repr__(self) -> str:
-        return f"“{self}”"
+        return f"“{self[:_LONGEST_QUOTE]}…”" if len(self) > _LONGEST_QUOTE else f"“{self}”"
 
 
 @dataclass(frozen=True)
@@ -130,7 +39,11 @@ class Words:
         said = self._template(text.template)
         said = said % {name: _Quotable(value) for name, value in shown.items()} if shown else said
         # The English may have been given its capital after the template was filled in.
-        return capitalised(said) if text[:1].isupper() and text[0] != text.template[0] else said
+        opens = text[:1].isupper() and text.template[:1] in ("%", text[0].lower())
+        return capitalised(said) if opens else said
+
+    def knows(self, kind: str, code: str) -> bool:
+        return code in CODES[kind]
 
     def code(self, kind: str, code: str) -> str:
         """A code that has no label is at least written as words."""

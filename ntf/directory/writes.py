@@ -13,6 +13,7 @@ from ntf.directory.queries import among
 from ntf.directory.rules import Change, check_authority, is_active_owner
 from ntf.directory.tables import grants, people
 from ntf.errors import Conflict
+from ntf.phrases import Phrase
 
 _BATCH = 5000
 
@@ -42,8 +43,12 @@ async def check(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:
         return
     if leaving.issuperset(await tx.scalars(_ACTIVE_OWNERS)):
         raise Conflict(
-            f"{min(leaving)!r} is the last owner, and must stay active and keep the role {OWNER}. "
-            "Make someone else an owner first.",
+            Phrase(
+                "%(person)r is the last owner, and must stay active and keep the role %(role)s. "
+                "Make someone else an owner first.",
+                person=min(leaving),
+                role=OWNER,
+            ),
             code="last_owner",
         )
 

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -6,13 +7,15 @@ from babel import Locale
 from starlette.datastructures import FormData
 
 from api.console.forms import Form, FormView
+from api.console.labels import CODES
 from api.console.language import Formats
-from api.console.words import CODES, Words
+from api.console.words import Words
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 from ntf.schemas import check_data
+from ntf.values import Model, Name
 
 NOW = datetime(2027, 3, 1, 20, 0, tzinfo=UTC)
 
@@ -86,3 +89,18 @@ def test_an_error_that_no_field_shows_is_listed_under_its_label():
         raise Invalid.field("people.2", "is required")
 
     assert refused(attempt, {"people[]": "Approvers"}).summary() == ["Approvers: is required"]
+
+
+def test_a_field_of_several_kinds_has_one_error_and_no_name_of_a_type():
+    class Edit(Model):
+        title: Name | Literal[""]
+
+    view = refused(lambda: Edit.parse({"title": "x" * 201}), {})
+    assert view.error("title") == "May have at most 200 characters"
+
+
+@pytest.mark.parametrize(
+    ("typed", "key"), [("Pay roll", "pay_roll"), ("hr-2.eu", "hr-2.eu"), ("??", "??"), ("", None)]
+)
+def test_a_key_is_made_from_the_name_typed(typed, key):
+    assert Form(FormData({"service": typed})).as_key("service") == key

@@ -10,6 +10,8 @@ import sys
 from babel.messages.extract import extract_from_dir
 
 from api.console.language import BUNDLES, translations
+from ntf.channels.accounts.setup import provider_kinds
+from ntf.notices.types.catalog import shipped_types
 
 ROOT = BUNDLES.parents[2]
 PLACEHOLDER = re.compile(r"%\(\w+\)[sr]|%")
@@ -83,7 +85,17 @@ def find():
                 texts[node.value] = path
     for path, _, text, *_ in extract_from_dir(BUNDLES.parent, [("**.html", "jinja2")]):
         texts[text] = path
-    return texts, hidden
+    return texts | dict(_declared()), hidden
+
+
+def _declared():
+    """What screens show from data that ships with NTF."""
+    for type in shipped_types().values():
+        yield type.label, "definitions/notices"
+    for kind in provider_kinds():
+        for key, setting in kind.settings_schema["properties"].items():
+            for text in filter(None, (setting.get("title", key), setting.get("description"))):
+                yield text, "ntf/channels/providers"
 
 
 def _has_words(template):

@@ -23,7 +23,8 @@ async def index(visit: Visit) -> Response:
 @router.post("")
 async def issue(visit: Visit) -> Response:
     with visit.form.catching():
-        issued = await visit.call(issuing.issue_key, visit.form.parse(issuing.KeyRequest))
+        wanted = visit.form.parse(issuing.KeyRequest, service=visit.form.as_key("service"))
+        issued = await visit.call(issuing.issue_key, wanted)
         return await _page(visit, issued.token)
     return await _page(visit)
 

@@ -29,6 +29,7 @@ from ntf.directory.spellings import Spellings
 from ntf.directory.tables import departments
 from ntf.directory.units import Department, DepartmentChange
 from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 _HEAD = "head,department head,dept head,head of department,hod,manager,department manager"
 
@@ -63,7 +64,9 @@ async def import_departments(
     created = len(listed.keys() - before.keys())
     known = before | listed
     headless = sorted(key for key in keys.staffed if key not in known or not known[key].head_id)
-    warning = f"Departments that have people and no head: {first_few(headless)}."
+    warning = Phrase(
+        "Departments that have people and no head: %(names)s.", names=first_few(headless)
+    )
     report = ImportReport(
         dry_run=options.dry_run,
         created=created,
@@ -98,12 +101,20 @@ def _read(
         if fault := id_fault(key):
             problems.add("Rows without a usable id", row, fault)
         elif rows.setdefault(key, row) != row:
-            problems.add("Duplicate ids", row, f"{key!r} is also in row {rows[key]}")
+            problems.add(
+                "Duplicate ids",
+                row,
+                Phrase("%(name)r is also in row %(row)s", name=key, row=rows[key]),
+            )
         else:
             try:
                 given = _change(cells, heads).given()
             except NobodyFound as error:
-                problems.add("Unknown heads", row, f"{error}; import people first")
+                problems.add(
+                    "Unknown heads",
+                    row,
+                    Phrase("%(problem)s; import people first", problem=str(error)),
+                )
             except SeveralFound as error:
                 problems.add("Unclear heads", row, str(error))
             except Invalid as error:

@@ -15,50 +15,55 @@ from ntf.deliveries.models import Delivery, DeliveryEvent, Status
 from ntf.errors import NotFound
 from ntf.notices.centre import items
 from ntf.notices.tables import notices
+from ntf.phrases import Phrase, Phrased
 
 # Notices store the codes, so these sentences can improve without touching a row.
 _SENTENCES = {
-    "named": "You were named as a recipient.",
-    "system": "It is an operational notice, for whoever runs the service.",
-    "override_used": "It uses your organisation's own wording.",
-    "override_failed": "Your organisation's wording could not be rendered, so another was used.",
-    "wording_failed": "The wording in your language could not be rendered, so another was used.",
-    "default": "This channel is a default for this type of notice.",
-    "not_a_default": "This channel is off for this type of notice until you turn it on.",
-    "mandatory": "This type of notice is mandatory, so preferences cannot turn it off.",
-    "type_preference": "This follows your preference for this type of notice.",
-    "category_preference": "This follows your preference for this category.",
-    "channel_preference": "This follows your preference for this channel.",
-    "channel_disabled": "Your organisation does not use this channel.",
-    "channel_not_set_up": "No provider is set up for this channel.",
-    "monthly_cap_reached": "Your organisation has reached this channel's monthly cap.",
-    "no_address": "Your profile has no address for this channel.",
-    "no_device": "You have no device registered for push.",
-    "number_not_verified": "Your phone number is not verified.",
-    "no_whatsapp_opt_in": "You have not opted in to WhatsApp.",
-    "no_whatsapp_template": "This type of notice has no approved WhatsApp template.",
-    "suppressed": "Your address is suppressed after a bounce or a complaint.",
-    "quiet_hours": "It was held until the end of your quiet hours.",
-    "digest": "It was held for your daily digest.",
-    "shortened": "The text was over this channel's limit and was shortened.",
-    "fallback": "It is shown here because another channel failed.",
-    "task_closed": "Its task was closed.",
-    "delegation_ended": "The delegation that gave you its task has ended.",
-    "resolved": "The problem that it reported is over.",
-    "cancelled": "Its sender cancelled it.",
-    "replaced": "A newer notice replaced it.",
-    "invalid": "It was withdrawn, because it may not replace the notice that it names.",
-    "expired": "It expired.",
-    "type_retired": "This type of notice was retired.",
-    "type_disabled": "Your organisation turned this type of notice off.",
-    "person_not_active": "The recipient is no longer active.",
+    "named": Phrase("You were named as a recipient."),
+    "system": Phrase("It is an operational notice, for whoever runs the service."),
+    "override_used": Phrase("It uses your organisation's own wording."),
+    "override_failed": Phrase(
+        "Your organisation's wording could not be rendered, so another was used."
+    ),
+    "wording_failed": Phrase(
+        "The wording in your language could not be rendered, so another was used."
+    ),
+    "default": Phrase("This channel is a default for this type of notice."),
+    "not_a_default": Phrase("This channel is off for this type of notice until you turn it on."),
+    "mandatory": Phrase("This type of notice is mandatory, so preferences cannot turn it off."),
+    "type_preference": Phrase("This follows your preference for this type of notice."),
+    "category_preference": Phrase("This follows your preference for this category."),
+    "channel_preference": Phrase("This follows your preference for this channel."),
+    "channel_disabled": Phrase("Your organisation does not use this channel."),
+    "channel_not_set_up": Phrase("No provider is set up for this channel."),
+    "monthly_cap_reached": Phrase("Your organisation has reached this channel's monthly cap."),
+    "no_address": Phrase("Your profile has no address for this channel."),
+    "no_device": Phrase("You have no device registered for push."),
+    "number_not_verified": Phrase("Your phone number is not verified."),
+    "no_whatsapp_opt_in": Phrase("You have not opted in to WhatsApp."),
+    "no_whatsapp_template": Phrase("This type of notice has no approved WhatsApp template."),
+    "suppressed": Phrase("Your address is suppressed after a bounce or a complaint."),
+    "quiet_hours": Phrase("It was held until the end of your quiet hours."),
+    "digest": Phrase("It was held for your daily digest."),
+    "shortened": Phrase("The text was over this channel's limit and was shortened."),
+    "fallback": Phrase("It is shown here because another channel failed."),
+    "task_closed": Phrase("Its task was closed."),
+    "delegation_ended": Phrase("The delegation that gave you its task has ended."),
+    "resolved": Phrase("The problem that it reported is over."),
+    "cancelled": Phrase("Its sender cancelled it."),
+    "replaced": Phrase("A newer notice replaced it."),
+    "invalid": Phrase("It was withdrawn, because it may not replace the notice that it names."),
+    "expired": Phrase("It expired."),
+    "type_retired": Phrase("This type of notice was retired."),
+    "type_disabled": Phrase("Your organisation turned this type of notice off."),
+    "person_not_active": Phrase("The recipient is no longer active."),
 }
 _NOT_A_CAUSE = ("shortened",)
 
 
 class Reason(BaseModel):
     code: str
-    detail: str
+    detail: Phrased
 
 
 class ChannelExplanation(BaseModel):
@@ -67,7 +72,7 @@ class ChannelExplanation(BaseModel):
     channel: Channel
     status: Status
     reason: str
-    detail: str
+    detail: Phrased
     steps: list[Reason]
     not_before: datetime | None = None
     attempts: int = 0
@@ -141,5 +146,7 @@ def _channels(
 
 def _reason(code: str) -> Reason:
     if code.startswith("role:"):
-        return Reason(code=code, detail=f"You hold the role {code.removeprefix('role:')}.")
-    return Reason(code=code, detail=_SENTENCES.get(code, f"The last attempt ended with {code}."))
+        held = Phrase("You hold the role %(role)s.", role=code.removeprefix("role:"))
+        return Reason(code=code, detail=held)
+    failed = Phrase("The last attempt failed.").in_api(f"The last attempt ended with {code}.")
+    return Reason(code=code, detail=_SENTENCES.get(code, failed))

@@ -49,7 +49,8 @@ def in_words(visit: GuestVisit, target: object, arguments: Mapping[str, Any] | N
     """It also describes a form that is half filled in."""
     given = arguments or {}
     if role := given.get("role"):
-        return visit.gettext(_HOLDERS.get(str(given.get("scope")), _HOLDERS["LOCATION"]), role=role)
+        holders = _HOLDERS.get(str(given.get("scope")), _HOLDERS["LOCATION"])
+        return visit.gettext(holders, role=visit.words.code("role", str(role)))
     if level := given.get("level"):
         return visit.gettext("Manager number %(level)s above the requester", level=level)
     if people := given.get("people"):

@@ -138,7 +138,8 @@ async def edit_account(
                 else:
                     posted = part(form.data(), "providers")
                     typed = {"pace": {}, **part(posted, next(iter(posted), ""))}
-                    accounts[at : at + 1] = [{"name": name, **typed, "provider": provider}]
+                    called = name or form.as_key(f"{_PREFIX}name")
+                    accounts[at : at + 1] = [typed | {"name": called, "provider": provider}]
                 return await _put(visit, tx, channel, {"providers": accounts})
     view = await _get(visit, channel)
     at = _place_of(name, _own_accounts(view))

@@ -1,5 +1,7 @@
 """What was asked for, what was sent, and what was parked. Never the wording or an address."""
 
+from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -8,6 +10,7 @@ from api.console.visits import Visit
 from ntf.deliveries import history
 from ntf.deliveries.models import HistoryFilter
 from ntf.notices.intake import requests
+from ntf.notices.types import catalog
 from ntf.paging import Paging
 from ntf.submissions import parked
 
@@ -20,26 +23,37 @@ PAGE = "/console/admin/history"
 async def list_deliveries(visit: Visit) -> Response:
     page = await visit.call(history.list_deliveries, visit.query(HistoryFilter))
     people = [delivery.person_id for delivery in page.items]
-    return await visit.render("admin/history/deliveries.html", people=people, page=page)
+    return await visit.render(
+        "admin/history/deliveries.html", people, page=page, labels=await _labels(visit, page.items)
+    )
 
 
 @router.get("/deliveries/{id}")
 async def show_delivery(visit: Visit, id: UUID) -> Response:
     found = await visit.call(history.get_delivery, id)
-    return await visit.render("admin/history/delivery.html", [found.person_id], delivery=found)
+    return await visit.render(
+        "admin/history/delivery.html",
+        [found.person_id],
+        delivery=found,
+        labels=await _labels(visit, [found]),
+    )
 
 
 @router.get("/requests")
 async def list_requests(visit: Visit) -> Response:
     page = await visit.call(requests.list_requests, visit.query(requests.RequestFilter))
-    return await visit.render("admin/history/requests.html", page=page)
+    return await visit.render(
+        "admin/history/requests.html", page=page, labels=await _labels(visit, page.items)
+    )
 
 
 @router.get("/requests/{id}")
 async def show_request(visit: Visit, id: UUID) -> Response:
     found = await visit.call(requests.get_request, id)
     people = [notice.recipient for notice in found.notices] + [p.person for p in found.problems]
-    return await visit.render("admin/history/request.html", people=people, found=found)
+    return await visit.render(
+        "admin/history/request.html", people, found=found, labels=await _labels(visit, [found])
+    )
 
 
 @router.post("/requests/{id}/replay")
@@ -57,6 +71,13 @@ async def list_parked(visit: Visit) -> Response:
 @router.post("/parked/replay")
 async def replay_parked(visit: Visit, id: UUID | None = None) -> Response:
     return _queued(visit, f"{PAGE}/parked", (await visit.call(parked.replay, id)).replayed)
+
+
+async def _labels(visit: Visit, items: Iterable[Any]) -> dict[str, str]:
+    """Of their notice types. A request may name one that does not exist."""
+    async with visit.tx() as tx:
+        found = await catalog.load(tx, {item.type for item in items if item.type})
+    return {key: visit.translate(entry.type.label or key) for key, entry in found.items()}
 
 
 def _queued(visit: Visit, page: str, count: int) -> Response:

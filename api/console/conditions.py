@@ -1,6 +1,6 @@
 """A condition as a sentence, in the form's own labels and the reader's language."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +9,7 @@ from typing import Any
 
 from api.console.language import N_
 from api.console.visits import GuestVisit
+from api.console.words import arguments_of
 from ntf.conditions import clauses
 from ntf.conditions.clauses import Clause, Comparison, Measure, Rule, Subject
 from ntf.conditions.clauses.model import TAKES_A_LIST, TAKES_NOTHING
@@ -109,3 +110,13 @@ class ConditionWords:
                     return formats.day(date.fromisoformat(value))
         label = next((label for choice, label in subject.choices if same(choice, value)), value)
         return f"“{label}”"
+
+
+def say_conditions(
+    visit: GuestVisit, schema: Mapping[str, Any] | None, reasons: Iterable[str | None]
+) -> list[str]:
+    """Makes the page word the conditions in these reasons. Gives the people whom they name."""
+    sources = [source for reason in reasons for source in arguments_of(reason, "condition")]
+    words = ConditionWords(visit, clauses.subjects_of(schema) if sources else [])
+    visit.labellers["condition"] = words.say
+    return words.people(sources)

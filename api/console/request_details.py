@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
 
+from api.console.conditions import say_conditions
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
@@ -73,7 +74,8 @@ async def load_details(
     if visit.signed_in:
         await note_seen(tx, caller.require_person(), instance)
 
-    fields = fields_of(await schema_of(tx, type), instance.context, before)
+    schema = await schema_of(tx, type)
+    fields = fields_of(schema, instance.context, before)
     named = [instance.requester, instance.initiator]
     named += [id for one in (instance.context, before) for id in people_in(fields, one).values()]
     named += [task.assignee for task in instance.tasks]
@@ -82,6 +84,7 @@ async def load_details(
     named += [person for step in upcoming for person in step.approvers]
     for entry in instance.timeline:
         named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
+    named += say_conditions(visit, schema, (entry.reason for entry in instance.timeline))
     visit.names |= await names.names_of(tx, named)
 
     facts = [_fact(visit, field, instance.context, before) for field in fields]

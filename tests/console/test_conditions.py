@@ -13,6 +13,7 @@ from api.console.admin.nesting import flat
 from api.console.conditions import ConditionWords
 from api.console.language import Formats, translations
 from ntf.approvals.chains import Chain
+from ntf.conditions import evaluate
 from ntf.conditions.clauses import subjects_of
 from tests.console.support import check, text_of
 from tests.support.desk import MANAGER, ok
@@ -195,3 +196,43 @@ async def test_a_mended_chain_is_dry_run_while_the_one_in_force_refuses_everyone
     page = await ada.submit(f"{PAGE}/design", chain | request)
 
     assert page.status_code == 200 and "Eve Refused Max" in text_of(page)
+
+
+async def test_a_skipped_step_says_why_in_the_forms_words_wherever_it_is_shown(desk, surf):
+    await register(desk)
+    asked = MANAGER | {"name": "Host", "condition": 'has(context.host) && host == "fay"'}
+    await desk.chain(asked, MANAGER, key="trip")
+    ada, eve = await surf("ada"), await surf("eve")
+    request = {"context.cost": "9", "context.mode": "air", "_subject": "T1"}
+
+    tried = saving(asked) | request | {"_do": "test", "requester": "eve"}
+    for page in [
+        await ada.submit(f"{PAGE}/design", tried),
+        await eve.submit("/console/requests/new/trip", request | {"_preview": ""}),
+        filed := await eve.submit("/console/requests/new/trip", request),
+    ]:
+        assert "The condition “Host is Fay” is false" in text_of(page), page.url
+    assert "Host (Host is Fay)" in text_of(await ada.get("/console/admin/chains"))
+    in_hindi = await eve.get(filed.url, headers={"accept-language": "hi"})
+    assert "शर्त “Host Fay है” पूरी नहीं होती" in text_of(in_hindi)
+
+
+async def test_a_subscription_is_built_from_its_event_and_the_requests_form(desk, surf):
+    ada, address = await surf("ada"), "/console/admin/notices/subscriptions/new"
+    rows = [
+        {"subject": "status", "comparison": "is", "value": "APPROVED"},
+        {"subject": "context.days", "comparison": "more", "value": "5"},
+    ]
+    rule = {"event_type": "ntf.instance.completed", "notice_type": "ntf.request_decided"}
+    rule = flat(rule | {"recipients": [{"kind": "admins"}], "when": {"as": "rows", "rows": rows}})
+
+    unfinished = await ada.submit(address, rule | {"when.rows.1.value": ""})
+    listed = await ada.submit(address, rule)
+
+    assert unfinished.status_code == 422 and "Enter a number" in text_of(unfinished)
+    assert "Status is “Approved” and Request: Days is more than 5" in text_of(listed)
+    [saved] = ok(await desk.call("ada", "GET", "/subscriptions"))["items"]
+    assert saved["condition"] == 'status == "APPROVED" && has(context.days) && context.days > 5'
+    for context, holds in [({"days": 6}, True), ({"days": 5}, False), ({}, False)]:
+        data = {"status": "APPROVED", "context": context}
+        assert evaluate(saved["condition"], data, "data") is holds

@@ -8,6 +8,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
+from api.console.conditions import say_conditions
 from api.console.context_fields import (
     Field,
     default_values,
@@ -74,10 +75,12 @@ async def new(visit: Visit, key: str) -> Response:
         steps = (await visit.call(preview_route, key, given)).steps
     except (Invalid, Forbidden) as error:
         obstacle = None if error.code == "incomplete" else error.message
+    named = say_conditions(visit, type.context_schema, (step.reason for step in steps))
+    named += [person for step in steps for person in (*step.approvers, *step.automatic)]
     initial = default_values(fields, visit.formats.zone)
     return await visit.render(
         "requests/new.html",
-        people=[person for step in steps for person in (*step.approvers, *step.automatic)],
+        people=named,
         type=type,
         fields=fields,
         # The subject is chosen with the form, so posting it twice makes one request.

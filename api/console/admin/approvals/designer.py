@@ -11,7 +11,7 @@ from api.console.admin.approvals import sentences, trials
 from api.console.admin.approvals.drafts import Draft, read_draft, reshape, take_conditions
 from api.console.admin.approvals.resolvers import people_in
 from api.console.admin.conditions import findings
-from api.console.admin.conditions.editor import ConditionEditor
+from api.console.admin.conditions.editor import Editors, require_finished
 from api.console.admin.nesting import flat
 from api.console.conditions import ConditionWords
 from api.console.editing import editing
@@ -23,13 +23,8 @@ from ntf.approvals.chains import Chain
 from ntf.approvals.setup import fit, request_types, versions
 from ntf.conditions.clauses import subjects_of
 from ntf.directory.known import list_names
-from ntf.directory.names import names_of
-from ntf.errors import Invalid
 
 router = APIRouter(prefix="/admin/chains/{key}/design")
-
-# By the start of the names of their step's fields, such as `steps.0.`.
-Editors = dict[str, ConditionEditor]
 
 
 @router.api_route("", methods=["GET", "POST"])
@@ -42,6 +37,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         schema = await request_details.schema_of(tx, workflow)
     draft_number = number if number in workflow.drafts else None
     words = ConditionWords(visit, subjects_of(schema))
+    visit.labellers["condition"] = words.say
     posted, button = visit.request.method == "POST", visit.form.get("_do")
     draft = read_draft(visit.form.data()) if posted else _draft_of(chain, draft_number)
     opened = reshape(draft, button)
@@ -92,28 +88,14 @@ async def _draw_from(visit: PersonVisit, draft: Draft) -> None:
 
 
 async def _chain(visit: PersonVisit, draft: Draft, editors: Editors) -> Chain:
-    await _require_finished(visit, editors)
+    await require_finished(visit, editors)
     return Chain.parse(draft)
-
-
-async def _require_finished(visit: PersonVisit, editors: Editors) -> None:
-    async with visit.tx() as tx:
-        people = await names_of(tx, (p for editor in editors.values() for p in editor.people))
-    errors = [
-        {"field": f"{at}when.{name}", "message": message}
-        for at, editor in editors.items()
-        for name, message in editor.problems(people)
-    ]
-    if errors:
-        raise Invalid(visit.gettext("A condition is not finished."), errors=errors)
 
 
 async def _try(trial: trials.Trial, button: str, draft: Draft, editors: Editors) -> None:
     visit = trial.visit
-    if pressed := {at: editor for at, editor in editors.items() if editor.pressed}:
-        # A row that was just added is no mistake, but one that a formula would lose is.
-        leaving = {at: editor for at, editor in pressed.items() if editor.pressed == "formula"}
-        await _require_finished(visit, leaving)
+    if any(editor.pressed for editor in editors.values()):
+        await require_finished(visit, editors)
         return
     if button == "dry-run":
         await trial.dry_run(await _chain(visit, draft, editors))

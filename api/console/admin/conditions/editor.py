@@ -12,10 +12,13 @@ from typing import Any, Self
 from api.console.admin.nesting import rows
 from api.console.conditions import ConditionWords
 from api.console.language import N_
+from api.console.visits import PersonVisit
 from ntf.conditions import clauses
 from ntf.conditions.clauses import Clause, Comparison, Rule, Subject
 from ntf.conditions.clauses.model import TAKES_A_LIST, TAKES_NOTHING, Join
 from ntf.conditions.fit import guards_as_much
+from ntf.directory.names import names_of
+from ntf.errors import Invalid
 from ntf.forms.fields import text_of
 
 MAX_ROWS = 20
@@ -165,7 +168,9 @@ class ConditionEditor:
             editor = cls(words, source, is_formula=True)
         else:
             editor = cls.of(words, source)
-        if pressed == "add":
+        if pressed == "add" and not words.subjects:
+            editor = cls(words, source, is_formula=True)
+        elif pressed == "add":
             editor.rows.append(Row())
         elif pressed == "formula" and editor.is_whole:
             editor = cls(words, editor.written or "", is_formula=True)
@@ -217,3 +222,22 @@ class ConditionEditor:
         for number, row in enumerate(self.rows):
             if problem := row.problem(people):
                 yield f"rows.{number}.{problem[0]}", self.words.visit.translate(problem[1])
+
+
+# By the start of their fields' names, such as `steps.0.`.
+Editors = Mapping[str, ConditionEditor]
+
+
+async def require_finished(visit: PersonVisit, editors: Editors) -> None:
+    """After a builder's own button, only rows that a formula would lose are mistakes."""
+    if any(editor.pressed for editor in editors.values()):
+        editors = {at: editor for at, editor in editors.items() if editor.pressed == "formula"}
+    async with visit.tx() as tx:
+        people = await names_of(tx, (p for editor in editors.values() for p in editor.people))
+    errors = [
+        {"field": f"{at}when.{name}", "message": message}
+        for at, editor in editors.items()
+        for name, message in editor.problems(people)
+    ]
+    if errors:
+        raise Invalid(visit.gettext("A condition is not finished."), errors=errors)

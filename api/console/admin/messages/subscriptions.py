@@ -7,11 +7,14 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from api.console.admin.approvals import resolvers
-from api.console.admin.nesting import flat, listed, rows
+from api.console.admin.conditions import events
+from api.console.admin.conditions.editor import ConditionEditor, require_finished
+from api.console.admin.nesting import flat, listed, part, rows
 from api.console.editing import editing
 from api.console.language import N_
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
+from ntf.approvals.setup.request_types import RequestType, all_types
 from ntf.directory.known import list_names, unheld_roles
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import (
@@ -39,6 +42,11 @@ _KINDS = {
 async def _labels(visit: PersonVisit) -> dict[str, str]:
     types = (await visit.call(catalog.list_types, Paging(limit=200))).items
     return {view.key: view.definition.label or view.key for view in types}
+
+
+async def _request_types(visit: PersonVisit) -> list[RequestType]:
+    async with visit.tx() as tx:
+        return sorted(await all_types(tx), key=lambda type: type.label)
 
 
 def _in_words(visit: PersonVisit, recipient: Recipient) -> str:
@@ -70,16 +78,24 @@ def _recipient(row: Mapping[str, Any]) -> dict[str, Any]:
 async def index(visit: Visit) -> Response:
     page = await visit.call(subscriptions.list_subscriptions, visit.query(SubscriptionFilter))
     ours = SubscriptionFilter(shipped=True, limit=200)
+    shipped = (await visit.call(subscriptions.list_subscriptions, ours)).items
     recipients = [row for rule in page.items for row in _rows_of(rule)]
     async with visit.tx() as tx:
         unknown = await unheld_roles(tx, dict.fromkeys(row.get("role") for row in recipients))
+    types = await _request_types(visit)
+    conditional = {rule.event_type for rule in [*page.items, *shipped] if rule.condition}
+    words = {event: events.words_for(visit, event, types) for event in conditional}
+    named = [row.get("person") for row in recipients]
+    named += resolvers.people_in(flat({"recipients": recipients}))
+    for rule in page.items:
+        named += words[rule.event_type].people([rule.condition]) if rule.condition else []
     return await visit.render(
         "admin/notices/subscriptions.html",
         unknown=unknown,
-        people=[row.get("person") for row in recipients]
-        + resolvers.people_in(flat({"recipients": recipients})),
+        people=named,
         page=page,
-        shipped=(await visit.call(subscriptions.list_subscriptions, ours)).items,
+        shipped=shipped,
+        conditions=words,
         labels=await _labels(visit),
         in_words=partial(_in_words, visit),
     )
@@ -93,17 +109,30 @@ async def edit(visit: Visit, id: str) -> Response:
     if id != "new":
         initial = _fields(await visit.call(subscriptions.get_subscription, id))
     recipients = initial["recipients"]
+    types = await _request_types(visit)
+
+    def editor_of(fields: Mapping[str, Any]) -> ConditionEditor:
+        words = events.words_for(visit, str(fields.get("event_type")), types)
+        source = str(fields.get("condition") or "")
+        return ConditionEditor.posted(words, source, part(fields, "when"))
+
+    editor = editor_of(initial)
     if visit.request.method == "POST":
         with form.catching():
             recipients = rows(listed(form.data()), "recipients")
+            editor = editor_of(listed(form.data()))
+            form.replace({"condition": editor.written or ""})
             saving = editing(visit, editables.subscription(id), lambda rule: flat(_fields(rule)))
             if "_delete" in form:
                 async with saving as tx:
                     await subscriptions.delete_subscription(tx, visit.caller, id)
                 return visit.redirect(PAGE, visit.gettext("The subscription is deleted."))
             if "_more" not in form:
+                await require_finished(visit, {"": editor})
+            if "_more" not in form and not editor.pressed:
                 chosen = [_recipient(row) for row in recipients if "kind" in row]
-                new = form.parse(NewSubscription, recipients=chosen)
+                given = {name: value for name, value in form.data().items() if name != "when"}
+                new = NewSubscription.parse(given | {"recipients": chosen})
                 if id == "new":
                     await visit.call(subscriptions.create_subscription, new)
                 else:
@@ -112,14 +141,16 @@ async def edit(visit: Visit, id: str) -> Response:
                 return visit.redirect(PAGE, visit.gettext("Saved."))
         if form.differences:
             recipients = rows(listed(form.data()), "recipients")
+            editor = editor_of(form.data() | {"when": {}})
     return await visit.render(
         "admin/notices/subscription.html",
         known=await visit.call(list_names),
+        editor=editor,
         is_new=id == "new",
         initial=flat(initial),
         recipients=recipients + [{}] * ("_more" in form),
         labels=labels,
-        events=sorted(subscriptions.shipped_subscriptions()),
+        events=sorted({*subscriptions.shipped_subscriptions(), *events.EVENTS}),
         kinds=_KINDS,
         resolvers=resolvers.RESOLVERS,
     )

@@ -13,3 +13,9 @@ function redrawRow({ target }) {
 
 // Captured, so that the new fields are there for whatever else hears the change.
 document.addEventListener("change", redrawRow, { capture: true });
+
+// A field may have been chosen before this script arrived, or been restored by the Back button.
+for (const select of document.querySelectorAll("[data-chooses-subject]")) {
+  const drawn = select.querySelector("[selected]")?.value ?? "";
+  if (select.value !== drawn) select.dispatchEvent(new Event("change", { bubbles: true }));
+}

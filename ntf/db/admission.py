@@ -1,6 +1,7 @@
 """Shares a process's connections between tenants' calls, and refuses what it cannot serve."""
 
 import asyncio
+import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -19,6 +20,14 @@ MAX_WAITING = 300
 class _Call:
     seconds: float
     admitted: bool = False
+
+
+class _Waiter(asyncio.Future[None]):
+    """Done once it has been given a slot."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.since = time.monotonic()
 
 
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)
@@ -52,7 +61,7 @@ class Admission:
         self._free = slots
         self._per_tenant = per_tenant
         self._held: Counter[str] = Counter()
-        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+        self._waiting: dict[str, deque[_Waiter]] = {}
 
     @asynccontextmanager
     async def slot(self, tenant: str) -> AsyncIterator[None]:
@@ -74,12 +83,12 @@ class Admission:
             self._release(tenant)
 
     async def _queue(self, tenant: str, call: _Call) -> None:
-        granted = asyncio.get_running_loop().create_future()
+        granted = _Waiter()
         if call.admitted:
             # It may have saved something already, so it is never refused, and finishes first.
             self._waiting.setdefault(tenant, deque()).appendleft(granted)
         else:
-            self._refuse_if_full(tenant)
+            self._refuse_if_full(tenant, call)
             self._waiting.setdefault(tenant, deque()).append(granted)
         try:
             # Unlike a timeout around it, this never cancels the future, so no slot is lost.
@@ -93,12 +102,16 @@ class Admission:
                 self._leave_queue(tenant, granted)
             raise
 
-    def _refuse_if_full(self, tenant: str) -> None:
-        message = "Too many calls are waiting. Nothing was changed; try again in a moment."
-        if len(self._waiting.get(tenant, ())) >= MAX_WAITING_PER_TENANT:
-            raise RateLimited(message, code="overloaded", retry_after=1)
+    def _refuse_if_full(self, tenant: str, call: _Call) -> None:
         # A tenant with nothing waiting is not the cause, and is next in line.
-        if tenant in self._waiting and sum(map(len, self._waiting.values())) >= MAX_WAITING:
+        if not (queue := self._waiting.get(tenant)):
+            return
+        message = "Too many calls are waiting. Nothing was changed; try again in a moment."
+        if len(queue) >= MAX_WAITING_PER_TENANT:
+            raise RateLimited(message, code="overloaded", retry_after=1)
+        # Behind a queue that moves this slowly, the call would only be refused later.
+        slow = time.monotonic() - min(waiter.since for waiter in queue) > call.seconds / 2
+        if slow or sum(map(len, self._waiting.values())) >= MAX_WAITING:
             raise Unavailable(message, code="overloaded")
 
     def _has_room(self, tenant: str) -> bool:
@@ -119,7 +132,7 @@ class Admission:
             queue[0].set_result(None)
             self._leave_queue(chosen, queue[0])
 
-    def _leave_queue(self, tenant: str, granted: asyncio.Future[None]) -> None:
+    def _leave_queue(self, tenant: str, granted: _Waiter) -> None:
         self._waiting[tenant].remove(granted)
         if not self._waiting[tenant]:
             del self._waiting[tenant]

@@ -51,6 +51,17 @@ async def test_a_full_queue_refuses_those_who_fill_it_and_nobody_else(monkeypatc
     assert refused == [False, False, False, 429, False, 503, False]
 
 
+async def test_a_call_is_refused_at_once_behind_a_queue_too_slow_for_its_limit():
+    callers = Callers(slots=1, per_tenant=1)
+    waiting = await callers.arrive("aa")
+    await asyncio.sleep(0.06)
+    [hurried] = await callers.arrive("a", seconds=0.1)
+    waiting += await callers.arrive("a")
+
+    assert hurried.exception().code == "overloaded"
+    assert await callers.drain(waiting) == [None] * 3
+
+
 async def test_a_call_that_gives_up_waiting_loses_no_slot():
     callers = Callers(slots=1, per_tenant=1)
     first, cancelled, granted_too_late = await callers.arrive("abc")
@@ -97,8 +108,8 @@ async def test_a_flood_is_refused_unapplied_while_another_tenant_is_served(org_w
     assert len(saved) == 15
 
 
-async def test_32_callers_raise_and_approve_with_no_refusal(idle_org):
-    desk = await Desk.open(idle_org)
+async def test_32_callers_raise_and_approve_with_no_refusal(org_with):
+    desk = await Desk.open(await org_with(database_timeout_seconds=120))
     await desk.chain(MANAGER)
     await desk.api("max")
 

@@ -192,7 +192,7 @@ async def running(**settings: str) -> AsyncIterator[tuple[Installation, Journeys
                 httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", trust_env=False) as api,
                 Worker(ntf.runtime.temporal, task_queue=bare.MODULE_QUEUE, activities=handlers()),
             ):
-                api.timeout = httpx.Timeout(30)
+                api.timeout = httpx.Timeout(300)  # A slow answer is a figure, not a failure.
                 await until_ready(api)
                 yield ntf, Journeys(ntf, api, keys)
 

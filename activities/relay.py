@@ -2,13 +2,13 @@
 
 from ntf.approvals.background import handover, submissions
 from ntf.approvals.background.delegations import announce_delegations
-from ntf.approvals.delegations import DELEGATION_BEGINS
+from ntf.approvals.delegations import DELEGATION_BEGINS, REACH_CHANGES
 from ntf.approvals.writing import signals
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
 from ntf.erasure import histories
-from ntf.notices.intake import fanout, submitted
+from ntf.notices.intake import delegates, fanout, submitted
 from ntf.notices.planning import holds
 from ntf.notices.sending import progress
 from ntf.outbox.entries import EVENT
@@ -27,6 +27,7 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
 # The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.
 DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {
     EVENT: [fanout.consume_events, fan_out, progress.note_reports],
+    REACH_CHANGES: [delegates.withdraw_lost_tasks],
     submitted.OUTBOX_KIND: [submitted.consume_requests],
     TIMING_CHANGED: [holds.follow_changes],
     progress.OUTBOX_KIND: [progress.note_reports],

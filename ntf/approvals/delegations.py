@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.rules.delegation import Span, check_fits, whole_days
 from ntf.approvals.rules.facts import MAX_HOPS
@@ -24,6 +25,8 @@ from ntf.phrases import Phrase
 from ntf.values import Key, Model, PersonId, suggest
 
 DELEGATION_BEGINS = "delegation"
+# From this moment, the people named may no longer be able to act on tasks that they were told of.
+REACH_CHANGES = "delegation_reach"
 
 # Why a delegation ended before its last day.
 Ending = Literal["REVOKED", "REPLACED", "DELEGATOR_LEFT", "DELEGATE_LEFT"]
@@ -83,7 +86,8 @@ async def update_delegation(
     if any(row[name] != getattr(old, name) for name in reach):
         row["announced_at"] = None
     await tx.execute(delegations.update().where(delegations.c.id == delegation_id), row)
-    new = await _saved(tx, caller, delegation_id, "delegation.changed")
+    new = await _saved(tx, caller, delegation_id, "delegation.changed", old)
+    await enqueue(tx, REACH_CHANGES, {"people": [old.delegate]})
     reason: Ending = "REVOKED" if new.delegate == old.delegate else "REPLACED"
     await _announce_losses(tx, caller, old, new, reason)
     return new
@@ -182,17 +186,23 @@ async def _active_persons_zone(tx: Tx, field: str, person_id: str) -> ZoneInfo:
     return ZoneInfo(person.timezone or tx.settings.timezone)
 
 
-async def _saved(tx: Tx, caller: Caller, delegation_id: UUID, action: str) -> DelegationView:
+async def _saved(
+    tx: Tx, caller: Caller, delegation_id: UUID, action: str, old: DelegationView | None = None
+) -> DelegationView:
     saved = await get_delegation(tx, caller, delegation_id)
     begins = max(saved.starts_at, tx.now)
     await enqueue(tx, DELEGATION_BEGINS, {"id": str(delegation_id)}, not_before=begins)
-    await audit.record(tx, caller, action, str(saved.id), **_terms(saved))
+    await enqueue(tx, REACH_CHANGES, {"people": [saved.delegator]}, not_before=begins)
+    await enqueue(tx, REACH_CHANGES, {"people": [saved.delegate]}, not_before=saved.ends_at)
+    changed = difference(_terms(old), _terms(saved)) if old else {}
+    await audit.record(tx, caller, action, str(saved.id), **_terms(saved), **changed)
     return saved
 
 
 async def _revoked(tx: Tx, caller: Caller, old: DelegationView, reason: Ending) -> None:
     await audit.record(tx, caller, "delegation.revoked", str(old.id), **_terms(old), reason=reason)
     if old.status != "ENDED":
+        await enqueue(tx, REACH_CHANGES, {"people": [old.delegate]})
         await _announce_losses(tx, caller, old, None, reason)
 
 

@@ -224,3 +224,21 @@ async def test_an_alert_in_the_system_tenant_needs_no_admin_to_be_seen(system):
     await system.emit("ntf.channel.failing", data)
     [seen, *_] = (await system.module.get("/notifications")).json()["items"]
     assert seen["body"] == "18 of 20 recent attempts failed. The latest reason: Throttling"
+
+
+@pytest.mark.parametrize("told_first", [True, False])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"actor": "ada", "command": "assign", "to": "pia", "comment": "Cover"},
+        {"actor": "eve", "command": "withdraw"},
+    ],
+)
+async def test_an_alert_goes_when_its_request_is_no_longer_blocked(desk, leave, ending, told_first):
+    await leave.chain(named("eve", use_fallback=False))
+    await leave.file(relay=told_first)
+    assert len(await desk.titles("ada")) == told_first
+
+    await leave.act(**ending)
+
+    assert await desk.titles("ada") == []

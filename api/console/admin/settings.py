@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.console.admin.audit import log
 from api.console.admin.directory.people import ZONES
 from api.console.admin.nesting import flat, part
 from api.console.editing import editing
@@ -15,7 +14,6 @@ from ntf.directory.settings import get_settings, patch_settings
 from ntf.tenant_settings import QuietHours, TenantSettings
 
 router = APIRouter(prefix="/admin")
-router.routes += log.router.routes
 
 _RETRIES = "webhooks.retry_seconds"
 

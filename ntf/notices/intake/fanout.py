@@ -14,7 +14,7 @@ from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.ids import new_id
 from ntf.limits import budget
-from ntf.notices.intake import loops
+from ntf.notices.intake import alerts, loops
 from ntf.notices.intake.subscriptions import Subscription, listening_to
 from ntf.notices.models import EventRequest
 from ntf.notices.planning import planner, withdrawal
@@ -49,7 +49,8 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
         if await _matches(job := _job(event, rule), event, rule)
     ]
     closed = [UUID(event.data["task_id"]) for event in events if event.type == _TASK_CLOSED]
-    if not matched and not closed:
+    troubled = alerts.instances_in(events)
+    if not (matched or closed or troubled):
         return
 
     await planner.lock(tx)
@@ -64,6 +65,7 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
             jobs.append(job)
     if jobs:
         await planner.plan(runtime, tx, jobs, types)
+    await alerts.withdraw_resolved(tx, troubled)
 
 
 async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:

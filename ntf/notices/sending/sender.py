@@ -1,14 +1,13 @@
 """One round of notices on one channel: the last checks, the attempt, and what follows from it."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import partial
 from uuid import UUID
 
 from ntf.channels import sending
 from ntf.channels.accounts.lookup import Accounts
-from ntf.channels.provider import Channel, Message
+from ntf.channels.provider import Channel
 from ntf.channels.recipients.reach import reach
 from ntf.channels.routes import Attempt, Route
 from ntf.db import Tx
@@ -55,12 +54,7 @@ class NoticeSender:
         for group in groups:
             addresses = reached[group[0].person_id or "", channel].addresses
             left = max(_too_late(delivery) for delivery in group) - tx.now
-            compose = cache(partial(composer.messages, group, addresses))
-            # Composing back to back costs less than between sends. A fault comes again in the
-            # attempt, where it is this message's alone.
-            with suppress(Exception):
-                compose()
-            attempt = partial(self._attempt, tx.tenant, routes, group, compose, left)
+            attempt = partial(self._attempt, composer, routes, group, addresses, left)
             steps.append(Send(group, attempt))
         return steps
 
@@ -72,21 +66,22 @@ class NoticeSender:
 
     async def _attempt(
         self,
-        tenant: str,
+        composer: Composer,
         routes: Sequence[Route],
         group: Sequence[Claimed],
-        compose: Callable[[], list[Message]],
+        addresses: Sequence[str],
         left: timedelta,
     ) -> list[Outcome]:
         first = group[0]
         memo = failover.Memo(**first.memo or {})
-        attempts = await failover.attempt(routes, compose(), memo, priority=self._priority)
+        messages = composer.messages(group, addresses)
+        attempts = await failover.attempt(routes, messages, memo, priority=self._priority)
         verdict = failover.judge(attempts, memo, self._backoff, left)
         self._attempts[first.id] = attempts
         steps = failover.steps(attempts, verdict.status)
         if not verdict.throttled:
             await self._runtime.resource(failures.FailureRates).note(
-                tenant, first.channel, verdict.reason
+                composer.tenant, first.channel, verdict.reason
             )
         return [
             Outcome(

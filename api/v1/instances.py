@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
+from pydantic import Field, StrictBool, StrictInt
 
 from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, TenantTx
 from api.downloads import csv_download
@@ -18,7 +19,7 @@ from ntf.approvals.reading import instances
 from ntf.approvals.reading.instances import InstanceFilter
 from ntf.formats.spreadsheets import to_csv
 from ntf.paging import Page
-from ntf.values import Comment, Data, Model, PersonId
+from ntf.values import Comment, Data, Model, Name, PersonId
 
 router = APIRouter(prefix="/instances", tags=["instances"])
 
@@ -45,6 +46,15 @@ class RepairBody(Model):
 
 class AssignBody(RepairBody):
     to: PersonId
+
+
+class AssignStepBody(AssignBody):
+    step: StrictInt | Name | None = Field(
+        default=None, description="Its number or id, where several steps are blocked."
+    )
+    group: Name | StrictBool | StrictInt | None = Field(
+        default=None, description="Its key, where several groups are blocked."
+    )
 
 
 @router.post("", status_code=201, responses={200: {"model": InstanceView}})
@@ -119,9 +129,9 @@ _move_route("cancel")
 
 @router.post("/{instance_id}/assign")
 async def assign_blocked_step(
-    instance_id: UUID, body: AssignBody, actions: ApprovalActions
+    instance_id: UUID, body: AssignStepBody, actions: ApprovalActions
 ) -> InstanceView:
-    return await actions.assign(instance_id, body.to, body.comment)
+    return await actions.assign(instance_id, body.to, body.comment, body.step, body.group)
 
 
 @router.post("/{instance_id}/retry-handler")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
 from api.v1.instances import AssignBody
-from ntf.approvals.commands import Decision
+from ntf.approvals.commands import Cuts, Decision
 from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading import inbox
 from ntf.approvals.reading.inbox import TaskFilter
@@ -27,6 +27,10 @@ _DECISIONS: dict[str, Decision] = {
 
 class DecisionBody(Model):
     comment: Comment | None = None
+
+
+class ApprovalBody(DecisionBody):
+    lines: Cuts = Field(default=(), description="The lines to cut, on a step that can adjust.")
 
 
 class BulkBody(DecisionBody):
@@ -58,6 +62,15 @@ async def get_task(task_id: UUID, tx: TenantTx, caller: Authenticated) -> InboxT
     return await inbox.get_task(tx, caller, task_id)
 
 
+@router.post("/{task_id}/approve")
+async def approve_task(
+    task_id: UUID, actions: ApprovalActions, body: ApprovalBody | None = None
+) -> InstanceView:
+    """Answers once the decision is saved. A conflict says who closed the task, and when."""
+    body = body or ApprovalBody()
+    return await actions.decide(task_id, "approve", body.comment, body.lines)
+
+
 def _decision_route(decision: Decision) -> None:
     @router.post(f"/{{task_id}}/{decision.replace('_', '-')}", name=f"{decision}_task")
     async def route(
@@ -67,8 +80,8 @@ def _decision_route(decision: Decision) -> None:
         return await actions.decide(task_id, decision, body.comment if body else None)
 
 
-for _decision in _DECISIONS.values():
-    _decision_route(_decision)
+_decision_route("reject")
+_decision_route("send_back")
 
 
 @router.post("/{task_id}/reassign")

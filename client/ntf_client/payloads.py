@@ -1,5 +1,6 @@
 """The names and JSON shapes that modules and NTF exchange through Temporal."""
 
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -52,6 +53,12 @@ class Result(BaseModel):
     handler_error: str | None = None
 
 
+class ApprovedLine(BaseModel):
+    id: str | int
+    claimed: Decimal
+    approved: Decimal
+
+
 class Callback(BaseModel):
     """What a handler is given. It may come twice, with the same `callback_id`."""
 
@@ -65,6 +72,9 @@ class Callback(BaseModel):
     actor: str | None = None
     comment: str | None = None
     requester: str | None = None
+    # For an approved request whose type has lines. `context` stays as it was claimed.
+    approved_lines: list[ApprovedLine] | None = None
+    approved_amount: Decimal | None = None
 
 
 def workflow_id(tenant: str, request_type: str, subject: str) -> str:

@@ -1,11 +1,12 @@
 """What can be asked of an instance."""
 
 from enum import StrEnum
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 from uuid import UUID
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
+from ntf.amounts import Amount
 from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subject
 
 Decision = Literal["approve", "reject", "send_back"]
@@ -53,6 +54,14 @@ class WorkflowStart(Start):
     command_id: Name | None = None
 
 
+class Cut(Model):
+    id: Name | StrictInt
+    amount: Amount = Field(description="What is approved of the line.")
+
+
+Cuts = Annotated[tuple[Cut, ...], Field(max_length=2000)]
+
+
 class Command(Model):
     """`actor` is a person. A service that acts for nobody in particular gives `service`."""
 
@@ -65,6 +74,10 @@ class Command(Model):
     context: Data | None = None
     title: NewTitle | None = None
     comment: Comment | None = None
+    lines: Cuts | None = None
+    # For `assign`, where several are blocked: a step's number or id, and a group's key.
+    step: StrictInt | Name | None = None
+    group: Name | StrictBool | StrictInt | None = None
 
     @model_validator(mode="after")
     def _has_what_it_needs(self) -> Self:
@@ -72,12 +85,15 @@ class Command(Model):
             raise ValueError("actor is required")
         if self.title is not None and self.command not in ("edit", "resubmit"):
             raise ValueError("only an edit or a resubmission changes the title")
+        if self.lines and self.command != "approve":
+            raise ValueError("only an approval cuts lines")
         return self
 
     def missing(self) -> str | None:
         """The first field that this kind of command needs and lacks."""
         given = {**dict(self), "comment": (self.comment or "").strip() or None}
-        return next((name for name in _NEEDS.get(self.command, ()) if given[name] is None), None)
+        needed = ("comment",) if self.lines else _NEEDS.get(self.command, ())
+        return next((name for name in needed if given[name] is None), None)
 
     @property
     def by(self) -> str:

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, model_validator
 
+from ntf.amounts import Number
 from ntf.approvals.commands import Source
-from ntf.approvals.rules.state import Kind, TaskStatus
+from ntf.approvals.rules.state import ApprovedLine, Group, Kind, TaskStatus
 from ntf.phrases import Phrased, restored
 from ntf_client.payloads import HandlerName, Status
 
@@ -21,7 +22,9 @@ class TaskView(BaseModel):
     title: str | None
     requester: str
     step: int
+    step_id: str
     step_name: str
+    group: Group | None = None
     revision: int
     assignee: str
     # For a delegate: whose task it is, and the delegates that it passed on the way.
@@ -46,6 +49,8 @@ class TimelineEntry(BaseModel):
     kind: Kind
     revision: int
     step: int | None
+    step_id: str | None = None
+    group: Group | None = None
     actor: str | None
     acting_for: str | None
     via: list[str]
@@ -57,6 +62,8 @@ class TimelineEntry(BaseModel):
     source: Source | None = None
     former_title: str | None = None  # if this revision changed it; empty if there was none
     comment_erased: bool | None = None
+    lines: list[ApprovedLine] | None = None  # that this approval cut
+    approved_revision: int | None = None  # that a kept approval was given on
 
     @model_validator(mode="before")
     @classmethod
@@ -75,6 +82,13 @@ class HandlerView(BaseModel):
     error: str | None = None
 
 
+class BlockedStep(BaseModel):
+    step: int
+    step_id: str
+    group: Group | None
+    reason: str
+
+
 class InstanceView(BaseModel):
     id: UUID
     request_type: str
@@ -87,7 +101,11 @@ class InstanceView(BaseModel):
     revision: int
     version: int
     status: Status
-    current_step: int | None
+    current_step: int | None  # the lowest of `open_steps`
+    open_steps: list[int]
+    blocked_steps: list[BlockedStep]
+    approved_lines: list[ApprovedLine] | None
+    approved_amount: Number | None
     stuck: bool
     blocked_reason: str | None
     cancellable_until: datetime | None

@@ -15,6 +15,7 @@ request_types = tenant_table(
     optional("url"),
     optional("raised_by", sa.ARRAY(sa.Text)),  # roles; null for anyone
     optional("cancel_window", sa.JSON(none_as_null=True)),
+    optional("lines", Json),
     optional("owned_since", Timestamp),
     # Null until a version is published. The default is for the first release's inserts.
     sa.Column("live_from", sa.Date, server_default="1970-01-01"),
@@ -51,7 +52,8 @@ instances = tenant_table(
     required("stuck", sa.Boolean),
     required("handler_failed", sa.Boolean),
     required("needs_workflow", sa.Boolean),
-    required("barred", People),  # who may not act as a delegate in the open step
+    required("barred", People),  # who may not act as a delegate in any open step
+    optional("barred_by_step", Json),  # and who may not in some: [{step, key, barred}]
     required("concerns", People),  # whose change in the directory may move the open step
     required("created_at", Timestamp),
     optional("closed_at", Timestamp),
@@ -80,6 +82,8 @@ tasks = tenant_table(
     optional("closed_by"),
     optional("closed_reason"),
     optional("decision"),
+    optional("step_id"),  # null from the first release
+    optional("group", Json),
     sa.Index("tasks_by_instance", "tenant", "instance_id"),
     sa.Index(
         "tasks_open", "tenant", "assignee", "id", postgresql_where=sa.text("closed_at IS NULL")
@@ -105,6 +109,10 @@ timeline = tenant_table(
     optional("source"),
     optional("former_title"),
     optional("comment_erased", sa.Boolean),
+    optional("step_id"),  # null from the first release
+    optional("group", Json),
+    optional("lines", Json),
+    optional("approved_revision", sa.Integer),
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     key=("instance_id", "seq"),
 )

@@ -30,7 +30,7 @@ _STATEMENT_TIMEOUT = "57014"
 _SPARE_CONNECTIONS = 4
 # The latest format of an instance's state that this release knows. PostgreSQL lets a transaction
 # lock no instance of a later one.
-STATE_FORMAT = 2
+STATE_FORMAT = 3
 _TIMEOUT = "set_config('statement_timeout', :timeout, true)"
 # Set in each transaction, since a pooler may run the next in another session. Entering the role
 # keeps row-level security on even if the URL names a superuser.

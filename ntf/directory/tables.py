@@ -17,6 +17,19 @@ people = tenant_table(
     sa.Index("people_by_manager", "tenant", "manager_id"),
 )
 
+person_fields = tenant_table(
+    "person_fields", required("key"), required("label"), required("type"), key=("key",)
+)
+
+# Apart from `people`, which more callers may read. A field that is not set has no row.
+person_attributes = tenant_table(
+    "person_attributes",
+    required("person_id"),
+    required("field"),
+    required("value", Json),
+    key=("person_id", "field"),
+)
+
 # An empty location or department means "any": both empty is an org-wide grant.
 grants = tenant_table(
     "grants",

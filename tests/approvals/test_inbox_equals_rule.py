@@ -47,7 +47,7 @@ async def by_the_rule(engines):
     for engine in engines:
         change = (await engine.tick()).change
         for task in change.instance.tasks:
-            able |= {(who, task.id, via) for who, via in change.who_can_act(task.assignee).items()}
+            able |= {(who, task.id, via) for who, via in change.able(task).items()}
     return able
 
 

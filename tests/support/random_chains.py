@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from ntf.approvals.chains import Chain
 from tests.support.desk import HR, MANAGER, named
 from tests.support.org import MANAGERS, ROLES
+from tests.support.policies import BUDGET, LIMITS, by_limit, claim, parallel
 
 CAST = [*MANAGERS, *ROLES]
 people = st.sampled_from(CAST)
@@ -31,5 +32,58 @@ steps = st.builds(lambda a, b, c, d: a | b | c | d, finders, modes, targets, opt
 chains = st.builds(
     lambda steps, mode: Chain.parse({"steps": steps, "on_behalf_mode": mode}),
     st.lists(steps, min_size=1, max_size=3),
+    st.sampled_from(["NONE", "UP_TO_ACTOR_LEVEL", "FULL"]),
+)
+
+# Chains with limits, branches, groups, cuts and kept approvals. They need a type with lines.
+grades = st.sampled_from([*LIMITS, "none"])
+claims = st.builds(
+    lambda lines, days, note: claim(*lines, days=days, note=note),
+    st.lists(
+        st.tuples(st.sampled_from(["eng", "sales"]), st.sampled_from([0.1, 20_000, 150_000.2])),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from([1, 6]),
+    st.sampled_from(["a", "b"]),
+)
+_limited = st.builds(
+    lambda ask, target, more: by_limit(ask) | target | more | {"timeout_action": "NONE"},
+    st.sampled_from([None, None, "FIRST_QUALIFIED"]),
+    targets,
+    options,
+)
+_grouped = st.builds(lambda more: BUDGET | more | {"condition": "group.amount > 1"}, options)
+_partner = st.just(
+    {"resolver": "EXPRESSION", "resolver_args": {"people": "requester.attributes.partner"}}
+)
+_policy_steps = st.builds(
+    lambda step, more: step | more,
+    steps | _limited | _grouped | _partner,
+    st.fixed_dictionaries(
+        {"can_adjust": st.booleans()},
+        optional={
+            "keep_approval": st.just({"ignore": ["note"], "lower": ["total", "lines.amount"]})
+        },
+    ),
+)
+_branches = st.lists(st.lists(_policy_steps, min_size=1, max_size=2), min_size=2, max_size=3)
+
+
+def _policy(entries, mode):
+    """Steps are named by position, so that a move finds some of its ids again."""
+    ids = (f"s{number}" for number in range(50))
+    steps = [
+        entry | {"id": next(ids)}
+        if isinstance(entry, dict)
+        else parallel(*([step | {"id": next(ids)} for step in branch] for branch in entry))
+        for entry in entries
+    ]
+    return Chain.parse({"steps": steps, "on_behalf_mode": mode})
+
+
+policies = st.builds(
+    _policy,
+    st.lists(_policy_steps | _branches, min_size=1, max_size=3),
     st.sampled_from(["NONE", "UP_TO_ACTOR_LEVEL", "FULL"]),
 )

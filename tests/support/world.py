@@ -1,10 +1,11 @@
 """The approval rules with no servers: a directory to edit, and a clock to turn."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from ntf.approvals.chains import Chain
+from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import clock, requests
+from ntf.approvals.rules import clock, moves, requests
 from ntf.approvals.rules.apply import apply
 from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
@@ -32,6 +33,15 @@ class World:
         self.holdings = [Holding(person, role) for person, role in ROLES.items()]
         self.delegations = []
         self.calendars = {}
+        self.heads = {"eng": "dana"}
+        self.registration = Registration("Leave", None, "leave", HANDLERS)
+
+    def has_lines(self, adjustable=True):
+        lines = Lines(field="lines", id="id", amount="amount", adjustable=adjustable)
+        self.registration = replace(self.registration, lines=lines)
+
+    def set(self, person, **attributes):
+        self.change(person, attributes=self.people[person].attributes | attributes)
 
     def change(self, person, **fields):
         self.people[person] = self.people[person]._replace(**fields)
@@ -41,7 +51,7 @@ class World:
 
     @property
     def facts(self):
-        posts = ({"eng": "dana"}, {"apollo": "pia"})
+        posts = (self.heads, {"apollo": "pia"})
         return Facts(
             self.settings,
             self.people.values(),
@@ -59,7 +69,8 @@ class World:
         return request
 
     def preview(self, chain, by="eve", initiator=None, context=None):
-        return Previewer("leave", chain, context or {}, self.facts).preview(by, initiator or by)
+        previewer = Previewer("leave", chain, context or {}, self.facts, self.registration)
+        return previewer.preview(by, initiator or by)
 
 
 class Request:
@@ -72,12 +83,14 @@ class Request:
         self.tasks = {}
 
     def change(self):
-        registration = Registration("Leave", None, "leave", HANDLERS)
-        return Change(self.instance, self.chain, registration, self.world.facts, self.world.now)
+        world = self.world
+        about = (self.instance, self.chain, world.registration, world.facts, world.now)
+        return Change(*about, past=list(self.timeline))
 
     def run(self, rule, *args):
         change = self.change()
-        rule(change, *args)
+        change = rule(change, *args) or change
+        self.instance, self.chain = change.instance, change.chain
         self.timeline += change.entries
         self.events += change.events
         self.tasks |= change.changed_tasks
@@ -89,6 +102,10 @@ class Request:
         held = [task for task in self.instance.tasks if task.assignee == (task_of or actor)]
         given = {"task_id": held[0].id if held else None, "comment": "Because"} | fields
         return self.run(apply, Command(command=command, actor=actor, **given))
+
+    def move(self, *steps, chain=None, by="ada"):
+        chain = chain or Chain.parse({"steps": steps})
+        return self.run(moves.move, self.instance.version + 1, chain, by, by, "New policy")
 
     def tick(self):
         return self.run(clock.tick)
@@ -113,9 +130,7 @@ class Request:
     @property
     def able(self):
         change = self.change()
-        return sorted(
-            {who for task in self.instance.tasks for who in change.who_can_act(task.assignee)}
-        )
+        return sorted({who for task in self.instance.tasks for who in change.able(task)})
 
     def entries(self, kind):
         return [entry for entry in self.timeline if entry.kind == kind]

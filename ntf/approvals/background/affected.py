@@ -80,7 +80,7 @@ class Affected(BaseModel):
             steps=[
                 f"{row.request_type}/{row.version}/{number}"
                 for row in chains
-                for number, step in enumerate(parse_chain(row.chain).steps, 1)
+                for number, step in enumerate(parse_chain(row.chain).flat, 1)
                 if may_read(step, roles, parts)
             ],
         )

@@ -60,7 +60,7 @@ def _announce_tasks(change: Change, delegator: str, delegate: str) -> None:
     for task in change.instance.tasks:
         reached = [
             person
-            for person, via in change.who_can_act(task.assignee).items()
+            for person, via in change.able(task).items()
             if (delegator, delegate) in pairwise([task.assignee, *via, person])
         ]
         if reached:

@@ -10,6 +10,7 @@ from pydantic import Field
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InboxTask
 from ntf.approvals.reading.visibility import MAY_READ, STANDS_IN, WITH_VISIBILITY, viewer
+from ntf.approvals.writing.store import parse_chain
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.db.plans import plan_afresh
@@ -19,7 +20,9 @@ from ntf.values import Key, Name
 
 _ABOUT = """
     i.request_type, i.subject, i.title, i.requester, i.state -> 'context' AS context,
-    (SELECT label FROM ntf.request_types WHERE key = i.request_type)
+    (SELECT label FROM ntf.request_types WHERE key = i.request_type),
+    (SELECT chain::text FROM ntf.chains
+     WHERE t.step_id IS NULL AND request_type = i.request_type AND version = i.version)
 """
 _INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
 
@@ -81,5 +84,6 @@ def _view(row: Row) -> InboxTask:
         "can_act": row.path is not None,
         "acting_for": row.assignee if row.path else None,
         "via": (row.path or [])[:-1],
+        "step_id": row.step_id or parse_chain(row.chain).step(row.step).id,
     }
     return InboxTask.model_validate({**row._mapping, **seen_as})

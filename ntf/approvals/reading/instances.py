@@ -10,7 +10,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.models import HandlerView, InstanceView
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.state import Instance
-from ntf.approvals.writing.store import STATE
+from ntf.approvals.writing.store import STATE, parse_chain
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.db.plans import plan_afresh
@@ -21,6 +21,8 @@ from ntf_client.payloads import Status
 
 _SELECT = """
     SELECT i.state::text,
+        (SELECT chain::text FROM ntf.chains
+         WHERE request_type = i.request_type AND version = i.version),
         (SELECT label FROM ntf.request_types WHERE key = i.request_type),
         (SELECT json_agg(t ORDER BY t.id) FROM ntf.tasks t WHERE instance_id = i.id) AS tasks,
         (SELECT json_agg(e ORDER BY e.seq) FROM ntf.timeline e WHERE instance_id = i.id) AS timeline
@@ -85,7 +87,10 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
 
 
 def _view(row: Row) -> InstanceView:
-    instance = STATE.validate_json(row.state)
+    instance, chain = STATE.validate_json(row.state), parse_chain(row.chain)
+    for one in (*(row.tasks or ()), *row.timeline):
+        if one["step"] and not one["step_id"]:  # The first release stored only the number.
+            one["step_id"] = chain.step(one["step"]).id
     shared = {
         "request_type": instance.request_type,
         "label": row.label,
@@ -98,6 +103,14 @@ def _view(row: Row) -> InstanceView:
         | shared
         | {
             "current_step": instance.step,
+            "open_steps": sorted({at.step for at in instance.open_steps}),
+            "blocked_reason": instance.blocked_reason,
+            "blocked_steps": [
+                vars(at) | {"step_id": chain.step(at.step).id, "reason": at.blocked_reason}
+                for at in instance.open_steps
+                if at.blocked_reason
+            ],
+            "approved_amount": instance.approved_amount,
             "stuck": instance.stuck,
             "tasks": [task | shared for task in row.tasks or ()],
             "timeline": row.timeline,

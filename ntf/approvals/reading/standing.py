@@ -56,7 +56,7 @@ _OUTCOMES = sa.text(f"""
         ARRAY(
             SELECT DISTINCT assignee FROM ntf.tasks
             WHERE instance_id = i.id AND closed_at IS NULL ORDER BY assignee) AS holders,
-        CASE WHEN i.status = 'RUNNING' THEN (
+        CASE WHEN i.status IN ('RUNNING', 'BLOCKED') THEN (
             SELECT id FROM ntf.tasks t WHERE instance_id = i.id AND closed_at IS NULL
               AND (assignee = :me OR EXISTS (SELECT FROM reach r WHERE {STANDS_IN} OFFSET 0))
             ORDER BY id = f.id DESC LIMIT 1)
@@ -122,5 +122,5 @@ async def delegates_of(tx: Tx, instance_ids: Collection[UUID]) -> dict[UUID, lis
     for instance, chain in loaded:
         change = Change(instance, chain, Registration(""), facts, tx.now)
         for task in instance.tasks:
-            found[task.id] = [p for p in change.who_can_act(task.assignee) if p != task.assignee]
+            found[task.id] = [p for p in change.able(task) if p != task.assignee]
     return found

@@ -35,6 +35,8 @@ _REACH = f"""
 STANDS_IN = """
     r.holder = t.assignee AND r.holder <> :me AND t.closed_at IS NULL
     AND i.request_type = r.request_type AND i.requester <> ALL(r.path) AND :me <> ALL(i.barred)
+    AND NOT coalesce(i.barred_by_step @> jsonb_build_array(jsonb_build_object(
+        'step', t.step, 'key', t.group -> 'key', 'barred', ARRAY[CAST(:me AS text)])), false)
     AND NOT (:bar_reports AND i.requester IS NOT DISTINCT FROM
         (SELECT manager_id FROM ntf.people WHERE id = :me))
 """

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import decisions, repairs, requests, steps
+from ntf.approvals.rules import decisions, repairs, requests
 from ntf.approvals.rules.change import Change
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
@@ -28,11 +28,10 @@ def apply(change: Change, command: Command) -> None:
     """Every rule checks first and changes after, so a refusal leaves the instance as it was."""
     check_complete(command)
     _RULES[command.command](change, command)
-    steps.reroute(change)
 
 
 def check_complete(command: Command) -> None:
     if field := command.missing():
-        action = command.command.replace("_", " ")
+        action = "cut a line" if command.lines else command.command.replace("_", " ")
         problem = Phrase("is required to %(action)s", action=action)
         raise Invalid.field(field, problem, code=f"{field}_required")

@@ -28,6 +28,7 @@ def queue(change: Change, handler: HandlerName, actor: str | None, comment: str 
                 actor=actor,
                 comment=comment,
                 since=change.now,
+                approved_lines=instance.approved_lines,
             )
         )
         holds.alert(change)

@@ -1,19 +1,35 @@
 """One change to one instance, and everything that it leaves behind to be saved."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from ntf.approvals.cancel_windows import CancelWindow
-from ntf.approvals.chains import Chain, Step
+from ntf.approvals.chains import Chain, Lines, Step
 from ntf.approvals.commands import Source
+from ntf.approvals.rules import limits
+from ntf.approvals.rules.expressions import Filing
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing import Router
-from ntf.approvals.rules.state import Entry, Instance, Kind, Seat, Task, TaskStatus
+from ntf.approvals.rules.routing import Route, Router
+from ntf.approvals.rules.state import (
+    Entry,
+    GroupKey,
+    Instance,
+    Kind,
+    OpenStep,
+    Part,
+    Seat,
+    Task,
+    TaskStatus,
+)
 from ntf.ids import new_id
 from ntf.phrases import Phrase, stored
 from ntf_client.payloads import HandlerName
+
+_EARLIER: str = Phrase("approved an earlier step")
+_IN_ANOTHER_BRANCH: str = Phrase("approved a step in another branch")
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,11 @@ class Registration:
     handlers: tuple[HandlerName, ...] = ()
     taken_over: bool = False  # since a person raised this request
     cancel_window: CancelWindow | None = None
+    lines: Lines | None = None
+
+    def filing(self, requester: str, context: Mapping[str, Any], chain: Chain) -> Filing:
+        declared = "requester" in (self.context_schema or {}).get("properties", ())
+        return Filing(requester, context, self.lines, chain.sees_requester and not declared)
 
 
 @dataclass
@@ -36,75 +57,114 @@ class Change:
     facts: Facts
     now: datetime
     source: Source | None = None
+    past: Sequence[Entry] = ()  # of the timeline, where approvals may be kept
 
     entries: list[Entry] = field(default_factory=list)
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     changed_tasks: dict[UUID, Task] = field(default_factory=dict)
+    # During a move: the open seats of the old version, by step id and group.
+    former_seats: dict[tuple[str | None, GroupKey | None], list[Seat]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._problems = self.instance.problems
+        for task in self.instance.tasks:
+            if task.step_id is None:  # The first form of the state has neither.
+                step = self.chain.step(task.step)
+                task.step_id, task.step_name = step.id, step.label
 
     def announce_resolved(self) -> None:
         """Once every rule has run, since many of them can end a problem."""
         if ended := self._problems - self.instance.problems:
             self.emit("ntf.instance.resolved", problems=sorted(ended))
 
-    @property
-    def step(self) -> Step:
-        assert self.instance.step is not None
-        return self.chain.steps[self.instance.step - 1]
+    def step(self, part: Part) -> Step:
+        return self.chain.step(part.step)
 
-    @property
-    def router(self) -> Router:
-        return Router(self.facts, self.instance.requester, self.instance.context)
+    def router(self, at: OpenStep) -> Router:
+        return Router(self.facts, Filing.of(self.instance), self.step(at), at, self._conflicts(at))
 
-    def objection(self, person: str, seat: Seat | None = None) -> str | None:
-        """The test of eligibility, which every way into a seat passes last."""
-        others = [other for other in self.instance.seats if other is not seat]
+    def route(self, at: OpenStep, seated: Collection[str]) -> Route:
+        return self.router(at).route(seated)
+
+    def objection(
+        self, at: OpenStep, person: str, seat: Seat | None = None, authority: str | None = None
+    ) -> str | None:
+        """The test of eligibility, which every way into a seat passes last.
+
+        `authority` is whose limit counts, where the person acts for someone else.
+        """
+        others = [other for other in at.seats if other is not seat]
         if any(other.filled_by == person for other in others):
             return Phrase("has already decided this step")
         if any(other.owner == person for other in others):
             return Phrase("has another seat in this step")
-        return self.router.objection(person, self.step, self.instance.approved_by)
+        router = self.router(at)
+        if (objection := router.objection(person)) or router.covers(authority or person):
+            return objection
+        if seat and limits.on_the_way(self.facts, self.instance.requester, router.step, at, seat):
+            return None
+        return limits.TOO_LOW
 
-    def barred(self) -> set[str]:
-        """Who may not stand in for anyone in this step. The inbox query reads this too."""
-        instance = self.instance
-        if not instance.seats:
-            return set()
-        seated = {person for seat in instance.seats for person in (seat.owner, seat.filled_by)}
-        earlier = instance.approved_by if self.step.same_approver == "DIFFERENT_PERSON" else []
-        return {instance.requester, *filter(None, seated), *earlier}
+    def barred(self, at: OpenStep) -> set[str]:
+        """Who may not stand in for anyone in a step. The inbox query reads this too."""
+        seated = {person for seat in at.seats for person in (seat.owner, seat.filled_by)}
+        return {self.instance.requester, *filter(None, seated), *self._conflicts(at)}
 
-    def who_can_act(self, holder: str) -> dict[str, tuple[str, ...]]:
+    def _conflicts(self, at: OpenStep) -> dict[str, str]:
+        """DIFFERENT_PERSON binds both of two branches, or it would matter who clicks first."""
+        chain, found = self.chain, {}
+        strict = self.step(at).same_approver == "DIFFERENT_PERSON"
+        for given in self.instance.approvals:
+            if given.step and chain.side_by_side(given.step, at.step):
+                if strict or chain.step(given.step).same_approver == "DIFFERENT_PERSON":
+                    found[given.actor] = _IN_ANOTHER_BRANCH
+            elif strict and given.step != at.step:
+                found[given.actor] = _EARLIER
+        return found
+
+    def able(self, task: Task) -> dict[str, tuple[str, ...]]:
+        """`who_can_act`, on an open task."""
+        return self.who_can_act(self.instance.step_of(task), task.assignee)
+
+    def who_can_act(self, at: OpenStep, holder: str) -> dict[str, tuple[str, ...]]:
         """Everyone who can use a holder's task now, each with the delegates in between."""
         instance, facts = self.instance, self.facts
         if not facts.active(holder):
             return {}
         able: dict[str, tuple[str, ...]] = {holder: ()}
         path = facts.delegates(holder, instance.request_type, instance.requester)
-        barred = self.barred() if path else set()
+        barred = self.barred(at) if path else set()
         for hop, delegate in enumerate(path):
             reports_to_requester = facts.people[delegate].manager == instance.requester
             if not (reports_to_requester and facts.settings.delegation_bar_reports):
                 able.update({} if delegate in barred else {delegate: tuple(path[:hop])})
         return able
 
-    def record(self, kind: Kind, **details: Any) -> None:
+    def record(self, kind: Kind, at: Part | None = None, **details: Any) -> None:
+        """An entry about no step in particular is of the lowest open one."""
         instance = self.instance
         instance.timeline_length += 1
-        details.setdefault("step", instance.step)
+        if number := details.setdefault("step", at.step if at else instance.step):
+            details |= {"step_id": self.chain.step(number).id, "group": at.group if at else None}
         details["phrase"] = stored(details.get("reason"))
         self.entries.append(
             Entry(instance.timeline_length, self.now, kind, instance.revision, **details)
         )
 
     def emit(self, event: str, **data: Any) -> None:
-        self.events.append((event, describe(self.instance, self.registration.label) | data))
+        instance, about = self.instance, describe(self.instance, self.registration.label)
+        if instance.lines and event.startswith("ntf.instance."):
+            about["approved_lines"] = instance.approved_lines
+        self.events.append((event, about | data))
+
+    def emit_for_step(self, event: str, at: OpenStep, **data: Any) -> None:
+        step, group = self.step(at), {"group": at.group} if at.group else {}
+        self.emit(event, step=at.step, step_id=step.id, step_name=step.label, **group, **data)
 
     def emit_for_task(self, event: str, task: Task, **data: Any) -> None:
         about = {"task_id": task.id, "step": task.step, "assignee": task.assignee}
-        self.emit(event, **about, step_name=self.step.label, **data)
+        about |= {"group": task.group} if task.group else {}
+        self.emit(event, **about, step_id=task.step_id, step_name=task.step_name, **data)
 
     def announce(self, event: str, task: Task, only: list[str] | None = None) -> None:
         """Tells everyone who can act on a task, or only some of them."""
@@ -112,15 +172,16 @@ class Change:
         self.emit_for_task(
             event,
             task,
-            approvers=only or list(self.who_can_act(task.assignee)),
+            approvers=only or list(self.able(task)),
             escalation_level=task.escalation_level,
             due_at=task.due_at,
         )
 
-    def open_task(self, seat: Seat, assignee: str, event: str, level: int = 0) -> None:
-        instance = self.instance
-        assert instance.step is not None
-        task = Task(new_id(), assignee, instance.step, instance.revision, self.now, level)
+    def open_task(
+        self, at: OpenStep, seat: Seat, assignee: str, event: str, level: int = 0
+    ) -> None:
+        task = Task(new_id(), assignee, at.step, self.instance.revision, self.now, level)
+        task.step_id, task.step_name, task.group = self.step(at).id, self.step(at).label, at.group
         task.due_at = seat.due_at
         seat.tasks.append(task)
         self.announce(event, task)
@@ -141,6 +202,24 @@ class Change:
         seat.period_start = seat.remind_at = seat.due_at = None
         seat.level, seat.reminded, seat.timed_out = 0, False, False
 
+    def set_deadlines(self, at: OpenStep, seat: Seat) -> None:
+        step = self.step(at)
+
+        def after(hours: float | None) -> datetime | None:
+            if hours is None or seat.period_start is None:
+                return None
+            if step.clock == "WORKING":
+                return self.facts.calendar(seat.owner).add_hours(seat.period_start, hours)
+            return seat.period_start + timedelta(hours=hours)
+
+        seat.remind_at = None if seat.reminded else after(step.remind_after_hours)
+        seat.due_at = after(step.escalate_after_hours)
+        for task in seat.tasks:
+            # A task that has timed out keeps the time it was due.
+            if seat.due_at and task.due_at != seat.due_at:
+                task.due_at = seat.due_at
+                self.changed_tasks[task.id] = task
+
 
 def describe(instance: Instance, label: str) -> dict[str, Any]:
     """What every event says about its instance."""
@@ -155,4 +234,5 @@ def describe(instance: Instance, label: str) -> dict[str, Any]:
         "revision": instance.revision,
         "status": instance.status,
         "context": instance.context,
+        **({"approved_amount": instance.approved_amount} if instance.lines else {}),
     }

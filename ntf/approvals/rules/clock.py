@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from ntf.approvals.chains import MAX_SEATS
-from ntf.approvals.rules import callbacks, seats, steps
+from ntf.approvals.rules import callbacks, steps
+from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.state import Instance, Kind, Seat, TaskStatus
+from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat, TaskStatus
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
 
@@ -14,15 +15,16 @@ def tick(change: Change) -> None:
     """Applies whatever is due: one deadline for each seat, however long the outage was."""
     instance = change.instance
     steps.reroute(change)
-    for seat in instance.open_seats:
+    waiting = [(at, seat) for at in instance.open_steps for seat in at.open_seats]
+    for at, seat in waiting:
         # A seat that an earlier one's timeout closed has no deadlines left.
         if seat.due_at and seat.due_at <= change.now:
-            if seat.level < change.step.max_levels:
-                _escalate(change, seat)
+            if seat.level < change.step(at).max_levels:
+                _escalate(change, at, seat)
             else:
-                _time_out(change, seat)
+                _time_out(change, at, seat)
         elif seat.remind_at and seat.remind_at <= change.now:
-            _remind(change, seat)
+            _remind(change, at, seat)
     callbacks.watch(change)
 
 
@@ -30,57 +32,58 @@ def next_tick(instance: Instance) -> datetime | None:
     return min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
 
 
-def _remind(change: Change, seat: Seat) -> None:
+def _remind(change: Change, at: OpenStep, seat: Seat) -> None:
     seat.reminded, seat.remind_at = True, None
     for task in seat.tasks:
         if task.status is TaskStatus.OPEN:
             task.status = TaskStatus.REMINDED
-        change.record(Kind.REMINDED, person=task.assignee, reason=Phrase("No decision yet"))
+        change.record(Kind.REMINDED, at, person=task.assignee, reason=Phrase("No decision yet"))
         change.announce("ntf.task.reminded", task)
 
 
-def _escalate(change: Change, seat: Seat) -> None:
+def _escalate(change: Change, at: OpenStep, seat: Seat) -> None:
     seat.level += 1
     seat.period_start, seat.reminded = change.now, False
-    seats.set_deadlines(change, seat)
+    change.set_deadlines(at, seat)
     for task in seat.tasks:
         task.status = TaskStatus.ESCALATED
         change.changed_tasks[task.id] = task
 
-    targets = _targets(change, seat)
+    targets = _targets(change, at, seat)
     if not targets:
         reason = Phrase("Level %(level)s has nobody more to go to", level=seat.level)
-        change.record(Kind.ESCALATED, reason=reason)
+        change.record(Kind.ESCALATED, at, reason=reason)
     for person in targets:
         reason = Phrase("No decision in time: level %(level)s", level=seat.level)
-        change.record(Kind.ESCALATED, person=person, reason=reason)
-        change.open_task(seat, person, "ntf.task.escalated", seat.level)
+        change.record(Kind.ESCALATED, at, person=person, reason=reason)
+        change.open_task(at, seat, person, "ntf.task.escalated", seat.level)
 
 
-def _targets(change: Change, seat: Seat) -> list[str]:
-    instance, step = change.instance, change.step
+def _targets(change: Change, at: OpenStep, seat: Seat) -> list[str]:
+    instance, step = change.instance, change.step(at)
     if step.escalate_to == "NEXT_MANAGER":
         groups = [[manager] for manager in change.facts.managers(seat.owner)]
     elif step.escalate_to == "ROLE":
         requester = change.facts.people[instance.requester]
-        groups = [people for people, _ in change.router.role_holders(step.escalate_args, requester)]
+        found = change.router(at).role_holders(step.escalate_args, requester)
+        groups = [people for people, _ in found]
     else:
-        groups = [list(dict.fromkeys(step.escalate_args.people or ()))]
+        groups = [list(dict.fromkeys(step.escalate_args.named))]
 
     # Where one approval is enough, a second task for the same person would only be noise.
     asked = [
         task
-        for other in (instance.seats if step.mode == "ANY" else [seat])
+        for other in (at.seats if step.mode == "ANY" else [seat])
         for task in other.tasks
         if task.escalation_level
     ]
     for group in groups:
         eligible = []
         for person in group:
-            if objection := change.objection(person, seat):
-                if person not in instance.left_out:
-                    instance.left_out.append(person)
-                    change.record(Kind.EXCLUDED, person=person, reason=objection)
+            if objection := change.objection(at, person, seat):
+                if person not in at.left_out:
+                    at.left_out.append(person)
+                    change.record(Kind.EXCLUDED, at, person=person, reason=objection)
             elif person != seat.owner:
                 eligible.append(person)
         fresh = [person for person in eligible if all(task.assignee != person for task in asked)]
@@ -90,20 +93,18 @@ def _targets(change: Change, seat: Seat) -> list[str]:
     return []
 
 
-def _time_out(change: Change, seat: Seat) -> None:
-    instance, step = change.instance, change.step
-    verdict = steps.Verdict(auto=True, reason=Phrase("Timeout: nobody decided in time"))
+def _time_out(change: Change, at: OpenStep, seat: Seat) -> None:
+    step = change.step(at)
+    verdict = Verdict(auto=True, reason=Phrase("Timeout: nobody decided in time"))
     if step.timeout_action == "REJECT":
-        change.record(Kind.REJECTED, **vars(verdict), person=seat.owner)
+        change.record(Kind.REJECTED, at, **vars(verdict), person=seat.owner)
         steps.finish(change, Status.REJECTED, verdict)
     elif step.timeout_action == "APPROVE" and not step.never_auto:
-        steps.approve(change, seat, verdict)
+        steps.approve(change, at, seat, verdict)
     else:
-        if not instance.stuck:
+        if not at.stuck:
             reason = Phrase("Nobody decided in time, and there is no level left")
-            change.record(Kind.STUCK, person=seat.owner, reason=reason)
-            change.emit(
-                "ntf.instance.stuck", step=instance.step, step_name=step.label, reason=reason
-            )
+            change.record(Kind.STUCK, at, person=seat.owner, reason=reason)
+            change.emit_for_step("ntf.instance.stuck", at, reason=reason)
         seat.timed_out = True
         seat.period_start = seat.remind_at = seat.due_at = None

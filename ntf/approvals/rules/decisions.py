@@ -3,12 +3,15 @@
 from uuid import UUID
 
 from ntf.approvals.commands import Command, Source
-from ntf.approvals.rules import steps
+from ntf.approvals.rules import cuts, steps
+from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.state import Instance, Kind, Seat, Task
+from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat, Task
 from ntf.errors import Conflict, Forbidden
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
+
+Held = tuple[OpenStep, Seat, Task]
 
 
 class TaskClosed(Conflict):
@@ -18,7 +21,7 @@ class TaskClosed(Conflict):
 
 
 def decide(change: Change, command: Command) -> None:
-    instance, actor = change.instance, command.actor
+    instance, actor, task_id = change.instance, command.actor, command.task_id
     if actor is None:
         raise Forbidden("A service never decides a task.", code="person_required")
     if change.source is Source.TEMPORAL and not change.facts.settings.decisions_allow_temporal:
@@ -26,9 +29,9 @@ def decide(change: Change, command: Command) -> None:
             "This organisation takes no decisions through Temporal. Use the API or console."
         )
         raise Forbidden(message, code="temporal_not_allowed")
-    seat, task = open_task(instance, command.task_id) if command.task_id else _own(change, actor)
-    via = change.who_can_act(task.assignee).get(actor)
-    if objection := change.objection(actor, seat):
+    at, seat, task = open_task(instance, task_id) if task_id else _own(change, actor)
+    via = change.who_can_act(at, task.assignee).get(actor)
+    if objection := change.objection(at, actor, seat, authority=task.assignee):
         message = Phrase(
             "%(person)s %(objection)s, and cannot decide this.", person=actor, objection=objection
         )
@@ -36,32 +39,42 @@ def decide(change: Change, command: Command) -> None:
     if via is None:
         message = Phrase("This task is not %(person)s's to decide.", person=actor)
         raise Forbidden(message, code="not_an_approver")
+    lowered = cuts.check(change, at, command.lines or ())
 
     task.decision = command.command
     if actor not in instance.decided_by:
         instance.decided_by.append(actor)
     acting_for = None if actor == task.assignee else task.assignee
-    verdict = steps.Verdict(actor, acting_for, via, command.comment, source=change.source)
+    said = {"actor": actor, "acting_for": acting_for, "comment": command.comment}
+    verdict = Verdict(
+        actor, acting_for, via, command.comment, source=change.source, lines=lowered or None
+    )
+    if lowered:
+        cuts.make(change, lowered)
+        change.emit_for_step("ntf.instance.adjusted", at, **said, lines=lowered)
     if command.command == "approve":
-        steps.approve(change, seat, verdict)
+        steps.approve(change, at, seat, verdict)
     else:
         status = Status.REJECTED if command.command == "reject" else Status.SENT_BACK
-        change.record(Kind(status), **vars(verdict), person=seat.owner)
+        change.record(Kind(status), at, **vars(verdict), person=seat.owner)
         steps.finish(change, status, verdict)
 
 
-def open_task(instance: Instance, task_id: UUID | None) -> tuple[Seat, Task]:
-    for seat in instance.seats:
-        for task in seat.tasks:
-            if task.id == task_id:
-                return seat, task
+def open_task(instance: Instance, task_id: UUID | None) -> Held:
+    for held in _open_tasks(instance):
+        if held[2].id == task_id:
+            return held
     raise TaskClosed("This task is closed.")
 
 
-def _own(change: Change, actor: str) -> tuple[Seat, Task]:
+def _open_tasks(instance: Instance) -> list[Held]:
+    return [(at, seat, t) for at in instance.open_steps for seat in at.seats for t in seat.tasks]
+
+
+def _own(change: Change, actor: str) -> Held:
     """The task that a command with no `task_id` must mean, if there can be no doubt."""
     instance = change.instance
-    if instance.status is not Status.RUNNING:
+    if not (held := _open_tasks(instance)):
         state = instance.status.replace("_", " ").lower()
         raise TaskClosed(Phrase("The request is %(status)s, so it has no open task.", status=state))
     if instance.revision > 1 or actor in instance.decided_by:
@@ -70,9 +83,9 @@ def _own(change: Change, actor: str) -> tuple[Seat, Task]:
             "The request has had %(person)s's decision, so name the task_id.", person=actor
         )
         raise Conflict(revised if instance.revision > 1 else again, code="task_id_required")
-    held = [(seat, task) for seat in instance.seats for task in seat.tasks]
+    theirs = [one for one in held if actor in change.who_can_act(one[0], one[2].assignee)]
+    if len({(at.step, at.group) for at, _, _ in theirs}) > 1:
+        message = Phrase("%(person)s holds several tasks, so name the task_id.", person=actor)
+        raise Conflict(message, code="task_id_required")
     # Their own task first, then one that is delegated to them, then any: that one is refused.
-    return max(
-        held,
-        key=lambda pair: (pair[1].assignee == actor, actor in change.who_can_act(pair[1].assignee)),
-    )
+    return max(theirs or held, key=lambda one: one[2].assignee == actor)

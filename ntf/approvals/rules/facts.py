@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ntf.directory.working_time import Calendar
 from ntf.tenant_settings import TenantSettings
@@ -17,6 +17,7 @@ class Person(NamedTuple):
     manager: str | None = None
     department: str | None = None
     location: str | None = None
+    attributes: Mapping[str, Any] = {}
 
 
 class Holding(NamedTuple):
@@ -53,6 +54,7 @@ class Facts:
         self.heads = heads or {}
         self.project_managers = project_managers or {}
         self._calendars = calendars or {}
+        self.worked_out: dict[object, Any] = {}  # by `Expressions`, which is asked many times
         self._holders: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         self._holdings: dict[str, list[Holding]] = defaultdict(list)
         for holding in sorted(holdings):

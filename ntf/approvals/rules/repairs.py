@@ -2,10 +2,10 @@
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import callbacks, holds, seats
+from ntf.approvals.rules import callbacks, holds, seats, steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.decisions import open_task
-from ntf.approvals.rules.state import Hold, Kind, PendingCallback, Seat
+from ntf.approvals.rules.state import Hold, Kind, OpenStep, PendingCallback, Seat
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
@@ -19,37 +19,57 @@ _NOT_HELD = {
 
 
 def reassign(change: Change, command: Command) -> None:
-    _check_admin(change, command)
-    seat, task = open_task(change.instance, command.task_id)
+    check_admin(change, command.actor)
+    at, seat, task = open_task(change.instance, command.task_id)
     moves_the_seat = task.assignee == seat.owner
-    to = _eligible(change, command, seat)
+    to = _eligible(change, command, at, seat)
     if to == task.assignee or (not moves_the_seat and any(t.assignee == to for t in seat.tasks)):
         problem = Phrase("%(person)s already has this task", person=to)
         raise Invalid.field("to", problem, code="not_eligible")
 
-    _record(change, Kind.REASSIGNED, command, person=to, reason=_BY_HAND)
+    _record(change, Kind.REASSIGNED, command, at, person=to, reason=_BY_HAND)
     if moves_the_seat:
         change.close_seat(seat, Phrase("reassigned"), command.by)
         seat.replaces = seat.replaces or seat.owner
         seat.owner, seat.reason, seat.phrase, seat.by_hand = to, _BY_HAND, None, True
-        seats.invite(change, "ntf.task.reassigned")
+        seats.invite(change, at, "ntf.task.reassigned")
     else:
         change.close_task(seat, task, Phrase("reassigned"), command.by)
-        change.open_task(seat, to, "ntf.task.reassigned", task.escalation_level)
+        change.open_task(at, seat, to, "ntf.task.reassigned", task.escalation_level)
+    steps.reroute(change)
 
 
 def assign(change: Change, command: Command) -> None:
-    """Adds a seat to a blocked step. The re-routing that ends every command then resumes it."""
-    _check_admin(change, command)
+    """Adds a seat to a blocked step, which then resumes if that is enough."""
+    check_admin(change, command.actor)
+    at = _blocked_step(change, command)
+    to = _eligible(change, command, at)
+    at.seats.append(Seat(to, _BY_HAND, by_hand=True))
+    _record(change, Kind.ASSIGNED, command, at, person=to, reason=_BY_HAND)
+    steps.reroute(change)
+
+
+def _blocked_step(change: Change, command: Command) -> OpenStep:
     if change.instance.status is not Status.BLOCKED:
         raise Conflict("The request is not blocked; reassign its task.", code="not_blocked")
-    to = _eligible(change, command)
-    change.instance.seats.append(Seat(to, _BY_HAND, by_hand=True))
-    _record(change, Kind.ASSIGNED, command, person=to, reason=_BY_HAND)
+    meant = [
+        at
+        for at in change.instance.open_steps
+        if at.blocked_reason
+        and command.step in (None, at.step, change.step(at).id)
+        and (command.group is None or str(command.group) == str(at.group_key))
+    ]
+    if not meant:
+        raise Conflict(Phrase("That step is not blocked."), code="not_blocked")
+    if len(meant) > 1:
+        field = "step" if meant[0].step != meant[-1].step else "group"
+        problem = Phrase("is required, since several are blocked")
+        raise Invalid.field(field, problem, code=f"{field}_required")
+    return meant[0]
 
 
 def retry_handler(change: Change, command: Command) -> None:
-    _check_admin(change, command)
+    check_admin(change, command.actor)
     if change.instance.withheld:
         raise Conflict("The request is held from its module; release it.", code="handler_held")
     if not change.instance.callbacks:
@@ -71,7 +91,7 @@ def dismiss_handler(change: Change, command: Command) -> None:
 
 
 def _end_hold(change: Change, command: Command, outcome: Hold, kind: Kind) -> None:
-    _check_admin(change, command)
+    check_admin(change, command.actor)
     instance = change.instance
     holds.place(change)  # The admin may be quicker than the workflow.
     if not instance.withheld or instance.hold is outcome:
@@ -85,21 +105,22 @@ def _call_again(change: Change, callback: PendingCallback) -> None:
     callback.since, callback.error, callback.failed = change.now, None, False
 
 
-def _check_admin(change: Change, command: Command) -> None:
-    actor = command.actor
+def check_admin(change: Change, actor: str | None) -> None:
     if actor == change.instance.requester:
         raise Forbidden("Nobody repairs their own request.", code="own_request")
     if actor and not (change.facts.active(actor) and change.facts.holds(actor, ADMIN_ROLES)):
         raise Forbidden(Phrase("%(person)s is not an admin.", person=actor))
 
 
-def _eligible(change: Change, command: Command, seat: Seat | None = None) -> str:
+def _eligible(change: Change, command: Command, at: OpenStep, seat: Seat | None = None) -> str:
     to = command.to or ""
-    if objection := change.objection(to, seat):
+    if objection := change.objection(at, to, seat):
         problem = Phrase("%(person)s %(objection)s", person=to, objection=objection)
         raise Invalid.field("to", problem, code="not_eligible")
     return to
 
 
-def _record(change: Change, kind: Kind, command: Command, **details: object) -> None:
-    change.record(kind, actor=command.by, comment=command.comment, **details)
+def _record(
+    change: Change, kind: Kind, command: Command, at: OpenStep | None = None, **details: object
+) -> None:
+    change.record(kind, at, actor=command.by, comment=command.comment, **details)

@@ -1,20 +1,23 @@
 """The requester's moves: starting, revising, withdrawing and cancelling."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.cancel_windows import CancelWindow
-from ntf.approvals.chains import Chain
+from ntf.approvals.chains import Chain, Step
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import steps
+from ntf.approvals.rules import keeping, steps
+from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing import applicable_steps, check_counterpart
-from ntf.approvals.rules.state import Instance, Kind
-from ntf.conditions import InvalidCondition, check_condition, evaluate, reads_the_same
+from ntf.approvals.rules.plans import Plan, check_counterpart, plan
+from ntf.approvals.rules.state import Group, Instance, Kind
+from ntf.conditions import InvalidCondition, check_condition, reads, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.limits.budget import TooCostly
 from ntf.phrases import Phrase
@@ -71,15 +74,19 @@ def revise(change: Change, command: Command) -> None:
     if command.command == "resubmit" and instance.status is not Status.SENT_BACK:
         raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
     context = instance.context if command.context is None else command.context
-    applicable, note = _judge_again(change, context)
+    made, note = _judge_again(change, context)
     if context.get("counterpart") != instance.context.get("counterpart"):
-        check_counterpart(change.chain, applicable, context, instance.requester)
+        check_counterpart(change.chain, made)
+    kept = keeping.earlier_approvals(
+        change.chain, change.past, instance.initiator, instance.revision + 1, context
+    )
 
     former_title = None
     if command.title not in (None, instance.title or ""):
         former_title, instance.title = instance.title or "", command.title or None
-    steps.leave_step(change, Phrase("replaced by a new revision"), command.by)
-    _new_revision(change, applicable, context, command.by)
+    steps.leave_steps(change, Phrase("replaced by a new revision"), command.by)
+    _new_revision(change, made, context, command.by)
+    instance.earlier_approvals = kept
     change.record(
         Kind.REVISED,
         actor=command.by,
@@ -98,7 +105,7 @@ def withdraw(change: Change, command: Command) -> None:
     if not by_admin or facts.active(change.instance.requester):
         _check_actor(change, command)
     _check_open(change)
-    _end(change, Kind.WITHDRAWN, steps.Verdict(command.by, comment=command.comment))
+    _end(change, Kind.WITHDRAWN, Verdict(command.by, comment=command.comment))
 
 
 def cancel(change: Change, command: Command) -> None:
@@ -115,7 +122,7 @@ def cancel(change: Change, command: Command) -> None:
             else Phrase("The request could be cancelled only before its approval.")
         )
         raise Conflict(message, code="not_cancellable")
-    _end(change, Kind.CANCELLED, steps.Verdict(command.by, comment=command.comment))
+    _end(change, Kind.CANCELLED, Verdict(command.by, comment=command.comment))
 
 
 def cancellable_until(
@@ -134,40 +141,51 @@ def abort(change: Change) -> None:
         _end(
             change,
             Kind.CANCELLED,
-            steps.Verdict(reason=Phrase("An operator cancelled the workflow")),
+            Verdict(reason=Phrase("An operator cancelled the workflow")),
         )
 
 
-def _end(change: Change, kind: Kind, verdict: steps.Verdict) -> None:
+def _end(change: Change, kind: Kind, verdict: Verdict) -> None:
     change.record(kind, **vars(verdict))
     steps.finish(change, Status.CANCELLED, verdict)
 
 
-def _judge(change: Change, context: Mapping[str, Any]) -> list[int]:
-    check_fit(change.chain, change.registration.context_schema, context)
-    applicable = applicable_steps(change.chain, context, change.facts)
-    check_counterpart(change.chain, applicable, context, change.instance.requester)
-    return applicable
+def revised_filing(change: Change, context: Mapping[str, Any]) -> Filing:
+    """A request that was raised with no lines goes on without them."""
+    instance = change.instance
+    filing = change.registration.filing(instance.requester, context, change.chain)
+    return replace(filing, lines=instance.lines and (filing.lines or instance.lines))
 
 
-def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[list[int], str | None]:
+def _judge(change: Change, context: Mapping[str, Any]) -> Plan:
+    chain, type = change.chain, change.registration
+    check_fit(chain, type.context_schema, context)
+    made = plan(chain, type.filing(change.instance.requester, context, chain), change.facts)
+    check_counterpart(chain, made)
+    return made
+
+
+def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[Plan, str | None]:
     """The steps of a new revision, and a note of any that apply only for want of an answer.
 
     An open request must be able to finish, though its chain or its stored context would refuse a
     start today. So only what the requester has changed is held against them.
     """
     schema, stored = change.registration.context_schema, change.instance.context
-    note = None
+    filing, note = revised_filing(change, context), None
 
-    def holds(condition: str, _: Mapping[str, Any]) -> bool:
+    def holds(step: Step, group: Group | None) -> bool:
         nonlocal note
+        if (condition := step.condition) is None:
+            return True
         try:
             check_condition(condition, "condition", schema)
-            return evaluate(condition, context)
+            return Expressions.of(change.facts, filing).holds(step, group)
         except Invalid as error:
-            if not (
-                isinstance(error, InvalidCondition) or reads_the_same(condition, context, stored)
-            ):
+            # What a condition says of a group, or of the person, is not in the context's fields.
+            own = not group and not (filing.sees_requester and reads(condition, "requester"))
+            unchanged = own and reads_the_same(condition, context, stored)
+            if not (isinstance(error, InvalidCondition) or unchanged):
                 raise
             note = Phrase("A condition cannot be judged, so its step applies.")
             return True
@@ -178,15 +196,15 @@ def _judge_again(change: Change, context: Mapping[str, Any]) -> tuple[list[int],
     except TooCostly:
         if not same(context, stored):
             raise
-    applicable = applicable_steps(change.chain, context, change.facts, holds)
-    return applicable, note
+    made = plan(change.chain, filing, change.facts, holds)
+    return made, note
 
 
-def _new_revision(change: Change, applicable: list[int], context: dict[str, Any], by: str) -> None:
+def _new_revision(change: Change, made: Plan, context: dict[str, Any], by: str) -> None:
     instance = change.instance
     instance.revision += 1
-    instance.context, instance.submitted_by, instance.applicable_steps = context, by, applicable
-    instance.status, instance.step, instance.approved_by = Status.RUNNING, None, []
+    instance.context, instance.submitted_by, instance.status = context, by, Status.RUNNING
+    made.adopt(instance, change.chain)
 
 
 def _check_actor(change: Change, command: Command) -> None:

@@ -1,15 +1,15 @@
 """Finding a step's approvers. Real routing, preview and dry run all come through here."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
-from ntf import conditions
-from ntf.approvals.chains import MAX_SEATS, Arguments, Chain, Finder, Resolver, Step
+from ntf.approvals.chains import MAX_SEATS, Arguments, Finder, Resolver, Step
+from ntf.approvals.rules import limits
+from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Facts, Person
+from ntf.approvals.rules.state import OpenStep
 from ntf.errors import Invalid
-from ntf.limits import budget
 from ntf.phrases import Phrase
 
 # People to try together, and the reason they were found.
@@ -27,36 +27,42 @@ class Route:
 
 @dataclass(frozen=True)
 class Router:
-    """Routes one request."""
+    """Routes one open step of one request."""
 
     facts: Facts
-    requester: str
-    context: Mapping[str, Any]
+    filing: Filing
+    step: Step
+    at: OpenStep
+    # Those who must differ from this step's approvers, each with the reason.
+    conflicts: Mapping[str, str] = field(default_factory=dict)
 
-    def objection(self, person: str, step: Step, approved_by: Collection[str]) -> str | None:
+    def objection(self, person: str) -> str | None:
         """Why a person may not have a seat in this step, whatever its other seats are."""
-        if person == self.requester:
+        if person == self.filing.requester:
             return Phrase("is the requester")
         if person not in self.facts.people:
             return Phrase("is not in the directory")
         if not self.facts.active(person):
             return Phrase("is not active")
-        if step.same_approver == "DIFFERENT_PERSON" and person in approved_by:
-            return Phrase("approved an earlier step")
-        return None
+        return self.conflicts.get(person)
 
-    def route(
-        self, step: Step, approved_by: Collection[str], seated: Collection[str] = ()
-    ) -> Route:
+    def covers(self, person: str) -> bool:
+        return limits.covers(self.facts, person, self.step, self.at)
+
+    def route(self, seated: Collection[str] = ()) -> Route:
         """The first resolver to find anyone eligible wins. `seated` already have their seats."""
         route = Route()
         tried: list[str] = []
-        for finder, prefix in self._finders(step):
-            for people, reason in self.candidates(finder, route.left_out):
+        for finder, prefix in self._finders(self.step):
+            for people, reason in self.candidates(finder, route.left_out, seated):
                 for person in people:
-                    if objection := self.objection(person, step, approved_by):
+                    if objection := self.objection(person):
                         route.left_out[person] = objection
-                    elif person not in seated:
+                    elif person in seated:
+                        continue
+                    elif prefix and not self.covers(person):
+                        route.left_out[person] = limits.TOO_LOW
+                    else:
                         route.approvers.append(person)
                 if len(route.approvers) > MAX_SEATS:
                     return Route(reason=_too_many(len(route.approvers), reason))
@@ -78,9 +84,11 @@ class Router:
             role = Arguments(role=self.facts.settings.fallback_approver_role)
             yield Finder(resolver=Resolver.ROLE_IN_SCOPE, resolver_args=role), Phrase("Fallback")
 
-    def candidates(self, finder: Finder, left_out: dict[str, str]) -> list[Candidates]:
+    def candidates(
+        self, finder: Finder, left_out: dict[str, str], seated: Collection[str] = ()
+    ) -> list[Candidates]:
         """Whom a resolver finds, nearest scope first, before the test of eligibility."""
-        arguments, requester = finder.resolver_args, self.facts.people[self.requester]
+        arguments, requester = finder.resolver_args, self.facts.people[self.filing.requester]
         match finder.resolver:
             case Resolver.REPORTING_MANAGER:
                 return [(self._manager(1, left_out), Phrase("reporting manager"))]
@@ -95,18 +103,22 @@ class Router:
                     )
                 ]
             case Resolver.DEPARTMENT_HEAD:
-                head = self.facts.heads.get(requester.department or "")
-                return [([head] if head else [], Phrase("department head"))]
+                keys = self._given(arguments, "department", requester.department)
+                return [(_posts(self.facts.heads, keys), Phrase("department head"))]
             case Resolver.ROLE_IN_SCOPE:
                 return self.role_holders(arguments, requester)
             case Resolver.SPECIFIC_USER:
-                return [(list(dict.fromkeys(arguments.people or ())), Phrase("named approver"))]
+                return [(list(dict.fromkeys(arguments.named)), Phrase("named approver"))]
             case Resolver.PROJECT_MANAGER:
-                manager = self.facts.project_managers.get(self._named("project"))
-                return [([manager] if manager else [], Phrase("project manager"))]
+                keys = self._given(arguments, "project", self._named("project"))
+                return [(_posts(self.facts.project_managers, keys), Phrase("project manager"))]
             case Resolver.COUNTERPART:
                 counterpart = self._named("counterpart")
                 return [([counterpart] if counterpart else [], Phrase("counterpart"))]
+            case Resolver.EXPRESSION:
+                return [(self._given(arguments, "people"), Phrase("person whom the step names"))]
+            case Resolver.APPROVAL_LIMIT:
+                return [self._climb(arguments, left_out, seated)]
 
     def role_holders(self, arguments: Arguments, requester: Person) -> list[Candidates]:
         role, holders = arguments.role or "", self.facts.holders
@@ -127,7 +139,7 @@ class Router:
 
     def _manager(self, level: int, left_out: dict[str, str]) -> list[str]:
         def active_managers() -> Iterator[str]:
-            for manager in self.facts.managers(self.requester):
+            for manager in self.facts.managers(self.filing.requester):
                 if self.facts.active(manager):
                     yield manager
                 else:
@@ -135,9 +147,45 @@ class Router:
 
         return list(islice(active_managers(), level - 1, level))
 
+    def _climb(
+        self, arguments: Arguments, left_out: dict[str, str], seated: Collection[str]
+    ) -> Candidates:
+        """The next manager to ask. Nobody is asked unless someone above can end the step."""
+        qualified = Phrase("manager whose limit covers the amount")
+        on_the_way = Phrase("manager on the way to one whose limit covers the amount")
+        stood_in = {seat.filled_by for seat in self.at.seats if seat.within_limit}
+        below: list[str] = []
+        for manager in self.facts.managers(self.filing.requester):
+            if manager in seated:
+                if below and manager in stood_in and self.covers(manager):
+                    return below[:1], on_the_way
+            elif objection := self.objection(manager):
+                left_out[manager] = objection
+            elif self.covers(manager):
+                return (below[:1], on_the_way) if below else ([manager], qualified)
+            elif arguments.ask == "FIRST_QUALIFIED":
+                left_out[manager] = limits.TOO_LOW
+            else:
+                below.append(manager)
+        return [], qualified
+
+    def _given(self, arguments: Arguments, name: str, default: str | None = None) -> list[str]:
+        """What an argument's expression names; nothing, if a field has been cleared since."""
+        if not isinstance(source := getattr(arguments, name), str):
+            return [default] if default else []
+        try:
+            expressions = Expressions.of(self.facts, self.filing)
+            return expressions.names(self.step, self.at.group, name, source)
+        except Invalid:
+            return []
+
     def _named(self, key: str) -> str:
-        value = self.context.get(key)
+        value = self.filing.context.get(key)
         return value if isinstance(value, str) else ""
+
+
+def _posts(holders: Mapping[str, str | None], keys: list[str]) -> list[str]:
+    return list(filter(None, map(holders.get, keys)))
 
 
 def _too_many(count: int, found: str) -> Phrase:
@@ -160,44 +208,3 @@ def _nobody(tried: list[str]) -> Phrase:
     for other in others:
         first = Phrase("%(first)s, or as %(other)s", first=first, other=other)
     return Phrase("Nobody is eligible as %(tried)s", tried=first)
-
-
-def applicable_steps(
-    chain: Chain,
-    context: Mapping[str, Any],
-    facts: Facts,
-    holds: Callable[[str, Mapping[str, Any]], bool] = conditions.evaluate,
-) -> list[int]:
-    """Judges every condition at once, so that a bad field refuses the start and not step 3."""
-    with budget.limit(conditions.SECONDS):
-        steps = {
-            number: step
-            for number, step in enumerate(chain.steps, 1)
-            if step.condition is None or holds(step.condition, context)
-        }
-    for step in steps.values():
-        if step.resolver is Resolver.COUNTERPART:
-            _check_named(context, "counterpart", facts.people, Phrase("person"))
-        elif step.resolver is Resolver.PROJECT_MANAGER:
-            _check_named(context, "project", facts.project_managers, Phrase("project"))
-    return list(steps)
-
-
-def check_counterpart(
-    chain: Chain, applicable: Collection[int], context: Mapping[str, Any], requester: str
-) -> None:
-    """Otherwise the fallback would consent in place of a colleague who was never named."""
-    asked = any(chain.steps[number - 1].resolver is Resolver.COUNTERPART for number in applicable)
-    if asked and context.get("counterpart") == requester:
-        problem = Phrase("must be someone other than the requester")
-        raise Invalid.field("context.counterpart", problem, code="counterpart_is_requester")
-
-
-def _check_named(context: Mapping[str, Any], key: str, known: Collection[str], kind: str) -> None:
-    value = context.get(key)
-    if not isinstance(value, str):
-        problem = Phrase("is required, as text that names a %(kind)s", kind=kind)
-        raise Invalid.field(f"context.{key}", problem)
-    if value not in known:
-        problem = Phrase("there is no %(kind)s %(name)r", kind=kind, name=value[:200])
-        raise Invalid.field(f"context.{key}", problem, code=f"unknown_{kind}")

@@ -1,129 +1,124 @@
-"""Keeping the open step's seats in line with the directory. Opening a step is the first time."""
-
-from datetime import datetime, timedelta
+"""Keeping an open step's seats in line with the directory. Opening it is the first time."""
 
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.routing import Route
-from ntf.approvals.rules.state import Kind, Seat
+from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat
 from ntf.phrases import Phrase, restored, stored
 from ntf_client.payloads import Status
 
 
-def reseat(change: Change) -> bool:
+def reseat(change: Change, at: OpenStep) -> bool:
     """Gives the open seats to whoever the step finds now, and returns whether any moved.
 
     Those who have decided are not found again. So when the last open seat's owner leaves, the
     seat falls back or blocks: no change in the directory completes a step.
     """
-    instance = change.instance
     fixed = [
         seat
-        for seat in instance.seats
-        if seat.filled or (seat.by_hand and change.facts.active(seat.owner))
+        for seat in at.seats
+        if seat.filled or (seat.by_hand and not change.objection(at, seat.owner, seat))
     ]
-    movable = [seat for seat in instance.seats if seat not in fixed]
-    if not movable and can_finish(change):
+    movable = [seat for seat in at.seats if seat not in fixed]
+    if not movable and can_finish(change, at):
         return False
 
     seated = {person for seat in fixed for person in (seat.owner, seat.filled_by, seat.replaces)}
-    route = change.router.route(change.step, instance.approved_by, set(filter(None, seated)))
-    _record_exclusions(change, route)
+    route = change.route(at, set(filter(None, seated)))
+    _record_exclusions(change, at, route)
 
     leaving = [seat for seat in movable if seat.owner not in route.approvers]
     for seat in leaving:
-        reason = route.left_out.get(seat.owner) or change.objection(seat.owner, seat)
-        change.record(
-            Kind.UNASSIGNED, person=seat.owner, reason=reason or Phrase("is no longer an approver")
-        )
+        reason = route.left_out.get(seat.owner) or change.objection(at, seat.owner, seat)
+        reason = reason or Phrase("is no longer an approver")
+        change.record(Kind.UNASSIGNED, at, person=seat.owner, reason=reason)
         change.close_seat(seat, Phrase("moved to another approver"))
-        instance.seats.remove(seat)
+        at.seats.remove(seat)
 
     staying = {seat.owner for seat in movable}
-    added = [
-        Seat(person, route.reason, phrase=stored(route.reason))
-        for person in route.approvers
-        if person not in staying
-    ]
+    added = [person for person in route.approvers if person not in staying]
     if added and route.fell_back:
-        change.record(Kind.FALLBACK, reason=route.reason)
-    instance.seats += added
-    if not can_finish(change):
-        _block(change, route)
+        change.record(Kind.FALLBACK, at, reason=route.reason)
+    for person in added:
+        new = Seat(person, route.reason, phrase=stored(route.reason))
+        at.seats.append(_take_over(change, at, person) or new)
+    if not can_finish(change, at):
+        _block(change, at, route)
     return bool(leaving)
 
 
-def can_finish(change: Change) -> bool:
-    instance = change.instance
-    return bool(instance.open_seats) and len(instance.seats) >= (change.step.quorum or 1)
+def can_finish(change: Change, at: OpenStep) -> bool:
+    return bool(at.open_seats) and len(at.seats) >= (change.step(at).quorum or 1)
 
 
-def invite(change: Change, event: str) -> None:
+def set_status(instance: Instance) -> None:
+    instance.status = Status.BLOCKED if instance.blocked_reason else Status.RUNNING
+
+
+def invite(change: Change, at: OpenStep, event: str) -> None:
     """Gives a task and a new clock to every open seat that has none."""
-    instance = change.instance
-    if instance.status is Status.BLOCKED:
-        instance.status, instance.blocked_reason = Status.RUNNING, None
-        change.record(Kind.RESUMED, reason=Phrase("The step has its approvers"))
-    for seat in instance.open_seats:
+    if at.blocked_reason:
+        at.blocked_reason = None
+        set_status(change.instance)
+        change.record(Kind.RESUMED, at, reason=Phrase("The step has its approvers"))
+    for seat in at.open_seats:
         if not seat.tasks:
             seat.period_start = change.now
-            set_deadlines(change, seat)
+            change.set_deadlines(at, seat)
             if not seat.by_hand:
                 reason = restored(seat.reason, seat.phrase)
-                change.record(Kind.ASSIGNED, person=seat.owner, reason=reason)
-            change.open_task(seat, seat.owner, event)
+                change.record(Kind.ASSIGNED, at, person=seat.owner, reason=reason)
+            change.open_task(at, seat, seat.owner, event)
 
 
-def tidy(change: Change) -> None:
+def tidy(change: Change, at: OpenStep) -> None:
     """Closes escalations whose holder is no longer eligible, and follows a changed calendar."""
-    for seat in change.instance.open_seats:
+    for seat in at.open_seats:
         for task in [task for task in seat.tasks if task.assignee != seat.owner]:
-            if objection := change.objection(task.assignee, seat):
-                change.record(Kind.UNASSIGNED, person=task.assignee, reason=objection)
+            if objection := change.objection(at, task.assignee, seat):
+                change.record(Kind.UNASSIGNED, at, person=task.assignee, reason=objection)
                 change.close_task(seat, task, Phrase("no longer needed"))
-        set_deadlines(change, seat)
+        change.set_deadlines(at, seat)
 
 
-def set_deadlines(change: Change, seat: Seat) -> None:
-    step = change.step
+def take_over_chosen(change: Change, at: OpenStep) -> None:
+    """After a move, whom an admin chose stays, though no resolver finds them."""
+    for seat in list(change.former_seats.get((change.step(at).id, at.group_key), ())):
+        if seat.by_hand and _take_over(change, at, seat.owner):
+            at.seats.append(seat)
 
-    def after(hours: float | None) -> datetime | None:
-        if hours is None or seat.period_start is None:
-            return None
-        if step.clock == "WORKING":
-            return change.facts.calendar(seat.owner).add_hours(seat.period_start, hours)
-        return seat.period_start + timedelta(hours=hours)
 
-    seat.remind_at = None if seat.reminded else after(step.remind_after_hours)
-    seat.due_at = after(step.escalate_after_hours)
-    for task in seat.tasks:
-        # A task that has timed out keeps the time it was due.
-        if seat.due_at and task.due_at != seat.due_at:
-            task.due_at = seat.due_at
+def _take_over(change: Change, at: OpenStep, owner: str) -> Seat | None:
+    """After a move, a seat that is still wanted keeps its tasks and its clock."""
+    step = change.step(at)
+    former = change.former_seats.get((step.id, at.group_key), [])
+    if seat := next((seat for seat in former if seat.owner == owner), None):
+        former.remove(seat)
+        for task in seat.tasks:
+            task.step, task.step_name, task.group = at.step, step.label, at.group
             change.changed_tasks[task.id] = task
+    return seat
 
 
-def _record_exclusions(change: Change, route: Route) -> None:
-    instance = change.instance
-    owners = {seat.owner for seat in instance.seats}
+def _record_exclusions(change: Change, at: OpenStep, route: Route) -> None:
+    owners = {seat.owner for seat in at.seats}
     for person, reason in route.left_out.items():
-        if person not in instance.left_out:
-            instance.left_out.append(person)
+        if person not in at.left_out:
+            at.left_out.append(person)
             if person not in owners:
-                change.record(Kind.EXCLUDED, person=person, reason=reason)
+                change.record(Kind.EXCLUDED, at, person=person, reason=reason)
 
 
-def _block(change: Change, route: Route) -> None:
-    instance, step = change.instance, change.step
-    if instance.status is Status.BLOCKED:
+def _block(change: Change, at: OpenStep, route: Route) -> None:
+    if at.blocked_reason:
         return
-    for seat in instance.open_seats:
+    for seat in at.open_seats:
         change.close_seat(seat, Phrase("put on hold"))
     short = Phrase(
         "The quorum is %(quorum)s, and only %(count)s can approve",
-        quorum=step.quorum,
-        count=len(instance.seats),
+        quorum=change.step(at).quorum,
+        count=len(at.seats),
     )
-    reason = short if instance.open_seats else route.reason
-    instance.status, instance.blocked_reason = Status.BLOCKED, reason
-    change.record(Kind.BLOCKED, reason=reason)
-    change.emit("ntf.instance.blocked", step=instance.step, step_name=step.label, reason=reason)
+    at.blocked_reason = short if at.open_seats else route.reason
+    set_status(change.instance)
+    change.record(Kind.BLOCKED, at, reason=at.blocked_reason)
+    change.emit_for_step("ntf.instance.blocked", at, reason=at.blocked_reason)

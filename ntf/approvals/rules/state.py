@@ -2,6 +2,7 @@
 
 This is a stored format. No field may change its meaning. A new one needs a default and a test in
 `Instance.format`, which keeps earlier releases off the instances whose field they would drop.
+An instance that is not `extended` is stored in the first release's form: see `writing.formats`.
 """
 
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
+from ntf.amounts import Number, total
+from ntf.approvals.chains import Lines
 from ntf.approvals.commands import Source
 from ntf_client.payloads import HandlerName, Status
 
@@ -38,9 +41,11 @@ class Kind(StrEnum):
     ESCALATED = "ESCALATED"
     STUCK = "STUCK"
     APPROVED = "APPROVED"
+    KEPT = "KEPT"
     REJECTED = "REJECTED"
     SENT_BACK = "SENT_BACK"
     REVISED = "REVISED"
+    MOVED = "MOVED"
     WITHDRAWN = "WITHDRAWN"
     CANCELLED = "CANCELLED"
     COMPLETED = "COMPLETED"
@@ -61,6 +66,25 @@ class Hold(StrEnum):
     DISMISSED = "DISMISSED"
 
 
+GroupKey = str | int | bool
+LineId = str | int
+
+
+@dataclass(frozen=True)
+class Group:
+    """The lines that share a value of the field that a step is `per`."""
+
+    key: GroupKey
+    amount: Number
+
+
+@dataclass(frozen=True)
+class ApprovedLine:
+    id: LineId
+    claimed: Number
+    approved: Number
+
+
 @dataclass
 class Task:
     id: UUID
@@ -76,6 +100,9 @@ class Task:
     closed_reason: str | None = None
     # approve, reject or send_back, when a person decided through this task
     decision: str | None = None
+    step_id: str | None = None
+    step_name: str | None = None
+    group: Group | None = None
 
 
 @dataclass
@@ -87,6 +114,7 @@ class Seat:
     filled_by: str | None = None
     by_hand: bool = False
     replaces: str | None = None  # whom an admin took it from
+    within_limit: bool = False  # of whoever filled it, when they did
     # Of `reason`. An earlier release may drop it, which loses only the translation.
     phrase: dict[str, Any] | None = None
 
@@ -97,6 +125,59 @@ class Seat:
     timed_out: bool = False
     remind_at: datetime | None = None
     due_at: datetime | None = None
+
+
+@dataclass
+class Part:
+    """A step as one revision calls for it: once, or once for each group."""
+
+    step: int
+    group: Group | None = None
+    amount: Number | None = None  # that a limit must cover
+
+    @property
+    def group_key(self) -> GroupKey | None:
+        return self.group.key if self.group else None
+
+
+@dataclass
+class OpenStep(Part):
+    seats: list[Seat] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    blocked_reason: str | None = None
+
+    @property
+    def open_seats(self) -> list[Seat]:
+        return [seat for seat in self.seats if not seat.filled]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for seat in self.seats for task in seat.tasks]
+
+    @property
+    def stuck(self) -> bool:
+        return any(seat.timed_out for seat in self.open_seats)
+
+
+@dataclass(frozen=True)
+class Approval:
+    """One that counts in the current revision."""
+
+    step: int  # 0 for an ended step of an instance that is not extended
+    actor: str
+    kept: bool = False  # given on an earlier revision
+
+
+@dataclass(frozen=True)
+class EarlierApproval:
+    """One that outlived an edit or a move. It fills its seat if its step finds them again."""
+
+    step_id: str
+    group_key: GroupKey | None
+    actor: str
+    acting_for: str | None
+    via: tuple[str, ...]
+    revision: int  # that they saw
 
 
 @dataclass
@@ -113,6 +194,7 @@ class PendingCallback:
     error: str | None = None
     # Failed for good: nothing more is called until an admin retries it.
     failed: bool = False
+    approved_lines: list[ApprovedLine] | None = None
 
 
 @dataclass
@@ -135,23 +217,48 @@ class Instance:
     callbacks_made: int = 0  # the last callback's number
     hold: Hold | None = None
 
+    # Whether it has lines, or has been on a chain that the first release could not route.
+    extended: bool = False
+    lines: Lines | None = None
+
     # The current revision.
     revision: int = 0
     context: dict[str, Any] = field(default_factory=dict)
     submitted_by: str = ""
+    sees_requester: bool = False  # as in `Filing`
     applicable_steps: list[int] = field(default_factory=list)
-    approved_by: list[str] = field(default_factory=list)
+    # Of the steps with groups or an amount: the parts that apply, and those that do not.
+    parts: list[Part] = field(default_factory=list)
+    skipped_parts: list[Part] = field(default_factory=list)
+    approved_lines: list[ApprovedLine] | None = None  # as they stand; none once it has failed
+    earlier_approvals: list[EarlierApproval] = field(default_factory=list)
 
-    # The current step.
-    step: int | None = None
-    seats: list[Seat] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-    blocked_reason: str | None = None
+    # How far it has come.
+    approvals: list[Approval] = field(default_factory=list)
+    ended: list[int] = field(default_factory=list)
+    open_steps: list[OpenStep] = field(default_factory=list)  # lowest first
 
     @property
     def format(self) -> int:
         """The earliest format that holds all of this state; at most `ntf.db.STATE_FORMAT`."""
-        return 2 if self.hold else 1
+        return 3 if self.extended else 2 if self.hold else 1
+
+    @property
+    def step(self) -> int | None:
+        """The lowest open one."""
+        return self.open_steps[0].step if self.open_steps else None
+
+    @property
+    def blocked_reason(self) -> str | None:
+        return next(filter(None, (at.blocked_reason for at in self.open_steps)), None)
+
+    @property
+    def approved_amount(self) -> Number | None:
+        return approved_amount(self.approved_lines)
+
+    def step_of(self, task: Task) -> OpenStep:
+        """For an open task."""
+        return next(at for at in self.open_steps if (at.step, at.group) == (task.step, task.group))
 
     @property
     def may_call_back(self) -> bool:
@@ -168,15 +275,15 @@ class Instance:
 
     @property
     def open_seats(self) -> list[Seat]:
-        return [seat for seat in self.seats if not seat.filled]
+        return [seat for at in self.open_steps for seat in at.open_seats]
 
     @property
     def tasks(self) -> list[Task]:
-        return [task for seat in self.seats for task in seat.tasks]
+        return [task for at in self.open_steps for task in at.tasks]
 
     @property
     def stuck(self) -> bool:
-        return any(seat.timed_out for seat in self.open_seats)
+        return any(at.stuck for at in self.open_steps)
 
     @property
     def handler_failed(self) -> bool:
@@ -200,9 +307,14 @@ class Instance:
 
     @property
     def people(self) -> set[str]:
-        """Everyone the current step concerns."""
-        owners = {seat.owner for seat in self.seats}
-        return owners | {task.assignee for task in self.tasks} | set(self.left_out)
+        """Everyone the open steps concern."""
+        owners = {seat.owner for at in self.open_steps for seat in at.seats}
+        left_out = {person for at in self.open_steps for person in at.left_out}
+        return owners | left_out | {task.assignee for task in self.tasks}
+
+
+def approved_amount(lines: list[ApprovedLine] | None) -> Number | None:
+    return None if lines is None else total(line.approved for line in lines)
 
 
 @dataclass(frozen=True)
@@ -225,3 +337,7 @@ class Entry:
     source: Source | None = None  # of a person's decision
     former_title: str | None = None  # if this revision changed it; empty if there was none
     phrase: dict[str, Any] | None = None  # `reason` as a template and arguments
+    step_id: str | None = None
+    group: Group | None = None
+    lines: list[ApprovedLine] | None = None  # that this approval cut
+    approved_revision: int | None = None  # that a kept approval was given on

@@ -1,11 +1,13 @@
 """Moving through the chain: opening steps, filling seats, and the ways an instance ends."""
 
-from dataclasses import dataclass
+from bisect import insort
 
-from ntf.approvals.commands import Source
-from ntf.approvals.rules import callbacks, seats
+from ntf import conditions
+from ntf.approvals.chains import Step
+from ntf.approvals.rules import automatic, callbacks, limits, seats
+from ntf.approvals.rules.automatic import FILED_ON_BEHALF, Verdict
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.state import Kind, Seat
+from ntf.approvals.rules.state import Approval, Kind, OpenStep, Part, Seat
 from ntf.phrases import Phrase
 from ntf_client.payloads import HandlerName, Status
 
@@ -20,65 +22,49 @@ _OUTCOMES = {
     Status.REJECTED: Phrase("Rejected"),
     Status.CANCELLED: Phrase("Cancelled"),
 }
-FILED_ON_BEHALF = Phrase("Filed on behalf (FULL)")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """Who decided, and how. A timeout has no actor."""
-
-    actor: str | None = None
-    acting_for: str | None = None
-    via: tuple[str, ...] = ()
-    comment: str | None = None
-    auto: bool = False
-    reason: str | None = None
-    source: Source | None = None
 
 
 def advance(change: Change, last: Verdict | None = None) -> None:
-    """Opens the next step that needs a person, or approves the instance if none does."""
+    """Settles the open steps and opens those whose turn has come. With none left, approves."""
     instance = change.instance
-    for number in range((instance.step or 0) + 1, len(change.chain.steps) + 1):
-        instance.step, instance.status = number, Status.RUNNING
-        if number not in instance.applicable_steps:
-            change.record(Kind.SKIPPED, reason=why_skipped(change))
-        elif wholly_covered(change):
-            last = Verdict(instance.initiator, auto=True, reason=FILED_ON_BEHALF)
-            change.record(Kind.APPROVED, **vars(last))
-            _remember(instance.approved_by, instance.initiator)
-        elif not (last := _settle(change)):
-            return
-    finish(change, Status.APPROVED, last or Verdict(auto=True, reason=Phrase("No step applies")))
-
-
-def why_skipped(change: Change) -> Phrase:
-    return Phrase("The condition `%(condition)s` is false", condition=change.step.condition)
+    approvals = None
+    # An approval in one branch can fill or empty a seat in another that was settled before it.
+    while approvals != len(instance.approvals):
+        approvals = len(instance.approvals)
+        for at in list(instance.open_steps):
+            last = _settle(change, at) or last
+        ended = set(instance.ended)
+        begun = ended | {at.step for at in instance.open_steps}
+        for number, earlier in change.chain.waits_for.items():
+            if number not in begun and earlier <= ended:
+                last = _open(change, number) or last
+                ended = set(instance.ended)
+    if not instance.open_steps:
+        unasked = Verdict(auto=True, reason=Phrase("No step applies"))
+        finish(change, Status.APPROVED, last or unasked)
 
 
 def reroute(change: Change) -> None:
-    """Brings the open step in line with the directory; does nothing if it already is."""
-    if change.instance.status in (Status.RUNNING, Status.BLOCKED) and (last := _settle(change)):
-        advance(change, last)
+    """Brings the open steps in line with the directory; does nothing if they already are."""
+    if change.instance.open_steps:
+        advance(change)
 
 
-def approve(change: Change, seat: Seat, verdict: Verdict) -> None:
-    if _fill(change, seat, verdict):
-        advance(change, verdict)
-    else:
-        seats.tidy(change)
+def approve(change: Change, at: OpenStep, seat: Seat, verdict: Verdict) -> None:
+    fill(change, at, seat, verdict)
+    advance(change, verdict)
 
 
 def finish(change: Change, status: Status, verdict: Verdict) -> None:
     """Ends the instance, or hands it back to the requester."""
     instance = change.instance
     # An approval by timeout has closed the last tasks already, earlier in this change.
-    held = [*instance.tasks, *change.changed_tasks.values()]
-    in_this_step = filter(None, (seat.filled_by for seat in instance.seats))
-    concerned = sorted({*instance.approved_by, *in_this_step, *(task.assignee for task in held)})
+    held = {task.assignee for task in [*instance.tasks, *change.changed_tasks.values()]}
+    concerned = sorted(held | {approval.actor for approval in instance.approvals})
+    if Status.APPROVED not in (status, instance.status):
+        instance.approved_lines = None
     instance.status = status
-    leave_step(change, _closing_words(status, verdict), verdict.actor)
-    instance.step = None
+    leave_steps(change, _closing_words(status, verdict), verdict.actor)
     said = {"actor": verdict.actor, "acting_for": verdict.acting_for, "comment": verdict.comment}
     if status is Status.SENT_BACK:
         change.emit("ntf.instance.sent_back", **said)
@@ -98,85 +84,96 @@ def finish(change: Change, status: Status, verdict: Verdict) -> None:
     callbacks.queue(change, _HANDLERS[status], verdict.actor, verdict.comment)
 
 
-def leave_step(change: Change, reason: str, by: str | None) -> None:
+def leave_steps(change: Change, reason: str, by: str | None) -> None:
     instance = change.instance
-    for seat in instance.seats:
+    for seat in instance.open_seats:
         change.close_seat(seat, reason, by)
-    instance.seats, instance.left_out, instance.blocked_reason = [], [], None
+    instance.open_steps, instance.ended, instance.earlier_approvals = [], [], []
 
 
-def _settle(change: Change) -> Verdict | None:
-    """Seats the step and invites its approvers, unless it approves itself: then says how."""
-    moved = seats.reseat(change)
-    if not seats.can_finish(change):
-        return None
-    # A person whom an admin chose is always asked.
-    waiting = [seat for seat in change.instance.open_seats if not seat.tasks and not seat.by_hand]
-    for seat in waiting:
-        if (verdict := automatic_verdict(change, seat)) and _fill(change, seat, verdict):
-            return verdict
-    seats.invite(change, "ntf.task.reassigned" if moved else "ntf.task.created")
-    seats.tidy(change)
-    return None
-
-
-def automatic_verdict(change: Change, seat: Seat) -> Verdict | None:
-    """How a seat fills itself, if it does: by carry-over, or by who filed the request."""
-    instance, step = change.instance, change.step
-    if step.never_auto:
-        return None
-    if step.same_approver == "CARRY_OVER" and seat.owner in instance.approved_by:
-        return Verdict(seat.owner, auto=True, reason=Phrase("Carried over from an earlier step"))
-    if _covered(change):
-        via = change.who_can_act(seat.owner).get(instance.initiator)
-        if via is not None:
-            acting_for = None if seat.owner == instance.initiator else seat.owner
-            reason = Phrase("Filed on behalf by someone who could approve it")
-            return Verdict(instance.initiator, acting_for, via, auto=True, reason=reason)
-    return None
-
-
-def wholly_covered(change: Change) -> bool:
-    """Whether filing on behalf approves the step with no seat."""
-    return change.chain.on_behalf_mode == "FULL" and _covered(change)
-
-
-def seats_needed(change: Change) -> int:
-    return len(change.instance.seats) if change.step.mode == "ALL" else change.step.quorum or 1
-
-
-def _covered(change: Change) -> bool:
-    instance = change.instance
-    return (
-        change.chain.on_behalf_mode != "NONE"
-        and instance.requester != instance.initiator == instance.submitted_by
-        and change.facts.active(instance.initiator)
-        and not change.step.never_auto
-    )
-
-
-def _fill(change: Change, seat: Seat, verdict: Verdict) -> bool:
-    """Returns whether that completed the step."""
-    instance = change.instance
-    words = _closing_words(Status.APPROVED, verdict)
+def fill(change: Change, at: OpenStep, seat: Seat, verdict: Verdict) -> bool:
+    """Returns whether that ended the step."""
+    instance, step, facts = change.instance, change.step(at), change.facts
+    words, seen = _closing_words(Status.APPROVED, verdict), verdict.approved_revision
     seat.filled, seat.filled_by = True, verdict.actor
-    change.record(Kind.APPROVED, **vars(verdict), person=seat.owner)
+    change.record(Kind.KEPT if seen else Kind.APPROVED, at, **vars(verdict), person=seat.owner)
     change.close_seat(seat, words, verdict.actor)
+    if verdict.actor:
+        kept = seen not in (None, instance.revision)
+        instance.approvals.append(Approval(at.step, verdict.actor, kept))
 
-    if sum(seat.filled for seat in instance.seats) < seats_needed(change):
-        return False
-    for approver in filter(None, (seat.filled_by for seat in instance.seats)):
-        _remember(instance.approved_by, approver)
-    leave_step(change, words, verdict.actor)
-    return True
+    if step.limited and verdict.actor:
+        seat.within_limit = limits.covers(facts, verdict.actor, step, at)
+        enough = limits.covers(facts, verdict.acting_for or verdict.actor, step, at)
+        enough = enough or limits.reached_stand_in(facts, instance.requester, step, at)
+    else:
+        enough = len(at.seats) - len(at.open_seats) >= seats_needed(step, at)
+    if enough:
+        end(change, at, words, verdict.actor)
+    return enough
+
+
+def end(change: Change, at: OpenStep, reason: str, by: str | None) -> None:
+    instance = change.instance
+    for seat in at.open_seats:
+        change.close_seat(seat, reason, by)
+    instance.open_steps.remove(at)
+    if all(other.step != at.step for other in instance.open_steps):
+        instance.ended.append(at.step)
+    seats.set_status(instance)
+
+
+def seats_needed(step: Step, at: OpenStep) -> int:
+    return len(at.seats) if step.mode == "ALL" else step.quorum or 1
+
+
+def _open(change: Change, number: int) -> Verdict | None:
+    """Returns the last verdict, if any part of the step approves itself."""
+    instance, step, last = change.instance, change.chain.step(number), None
+    whole = [] if step.per else [Part(number)]
+    applies = number in instance.applicable_steps
+    skipped = [part for part in instance.skipped_parts if part.step == number]
+    for part in skipped or ([] if applies else whole):
+        change.record(Kind.SKIPPED, part, reason=_why_skipped(step))
+    opened = []
+    for part in ([p for p in instance.parts if p.step == number] or whole) if applies else ():
+        if automatic.wholly_covered(change, part):
+            last = Verdict(instance.initiator, auto=True, reason=FILED_ON_BEHALF)
+            change.record(Kind.APPROVED, part, **vars(last))
+            instance.approvals.append(Approval(number, instance.initiator))
+        else:
+            opened.append(OpenStep(number, part.group, part.amount))
+            insort(instance.open_steps, opened[-1], key=lambda at: at.step)
+    if not opened:
+        instance.ended.append(number)
+    for at in opened:
+        seats.take_over_chosen(change, at)
+        last = _settle(change, at) or last
+    return last
+
+
+def _settle(change: Change, at: OpenStep) -> Verdict | None:
+    """Seats a step and invites its approvers, unless it approves itself: then says how."""
+    moved = seats.reseat(change, at)
+    if not seats.can_finish(change, at):
+        return None
+    for seat in at.open_seats:
+        if (verdict := automatic.verdict_for(change, at, seat)) and fill(change, at, seat, verdict):
+            return verdict
+    seats.invite(change, at, "ntf.task.reassigned" if moved else "ntf.task.created")
+    seats.tidy(change, at)
+    return None
+
+
+def _why_skipped(step: Step) -> Phrase:
+    said = Phrase("The condition `%(condition)s` is false", condition=step.condition)
+    if conditions.reads(step.condition or "", "requester", "attributes"):
+        # That `grade != "VP"` is false would tell the grade.
+        return Phrase("The step's condition is false").or_privately(said)
+    return said
 
 
 def _closing_words(status: Status, verdict: Verdict) -> str:
     """Completes "This task was …", as in "rejected" or "approved after a timeout"."""
     words = status.replace("_", " ").lower()
     return f"{words} after a timeout" if verdict.auto and verdict.actor is None else words
-
-
-def _remember(people: list[str], person: str) -> None:
-    if person not in people:
-        people.append(person)

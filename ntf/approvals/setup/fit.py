@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ntf import conditions
-from ntf.approvals.chains import Arguments, Chain, Resolver, Step
+from ntf.approvals.chains import Chain, Resolver, Step
 from ntf.approvals.setup.request_types import RequestType, now_or_later
 from ntf.approvals.tables import chains
 from ntf.conditions.fit import Misfit, Problem, misfits
@@ -30,7 +30,8 @@ _READS = {Resolver.COUNTERPART: "counterpart", Resolver.PROJECT_MANAGER: "projec
 
 @dataclass(frozen=True)
 class Finding:
-    index: int
+    index: int  # in reading order, from 0
+    place: str
     step_name: str
     part: str  # Of the step, as errors name it.
     cause: Misfit | Unknown
@@ -39,7 +40,7 @@ class Finding:
 
     @property
     def field(self) -> str:
-        return f"steps.{self.index}.{self.part}"
+        return f"{self.place}.{self.part}"
 
     def __str__(self) -> str:
         step = f"Step {self.index + 1} ({self.step_name})"
@@ -71,7 +72,7 @@ async def of_form(tx: Tx, type: RequestType, schema: Schema) -> list[Finding]:
     published = await now_or_later(tx, type.key)
     found = []
     for row in [*published, *await tx.all(drafts.order_by(chains.c.version))]:
-        chain = Chain.model_validate(row.chain)
+        chain = Chain.from_stored(row.chain)
         before = await _against_form(chain, type.context_schema, type)
         broken = {_gist(old) for old in before}
         found += [
@@ -91,25 +92,29 @@ def _gist(finding: Finding) -> object:
 
 
 async def _against_form(chain: Chain, schema: Schema, type: RequestType) -> list[Finding]:
+    person = chain.sees_requester and "requester" not in (schema or {}).get("properties", ())
+
     def check() -> list[Finding]:
         found = []
         # A check that runs out of time must not refuse what could be saved without it.
         with suppress(budget.OverBudget), budget.limit(conditions.SECONDS):
-            for index, step in enumerate(chain.steps):
-                for part, misfit in _misfits(step, schema):
+            for index, step in enumerate(chain.flat):
+                about = (index, chain.places[index], step.label)
+                for part, misfit in _misfits(step, schema, person):
                     # A module may send more than it declares. The console's form never does.
                     doubtful = bool(type.owner) and misfit.problem is Problem.UNDECLARED
-                    found.append(Finding(index, step.label, part, misfit, not doubtful))
+                    found.append(Finding(*about, part, misfit, not doubtful))
         return found
 
     return await budget.run(check)
 
 
-def _misfits(step: Step, schema: Schema) -> Iterator[tuple[str, Misfit]]:
-    if step.condition:
-        yield from (("condition", misfit) for misfit in misfits(step.condition, schema))
+def _misfits(step: Step, schema: Schema, sees_requester: bool) -> Iterator[tuple[str, Misfit]]:
+    given = [("requester",)] * sees_requester + [("group",)] * bool(step.per)
+    for part, source in step.expressions():
+        yield from ((part, m) for m in misfits(source, schema) if m.path[:1] not in given)
     form = Shape.of(schema, schema)
-    if (name := _READS.get(step.resolver)) and form.is_plain:
+    if (name := _READS.get(step.resolver)) and form.is_plain and not step.resolver_args.project:
         if name not in form.names:
             yield "resolver", Misfit(Problem.UNDECLARED, (name,))
         elif form.field(name).types - {"string"}:
@@ -120,7 +125,7 @@ def _misfits(step: Step, schema: Schema) -> Iterator[tuple[str, Misfit]]:
 
 async def _strangers(tx: Tx, chain: Chain) -> list[Finding]:
     """Roles that nobody holds, and people who are unknown or, perhaps only for now, not active."""
-    named = [person for arguments in chain.arguments() for person in arguments.people or ()]
+    named = [person for arguments in chain.arguments() for person in arguments.named]
     statuses: dict[str, str] = {}
     if named:
         ids = sa.any_(sa.literal(named, sa.ARRAY(sa.Text)))
@@ -128,20 +133,14 @@ async def _strangers(tx: Tx, chain: Chain) -> list[Finding]:
         statuses = {row.id: row.status for row in await tx.all(query)}
     roles = await known.roles_held(tx) if any(a.role for a in chain.arguments()) else frozenset()
     found = []
-    for index, step in enumerate(chain.steps):
-        for part, given in _arguments(step):
+    for index, step in enumerate(chain.flat):
+        about = (index, chain.places[index], step.label)
+        for part, given in step.arguments():
             if given.role and given.role not in roles:
                 role = Unknown.among("role", given.role, roles)
-                found.append(Finding(index, step.label, f"{part}.role", role, certain=True))
-            for at, id in enumerate(given.people or ()):
+                found.append(Finding(*about, f"{part}.role", role, certain=True))
+            for at, id in enumerate(given.named):
                 if statuses.get(id) != "ACTIVE":
                     who, unknown = Unknown("person", id, None), id not in statuses
-                    found.append(Finding(index, step.label, f"{part}.people.{at}", who, unknown))
+                    found.append(Finding(*about, f"{part}.people.{at}", who, unknown))
     return found
-
-
-def _arguments(step: Step) -> Iterator[tuple[str, Arguments]]:
-    yield "resolver_args", step.resolver_args
-    for at, alternate in enumerate(step.alternates):
-        yield f"alternates.{at}.resolver_args", alternate.resolver_args
-    yield "escalate_args", step.escalate_args

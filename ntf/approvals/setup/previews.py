@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -11,10 +12,11 @@ from pydantic import BaseModel, Field
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.reading.instances import get_instance
+from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.plans import check_counterpart
 from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
 from ntf.approvals.rules.requests import check_fit, check_parties
-from ntf.approvals.rules.routing import check_counterpart
 from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store
@@ -49,6 +51,13 @@ class Finding(BaseModel):
     reason: Phrased
 
 
+class Refusal(BaseModel):
+    """Someone who could not file the request, as when a field of their profile is not set."""
+
+    person: str
+    reason: Phrased
+
+
 class Change(BaseModel):
     """The approvers of each step that applies."""
 
@@ -62,6 +71,7 @@ class DryRun(BaseModel):
     blocked: list[Finding] = []
     fallback: list[Finding] = []
     changed: list[Change] = []
+    refused: list[Refusal] = []
     refused_today: bool = Field(default=False, description="By the chain in force, for everyone.")
 
 
@@ -75,14 +85,16 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
         caller.require(Permission.INSTANCE_READ)
     if given.version is not None or given.chain:
         caller.require(Permission.INSTANCE_READ)
-    chain = await _chain(tx, key, given)
-    facts = await _facts(tx, {given.requester}, given.context, chain, actor=initiator)
+    chain, type = await _chain(tx, key, given)
+    facts = await _facts(tx, {given.requester}, given.context, type, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)
-    previewer = await budget.run(lambda: Previewer(key, chain, given.context, facts))
-    steps = previewer.preview(given.requester, initiator)
-    applicable = [step.step for step in steps if step.applies]
-    check_counterpart(chain, applicable, given.context, given.requester)
-    return Preview(steps=steps)
+
+    def route() -> Preview:
+        previewer = Previewer(key, chain, given.context, facts, type)
+        check_counterpart(chain, previewer.plan(given.requester))
+        return Preview(steps=previewer.preview(given.requester, initiator))
+
+    return await budget.run(route)
 
 
 async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[StepPreview]:
@@ -90,11 +102,11 @@ async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[Step
     view = await get_instance(tx, caller, instance_id)
     if view.current_step is None:
         return []
-    _, chain = await versions.chain_of(tx, view.request_type, view.version)
     stored = sa.select(sa.cast(instances.c.state, sa.Text)).where(instances.c.id == instance_id)
     instance, scope = store.STATE.validate_json(await tx.scalar(stored)), Scope()
     if instance.step is None:  # decided between the two reads
         return []
+    _, chain = await versions.chain_of(tx, view.request_type, instance.version)
     scope.add_instance(instance, chain)
     ahead = steps_ahead(instance, chain, await load_facts(tx, scope))
     return [step for step in ahead if step.applies]
@@ -103,27 +115,39 @@ async def upcoming_steps(tx: Tx, caller: Caller, instance_id: UUID) -> list[Step
 async def dry_run(tx: Tx, caller: Caller, key: str, given: DryRunInput) -> DryRun:
     """As if every active person filed the same request."""
     caller.require(Permission.WORKFLOW_MANAGE)
-    chain = await _chain(tx, key, given)
+    chain, type = await _chain(tx, key, given)
     _, current = await versions.chain_of(tx, key)
     active = sa.select(people.c.id).where(people.c.status == "ACTIVE").order_by(people.c.id)
     everyone = list(await tx.scalars(active))
-    facts = await _facts(tx, set(everyone), given.context, chain, current)
+    facts = await _facts(tx, set(everyone), given.context, type, chain, current)
     # Off the event loop: a large tenant takes seconds.
-    return await asyncio.to_thread(_compare, key, current, chain, facts, everyone, given.context)
+    return await asyncio.to_thread(
+        _compare, key, type, current, chain, facts, everyone, given.context
+    )
 
 
 def _compare(
-    key: str, current: Chain, draft: Chain, facts: Facts, everyone: list[str], context: Data
+    key: str,
+    type: Registration,
+    current: Chain,
+    draft: Chain,
+    facts: Facts,
+    everyone: list[str],
+    context: Data,
 ) -> DryRun:
     result = DryRun(people=len(everyone))
-    proposed = Previewer(key, draft, context, facts)
+    proposed = Previewer(key, draft, context, facts, type)
     try:
-        today = Previewer(key, current, context, facts)
+        today = Previewer(key, current, context, facts, type)
     except Invalid:
         today = None  # The chain in force refuses this request, which the draft may be mending.
     result.refused_today = today is None
     for person in everyone:
-        after = [step for step in proposed.preview(person, person) if step.applies]
+        try:
+            after = [step for step in proposed.preview(person, person) if step.applies]
+        except Invalid as error:
+            result.refused.append(Refusal(person=person, reason=error.message))
+            continue
         for step in after:
             if step.blocked or step.fallback:
                 (result.blocked if step.blocked else result.fallback).append(
@@ -131,30 +155,39 @@ def _compare(
                         person=person, step=step.step, approvers=step.approvers, reason=step.reason
                     )
                 )
-        before = today.preview(person, person) if today else []
-        was = [step.approvers for step in before if step.applies]
-        if was != (now := [step.approvers for step in after]) or today is None:
+        before = None
+        with suppress(Invalid):
+            before = today.preview(person, person) if today else None
+        was = [step.approvers for step in before or () if step.applies]
+        if was != (now := [step.approvers for step in after]) or before is None:
             result.changed.append(Change(person=person, before=was, after=now))
     return result
 
 
-async def _chain(tx: Tx, key: str, given: DryRunInput) -> Chain:
+async def _chain(tx: Tx, key: str, given: DryRunInput) -> tuple[Chain, Registration]:
     try:
-        schema = (await request_types.find(tx, key)).context_schema
+        found = await request_types.find(tx, key)
+        type = Registration(found.label, found.context_schema, lines=found.lines)
     except NotFound:
         if given.chain is None:
             raise
-        schema = None  # Publishing the chain would register its type.
+        type = Registration("")  # Publishing the chain would register its type.
     chain = given.chain or (await versions.chain_of(tx, key, given.version))[1]
-    await budget.run(lambda: check_fit(chain, schema, given.context))
-    return chain
+    await budget.run(lambda: check_fit(chain, type.context_schema, given.context))
+    return chain, type
 
 
 async def _facts(
-    tx: Tx, requesters: set[str], context: Mapping[str, Any], *chains: Chain, actor: str = ""
+    tx: Tx,
+    requesters: set[str],
+    context: Mapping[str, Any],
+    type: Registration,
+    *chains: Chain,
+    actor: str = "",
 ) -> Facts:
-    scope = Scope(requesters=requesters, actors={actor})
-    scope.add_context(context)
+    scope = Scope(requesters=set(requesters), actors={actor})
     for chain in chains:
         scope.add_chain(chain)
+        for requester in requesters if chain.sees_requester else list(requesters)[:1]:
+            scope.add_filing(type.filing(requester, context, chain), chain)
     return await load_facts(tx, scope)

@@ -13,7 +13,7 @@ from ntf.access import audit
 from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.cancel_windows import CancelWindow
-from ntf.approvals.chains import Chain
+from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.tables import request_types
 from ntf.approvals.writing.signals import REFRESH
 from ntf.approvals.writing.store import IN_FORCE, TAKEN_OVER
@@ -23,6 +23,7 @@ from ntf.db.engine import Row
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
 from ntf.limits import budget
 from ntf.outbox.entries import enqueue
+from ntf.phrases import Phrase
 from ntf.schemas import check_schema
 from ntf.values import Data, Key, Name, Patch, Text, suggest
 from ntf_client.payloads import TASK_QUEUE, HandlerName
@@ -55,6 +56,9 @@ class RequestTypeInput(Patch):
     raised_by: Annotated[tuple[Key, ...], Field(max_length=50)] | None = Field(
         default=None, description="A person needs one of these roles to raise it. Null: anyone."
     )
+    lines: Lines | None = Field(
+        default=None, description="Where the context has its lines, for groups and cuts."
+    )
     cancel_window: CancelWindow | None = Field(
         default=None, description="Until when an approved request can be cancelled. Null: never."
     )
@@ -76,6 +80,7 @@ class RequestType(BaseModel):
     handlers: list[HandlerName]
     url: str | None
     raised_by: list[str] | None
+    lines: Lines | None = None
     cancel_window: CancelWindow | None
     status: TypeStatus
     retired_at: datetime | None
@@ -114,7 +119,8 @@ async def put_request_type(
     after = await find(tx, key)
     if after.cancel_window:
         after.cancel_window.check_against(after.context_schema)
-    if after.context_schema != before.context_schema and not chain_follows:
+    reshaped = (after.context_schema, after.lines) != (before.context_schema, before.lines)
+    if reshaped and not chain_follows:
         await check_published_chains(tx, after)
     # Modules register at every start; only a real change is worth a line.
     if changed := [name for name, value in after if value != getattr(before, name)]:
@@ -134,7 +140,10 @@ async def now_or_later(tx: Tx, key: str) -> Sequence[Row]:
 async def check_published_chains(tx: Tx, type: RequestType) -> None:
     """Refuses a schema that rules out a value named by the chain in force, or a scheduled one."""
     for row in await now_or_later(tx, type.key):
-        chain = Chain.model_validate(row.chain)
+        chain = Chain.from_stored(row.chain)
+        if type.lines is None and any(step.per for step in chain.flat):
+            problem = Phrase("is needed by version %(version)s of the chain", version=row.version)
+            raise Invalid.field("lines", problem, code="no_lines")
         try:
             await budget.run(partial(chain.check_conditions, type.context_schema))
         except UnknownChoice as error:

@@ -19,7 +19,7 @@ from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.tables import chains
 from ntf.db import Tx
 from ntf.db.engine import Row
-from ntf.directory.tables import people
+from ntf.directory.tables import people, person_fields
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.formats.yaml_files import read_yaml
 from ntf.limits import budget
@@ -146,7 +146,7 @@ async def publish(
     day = first_day(tx, version)
     if version.published_at is None:
         # The schema may have changed since the draft was saved.
-        await _check_conditions(tx, key, version)
+        await _check_fit(tx, key, version)
         changes = {"published_at": tx.now, "effective_on": day}
         await tx.execute(chains.update().where(_is(key, number)), changes)
         await types.go_live(tx, key, day)
@@ -184,7 +184,10 @@ async def apply_chain(
     day = first_day(tx, chain)
     number = await schedule.in_force(tx, key, day)
     stored = await tx.scalar(sa.select(chains.c.chain).where(_is(key, number)))
-    if changed := stored != await _checked(tx, key, chain):
+    given = await _checked(tx, key, chain)
+    if stored and chain.requester_means is None and "requester_means" not in stored:
+        given.pop("requester_means", None)  # The same file goes on meaning what it did.
+    if changed := stored != given:
         number = (await create_draft(tx, caller, key, chain)).version
     else:
         await types.go_live(tx, key, day)
@@ -248,13 +251,13 @@ async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
     """The chain as stored: with every default written out, so a later default cannot move it."""
     if chain.request_type not in (None, key):
         raise Invalid.field("request_type", f"is {chain.request_type!r}, but this is {key!r}")
-    await _check_conditions(tx, key, chain)
-    named = {person for arguments in chain.arguments() for person in arguments.people or ()}
+    await _check_fit(tx, key, chain)
+    named = {person for arguments in chain.arguments() for person in arguments.named}
     ids = sa.literal(list(named), sa.ARRAY(sa.Text))
     known = sa.select(people.c.id).where(people.c.id == sa.any_(ids))
     if unknown := sorted(named - set(await tx.scalars(known))):
         raise Invalid.field("steps", f"there is no person {unknown[0]!r}", code="unknown_person")
-    return chain.model_dump(mode="json") | {"request_type": key}
+    return chain.stored() | {"request_type": key}
 
 
 async def _with_warnings(tx: Tx, key: str, number: int, *others: str) -> Version:
@@ -263,9 +266,13 @@ async def _with_warnings(tx: Tx, key: str, number: int, *others: str) -> Version
     return version.model_copy(update={"warnings": [*map(str, findings), *others]})
 
 
-async def _check_conditions(tx: Tx, key: str, chain: Chain) -> None:
-    schema = (await types.find(tx, key)).context_schema
-    await budget.run(lambda: chain.check_conditions(schema))
+async def _check_fit(tx: Tx, key: str, chain: Chain) -> None:
+    type = await types.find(tx, key)
+    await budget.run(lambda: chain.check_conditions(type.context_schema))
+    chain.check_lines(type.lines)
+    if any(step.limited for step in chain.flat):
+        rows = await tx.all(sa.select(person_fields.c.key, person_fields.c.type))
+        chain.check_limits({row.key: row.type for row in rows})
 
 
 async def _lock_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:
@@ -286,7 +293,7 @@ def _version(row: Row) -> Version:
     names = ("version", "created_at", "created_by", "published_at", "effective_on", "cancelled_at")
     about = {name: getattr(row, name) for name in names}
     status = "CANCELLED" if row.cancelled_at else "PUBLISHED" if row.published_at else "DRAFT"
-    return Version.model_validate(row.chain | about | {"status": status})
+    return Version.from_stored(row.chain | about | {"status": status})
 
 
 def _is(key: str, number: int) -> sa.ColumnElement[bool]:

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals.commands import Command, Decision, Move, Source, Start
+from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.apply import check_complete
+from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
 from ntf.approvals.writing import store
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
@@ -78,9 +79,13 @@ class Actions:
         return await self._answer(ask)
 
     async def decide(
-        self, task_id: UUID, decision: Decision, comment: str | None = None
+        self,
+        task_id: UUID,
+        decision: Decision,
+        comment: str | None = None,
+        lines: Sequence[Cut] = (),
     ) -> InstanceView:
-        return (await self._answer(self._decision(task_id, decision, comment, self.key)))[0]
+        return (await self._answer(self._decision(task_id, decision, comment, self.key, lines)))[0]
 
     async def decide_many(
         self, task_ids: Sequence[UUID], decision: Decision, comment: str | None = None
@@ -154,8 +159,17 @@ class Actions:
 
         return (await self._answer(ask))[0]
 
-    async def assign(self, instance_id: UUID, to: str, comment: str) -> InstanceView:
-        return await self._repair(instance_id, command="assign", to=to, comment=comment)
+    async def assign(
+        self,
+        instance_id: UUID,
+        to: str,
+        comment: str,
+        step: int | str | None = None,
+        group: GroupKey | None = None,
+    ) -> InstanceView:
+        """`step` and `group` say which, where several are blocked."""
+        said = {"to": to, "comment": comment, "step": step, "group": group}
+        return await self._repair(instance_id, command="assign", **said)
 
     async def retry_handler(self, instance_id: UUID, comment: str) -> InstanceView:
         return await self._repair(instance_id, command="retry_handler", comment=comment)
@@ -174,14 +188,20 @@ class Actions:
         return (await self._answer(ask))[0]
 
     def _decision(
-        self, task_id: UUID, decision: Decision, comment: str | None, key: str | None
+        self,
+        task_id: UUID,
+        decision: Decision,
+        comment: str | None,
+        key: str | None,
+        lines: Sequence[Cut] = (),
     ) -> Ask:
         """Whether the caller may decide is for the rules to say, under the instance's lock."""
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require_person()
             engine = await self._task(tx, caller, task_id)
-            return engine, _command(caller, key, command=decision, task_id=task_id, comment=comment)
+            said = {"task_id": task_id, "comment": comment, "lines": lines or None}
+            return engine, _command(caller, key, command=decision, **said)
 
         return ask
 

@@ -1,19 +1,28 @@
 """Reading from the database what the rules need to know."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
 from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from ntf.approvals.chains import Arguments, Chain, Finder
+from ntf import conditions
+from ntf.approvals.chains import Arguments, Chain, Finder, Step
+from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
 from ntf.approvals.rules.routing import Router
-from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.state import Group, Instance, OpenStep
 from ntf.db import Tx
 from ntf.db.engine import parse_settings
 from ntf.directory.working_time import Calendar
+from ntf.errors import Invalid
+from ntf.limits import budget
+from ntf.values import printable
 
 # One statement, so that the facts are of one moment. It starts from the people and roles that
 # the requests could involve, and follows managers and delegates from there. OFFSET 0 keeps each
@@ -24,7 +33,8 @@ _FACTS = sa.text("""
     given AS MATERIALIZED (
         SELECT CAST(:requesters AS text[]) AS requesters, CAST(:actors AS text[]) AS actors,
             CAST(:people AS text[]) AS people, CAST(:roles AS text[]) AS roles,
-            CAST(:projects AS text[]) AS projects, CAST(:working AS boolean) AS working
+            CAST(:projects AS text[]) AS projects, CAST(:departments AS text[]) AS departments,
+            CAST(:working AS boolean) AS working, CAST(:attributes AS boolean) AS attributes
     ),
     tenant AS (SELECT settings FROM ntf.tenants),
     requesters AS (
@@ -43,7 +53,8 @@ _FACTS = sa.text("""
     ),
     heads AS (
         SELECT key, head_id FROM ntf.departments
-        WHERE key = ANY(ARRAY(SELECT DISTINCT department FROM requesters))
+        WHERE key = ANY(
+            ARRAY(SELECT DISTINCT department FROM requesters) || (SELECT departments FROM given))
     ),
     projects AS (
         SELECT key, manager_id FROM ntf.projects
@@ -65,7 +76,10 @@ _FACTS = sa.text("""
     )
     SELECT
         (SELECT settings::text FROM tenant) AS settings,
-        (SELECT json_agg(ARRAY[p.id, p.status, p.manager_id, p.department, p.location])
+        (SELECT json_agg(json_build_array(
+            p.id, p.status, p.manager_id, p.department, p.location, coalesce((
+                SELECT json_object_agg(field, value) FROM ntf.person_attributes
+                WHERE person_id = p.id AND (SELECT attributes FROM given)), '{}')))
          FROM known, LATERAL (SELECT * FROM ntf.people WHERE id = known.id OFFSET 0) p) AS people,
         (SELECT json_agg(ARRAY[person_id, role, location, department]) FROM holdings) AS holdings,
         (SELECT json_object_agg(key, head_id) FROM heads) AS heads,
@@ -91,31 +105,72 @@ class Scope:
     people: set[str] = field(default_factory=set)
     roles: set[str] = field(default_factory=set)
     projects: set[str] = field(default_factory=set)
+    departments: set[str] = field(default_factory=set)
     working: bool = False
+    # Those that may read person fields, and whose expressions may name more.
+    filings: list[tuple[Chain, Filing]] = field(default_factory=list)
 
     def add_arguments(self, arguments: Arguments) -> None:
-        self.people.update(arguments.people or ())
+        self.people.update(arguments.named)
         self.roles.update(filter(None, [arguments.role]))
 
     def add_chain(self, chain: Chain) -> None:
         for arguments in chain.arguments():
             self.add_arguments(arguments)
-        self.working |= any(step.clock == "WORKING" for step in chain.steps)
+        self.working |= any(step.clock == "WORKING" for step in chain.flat)
 
     def add_context(self, context: Mapping[str, Any]) -> None:
         for key, found in (("counterpart", self.people), ("project", self.projects)):
             if isinstance(context.get(key), str):
                 found.add(context[key])
 
-    def add_instance(self, instance: Instance, chain: Chain) -> None:
-        self.requesters.add(instance.requester)
+    def add_filing(self, filing: Filing, chain: Chain) -> None:
+        self.requesters.add(filing.requester)
+        self.add_context(filing.context)
+        if not chain.plain:
+            self.filings.append((chain, filing))
+
+    def add_instance(self, instance: Instance, chain: Chain, filing: Filing | None = None) -> None:
         self.actors.add(instance.initiator)
         self.people |= instance.people
-        self.add_context(instance.context)
+        self.people.update(earlier.actor for earlier in instance.earlier_approvals)
+        self.add_filing(filing or Filing.of(instance), chain)
         self.add_chain(chain)
 
 
 async def load_facts(tx: Tx, scope: Scope) -> Facts:
+    facts = await _load(tx, scope)
+    named: dict[str, set[str]] = defaultdict(set)
+    for chain, filing in scope.filings:
+        await budget.run(partial(_add_named, named, chain, filing, facts))
+    people, departments = named["people"] - {*facts.people}, named["department"] - {*facts.heads}
+    if not (people or departments or named["project"] - {*facts.project_managers}):
+        return facts
+    scope.people |= people
+    scope.departments |= departments
+    scope.projects |= named["project"]
+    fuller = await _load(tx, scope)
+    fuller.worked_out = facts.worked_out
+    return fuller
+
+
+def _add_named(named: dict[str, set[str]], chain: Chain, filing: Filing, facts: Facts) -> None:
+    """A fault is kept, for the rules to report if its step applies."""
+    expressions = Expressions.of(facts, filing)
+    with budget.limit(conditions.SECONDS):
+        for step in chain.flat:
+            groups: list[Group | None] = [] if step.per else [None]
+            with suppress(Invalid):
+                groups += expressions.groups(step.per) if step.per and filing.lines else ()
+            sources = [one for _, given in step.arguments() for one in given.expressions()]
+            for group, (argument, source) in product(groups, sources):
+                with suppress(Invalid):
+                    if argument != "amount":
+                        names = expressions.names(step, group, argument, source)
+                        named[argument].update(printable(name, 200) for name in names)
+
+
+async def _load(tx: Tx, scope: Scope) -> Facts:
     row = await tx.one(
         _FACTS,
         {
@@ -124,6 +179,8 @@ async def load_facts(tx: Tx, scope: Scope) -> Facts:
             "people": list(scope.people | scope.requesters | scope.actors),
             "roles": list(scope.roles),
             "projects": list(scope.projects),
+            "departments": list(scope.departments),
+            "attributes": bool(scope.filings),
             "working": scope.working,
             "fallback": tx.settings.fallback_approver_role,
             "now": tx.now,
@@ -149,7 +206,9 @@ async def find_people(
     scope.add_context(context)
     facts = await load_facts(tx, scope)
     facts.people.setdefault(requester, Person(requester, "INACTIVE"))
-    for people, _ in Router(facts, requester, context).candidates(finder, {}):
+    step = Step(resolver=finder.resolver, resolver_args=finder.resolver_args)
+    router = Router(facts, Filing(requester, context), step, OpenStep(1))
+    for people, _ in router.candidates(finder, {}):
         if active := [person for person in people if facts.active(person)]:
             return active
     return []

@@ -4,7 +4,7 @@ from typing import Any
 
 from ntf.approvals.rules import callbacks, clock
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.state import Instance, PendingCallback, approved_amount
 from ntf_client.payloads import Attention, Callback, Status
 from workflows.approval import Progress
 
@@ -64,16 +64,24 @@ def _callback(tenant: str, change: Change) -> dict[str, Any] | None:
         "attempt": [pending.number, pending.attempt],
         "handler": pending.handler,
         "task_queue": change.registration.handler_task_queue or pending.task_queue,
-        "payload": payload.model_dump(),
+        "payload": payload.model_dump(exclude={"approved_lines", "approved_amount"})
+        | _lines(pending),
     }
+
+
+def _lines(pending: PendingCallback) -> dict[str, Any]:
+    """As JSON numbers, where the model would write its decimals as text."""
+    if (lines := pending.approved_lines) is None:
+        return {}
+    return {"approved_lines": list(map(vars, lines)), "approved_amount": approved_amount(lines)}
 
 
 def _summary(change: Change) -> str:
     """Markdown for Temporal's web UI."""
     instance = change.instance
     lines = [f"**{instance.status}**, requested by {_code(instance.requester)}"]
-    if instance.step:
-        lines[0] += f", at step {instance.step} ({_code(change.step.label)})"
+    for number in dict.fromkeys(at.step for at in instance.open_steps):
+        lines[0] += f", at step {number} ({_code(change.chain.step(number).label)})"
     if instance.blocked_reason:
         lines.append(f"- {_code(instance.blocked_reason)}")
     for task in instance.tasks[:20]:

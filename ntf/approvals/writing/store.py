@@ -7,19 +7,19 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from ntf.approvals.cancel_windows import CancelWindow
-from ntf.approvals.chains import DEFAULT_CHAIN, Chain
-from ntf.approvals.rules import callbacks
+from ntf.approvals.chains import DEFAULT_CHAIN, Chain, Lines
+from ntf.approvals.rules import callbacks, keeping
 from ntf.approvals.rules.change import Change, Registration
-from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.state import Entry, Instance
+from ntf.approvals.writing.formats import STATE as STATE
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
+from ntf.db.engine import Row
 from ntf.ids import new_id
 from ntf.outbox.entries import EVENT
-
-STATE = TypeAdapter(Instance)
 
 # Of the versions whose day has come, the one whose day came last.
 IN_FORCE = """
@@ -54,7 +54,7 @@ _SELECT = f"""
     )
     SELECT {{guard}},
         t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
-        t.cancel_window, {TAKEN_OVER} AS taken_over,
+        t.cancel_window, t.lines, {TAKEN_OVER} AS taken_over,
         i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
     FROM ntf.request_types t
     LEFT JOIN instance i ON true
@@ -78,13 +78,31 @@ _COPIES = (
     "stuck",
     "handler_failed",
     "needs_workflow",
+    "version",
     "barred",
+    "barred_by_step",
     "concerns",
     "handler_held",
     "closed_at",
     "format",
 )
-_TASK_CHANGES = ("status", "due_at", "closed_at", "closed_by", "closed_reason", "decision")
+_TASK_CHANGES = (
+    *("status", "due_at", "closed_at", "closed_by", "closed_reason", "decision"),
+    *("step", "step_id", "step_name"),  # which a move renumbers
+)
+_PAST = sa.text("""
+    SELECT json_agg(e ORDER BY seq)::text FROM ntf.timeline e
+    WHERE instance_id = :id AND kind = ANY(CAST(:kinds AS text[]))
+""")
+_ENTRIES = TypeAdapter(list[Entry])
+_NAME_STEPS = sa.text("""
+    WITH tasks AS (
+        UPDATE ntf.tasks SET step_id = (CAST(:ids AS text[]))[step]
+        WHERE instance_id = :id AND step_id IS NULL
+    )
+    UPDATE ntf.timeline SET step_id = (CAST(:ids AS text[]))[step]
+    WHERE instance_id = :id AND step_id IS NULL AND step IS NOT NULL
+""")
 
 
 def _overwrite(*columns: str) -> str:
@@ -141,7 +159,20 @@ class Loaded:
 
 @lru_cache(maxsize=1024)
 def parse_chain(text: str | None) -> Chain:
-    return Chain.model_validate_json(text) if text else DEFAULT_CHAIN
+    return Chain.from_stored(from_json(text)) if text else DEFAULT_CHAIN
+
+
+def registration_of(row: Row) -> Registration:
+    """From a row with a request type's columns and `taken_over`."""
+    return Registration(
+        row.label,
+        row.context_schema,
+        row.handler_task_queue,
+        tuple(row.handlers),
+        row.taken_over,
+        None if row.cancel_window is None else CancelWindow(**row.cancel_window),
+        row.lines and Lines(**row.lines),
+    )
 
 
 async def load(
@@ -156,14 +187,7 @@ async def load(
     if row is None:
         return None
     return Loaded(
-        Registration(
-            row.label,
-            row.context_schema,
-            row.handler_task_queue,
-            tuple(row.handlers),
-            row.taken_over,
-            None if row.cancel_window is None else CancelWindow(**row.cancel_window),
-        ),
+        registration_of(row),
         row.retired_at is not None,
         row.version or 0,
         parse_chain(row.chain),
@@ -171,6 +195,17 @@ async def load(
         Receipt(command_id, row.digest, row.refusal) if command_id and row.digest else None,
         tx.after_waiting(row.now).now,
     )
+
+
+async def past_of(tx: Tx, instance: Instance) -> list[Entry]:
+    """The entries that say which approvals can be kept."""
+    kinds = list(keeping.EVIDENCE)
+    return _ENTRIES.validate_json(await tx.scalar(_PAST, {"id": instance.id, "kinds": kinds}))
+
+
+async def name_steps(tx: Tx, instance: Instance, chain: Chain) -> None:
+    """The first release stored only steps' numbers, which lose their meaning in a move."""
+    await tx.execute(_NAME_STEPS, {"id": instance.id, "ids": [step.id for step in chain.flat]})
 
 
 async def wait_for_commands(tx: Tx) -> None:
@@ -207,7 +242,7 @@ async def save(
             "id": instance.id,
             "request_type": instance.request_type,
             "subject": instance.subject,
-            "state": instance,
+            "state": STATE.dump_python(instance),
             "requester": instance.requester,
             "initiator": instance.initiator,
             "title": instance.title,
@@ -219,18 +254,27 @@ async def save(
             "handler_held": instance.held,
             "by_person": by_person,
             "needs_workflow": callbacks.needs_workflow(instance),
-            "barred": change.barred(),
+            **_barred(change),
             "concerns": instance.people,
             "created_at": instance.created_at,
             "closed_at": instance.closed_at,
             "format": instance.format,
         },
-        "tasks": [
-            owned | vars(task) | {"step_name": change.chain.steps[task.step - 1].label}
-            for task in change.changed_tasks.values()
-        ],
+        "tasks": [owned | vars(task) for task in change.changed_tasks.values()],
         "timeline": [owned | vars(entry) for entry in change.entries],
         "commands": [owned | vars(receipt)] if receipt else [],
         "outbox": outbox,
     }
     await tx.execute(_SAVE, {"change": to_json(rows).decode()})
+
+
+def _barred(change: Change) -> dict[str, Any]:
+    """For the inbox query: who may stand in at no open step, and who at only some may not."""
+    by_step = [(at, change.barred(at)) for at in change.instance.open_steps]
+    everywhere = set.intersection(*(barred for _, barred in by_step)) if by_step else set()
+    besides = [
+        {"step": at.step, "key": at.group_key, "barred": barred - everywhere}
+        for at, barred in by_step
+        if barred - everywhere
+    ]
+    return {"barred": everywhere, "barred_by_step": besides or None}

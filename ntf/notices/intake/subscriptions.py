@@ -55,7 +55,10 @@ class Recipient(Model):
             english = "give exactly one of field, person, role, admins and resolver"
             raise ValueError(Phrase("say who is to get it").in_api(english))
         if self.resolver:
-            (self.resolver_args or Arguments()).check_for(self.resolver, "resolver_args")
+            arguments = self.resolver_args or Arguments()
+            arguments.check_for(self.resolver, "resolver_args")
+            if any(arguments.expressions()):
+                raise ValueError(Phrase("only a chain's step finds people by an expression"))
         elif self.resolver_args:
             raise ValueError(
                 Phrase(

@@ -57,7 +57,7 @@ def test_a_consent_is_never_given_by_timeout(world):
 def test_admins_are_told_once_however_many_seats_are_stuck(world):
     request = world.file(named("fay", "finn", mode="ALL")).wait(days=20)
     assert len(request.emitted("ntf.instance.stuck")) == 1
-    assert all(len(seat.tasks) <= 4 for seat in request.instance.seats)
+    assert all(len(seat.tasks) <= 4 for seat in request.instance.open_seats)
 
 
 def test_whoever_a_late_seat_escalates_to_fills_it(world):

@@ -1,17 +1,20 @@
 """What is always true, whatever people, time and the directory do."""
 
 from collections import Counter
+from decimal import Decimal
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from ntf.approvals.rules import cuts
 from ntf.approvals.rules.facts import Holding
 from ntf.approvals.writing.store import STATE
 from ntf.errors import NtfError
 from ntf.tenant_settings import TenantSettings
+from tests.support.policies import GRADES, LIMITS
 from tests.support.previews import assert_preview_comes_true
-from tests.support.random_chains import chains, people
+from tests.support.random_chains import chains, claims, grades, people, policies
 from tests.support.world import World
 
 days = st.integers(1, 6).map(lambda days: {"days": days})
@@ -20,34 +23,38 @@ decisions = st.sampled_from(["approve"] * 6 + ["send_back", "reject"])
 
 
 class Approvals(RuleBasedStateMachine):
-    @initialize(data=st.data(), chain=chains, requester=people, context=days)
-    def file(self, data, chain, requester, context):
-        self.world = World()
-        self.request, self.seen = (
-            self.world.file(**self.filing(data, chain, requester, context)),
-            [],
-        )
+    """On the chains of the first release, which are stored in its form."""
+
+    chains, contexts = chains, days
+
+    def make_world(self):
+        return World()
+
+    @initialize(data=st.data(), requester=people)
+    def file(self, data, requester):
+        self.world = self.make_world()
+        self.request, self.seen = self.world.file(**self.filing(data, requester)), []
 
     @precondition(lambda self: self.request.status.final)
-    @rule(data=st.data(), chain=chains, requester=people, context=days)
-    def file_another(self, data, chain, requester, context):
+    @rule(data=st.data(), requester=people)
+    def file_another(self, data, requester):
         if self.world.facts.active(requester):
-            filing = self.filing(data, chain, requester, context)
+            filing = self.filing(data, requester)
             self.request, self.seen = self.world.file(**filing), []
 
-    def filing(self, data, chain, requester, context):
+    def filing(self, data, requester):
         """Filed by the requester, or by someone who may file for them, often as a delegate."""
-        facts = self.world.facts
+        facts, chain, context = self.world.facts, data.draw(self.chains), data.draw(self.contexts)
         others = [person for person in (*facts.managers(requester), "ada") if facts.active(person)]
         initiator = data.draw(st.sampled_from([*others, requester]))
         for delegator in data.draw(st.lists(people, max_size=3)):
             self.world.delegate(delegator, initiator, data.draw(request_types))
         return {"chain": chain, "by": requester, "initiator": initiator, "context": context}
 
-    @rule(data=st.data(), chain=chains, requester=people, context=days)
-    def a_preview_agrees_with_the_real_route(self, data, chain, requester, context):
+    @rule(data=st.data(), requester=people)
+    def a_preview_agrees_with_the_real_route(self, data, requester):
         if self.world.facts.active(requester):
-            assert_preview_comes_true(self.world, **self.filing(data, chain, requester, context))
+            assert_preview_comes_true(self.world, **self.filing(data, requester))
 
     def attempt(self, *args, **fields):
         before = STATE.dump_json(self.request.instance)
@@ -62,23 +69,25 @@ class Approvals(RuleBasedStateMachine):
     @rule(data=st.data(), decision=decisions)
     def someone_decides(self, data, decision):
         task = data.draw(st.sampled_from(self.request.instance.tasks))
-        able = self.request.change().who_can_act(task.assignee)
+        able = self.request.change().able(task)
         actor = data.draw(st.sampled_from(list(able)) | people)
         assert self.attempt(actor, decision, task_id=task.id) == (actor in able)
         assert not self.attempt(actor, decision, task_id=task.id), "a repeat was taken"
 
     @rule(
         move=st.sampled_from(["edit", "resubmit", "resubmit", "withdraw"]),
-        context=days,
+        data=st.data(),
         own=st.booleans(),
     )
-    def the_requester_moves(self, move, context, own):
-        instance = self.request.instance
+    def the_requester_moves(self, move, data, own):
+        instance, context = self.request.instance, data.draw(self.contexts)
         self.attempt(instance.requester if own else instance.initiator, move, context=context)
 
     @rule(repair=st.sampled_from(["reassign", "assign"]), to=people)
     def an_admin_repairs(self, repair, to):
-        self.attempt("ada", repair, task_of=(self.request.holders or [None])[-1], to=to)
+        blocked = [at for at in self.request.instance.open_steps if at.blocked_reason]
+        which = {"step": blocked[-1].step, "group": blocked[-1].group_key} if blocked else {}
+        self.attempt("ada", repair, task_of=(self.request.holders or [None])[-1], to=to, **which)
 
     @rule(hours=st.sampled_from([1, 24, 48, 200]))
     def time_passes(self, hours):
@@ -108,46 +117,48 @@ class Approvals(RuleBasedStateMachine):
         self.world.holdings = list(set(self.world.holdings) ^ {Holding(person, "hr_manager")})
         self.request.tick()
 
+    def since_routed(self, *kinds):
+        """Entries since the request was last put at the top of its chain."""
+        timeline = self.request.timeline
+        top = max(e.seq for e in timeline if e.kind in ("STARTED", "REVISED", "MOVED"))
+        return [entry for entry in timeline[top:] if entry.kind in kinds]
+
     @invariant()
     def the_requester_never_decides_and_nobody_fills_two_seats(self):
         instance = self.request.instance
-        verdicts = [
-            e for e in self.request.timeline if e.kind in ("APPROVED", "REJECTED", "SENT_BACK")
-        ]
-        assert instance.requester not in {entry.actor for entry in verdicts} | set(
-            self.request.able
-        )
-        seats = Counter(
-            (entry.revision, entry.step, entry.actor) for entry in verdicts if entry.actor
-        )
+        verdicts = self.since_routed("APPROVED", "KEPT", "REJECTED", "SENT_BACK")
+        assert instance.requester not in {*(e.actor for e in verdicts), *self.request.able}
+        seats = Counter((e.step, e.group, e.actor) for e in verdicts if e.actor)
         assert set(seats.values()) <= {1}
 
     @invariant()
     def a_closed_instance_has_no_task_and_no_deadline(self):
-        if self.request.status != "RUNNING":
+        if self.request.status not in ("RUNNING", "BLOCKED"):
             assert self.request.instance.deadline is None
             assert all(task.closed_at for task in self.request.tasks.values())
 
     @invariant()
-    def a_running_instance_has_someone_for_every_open_seat_and_a_clock_unless_stuck(self):
-        if self.request.status == "RUNNING":
-            instance, change = self.request.instance, self.request.change()
-            assert instance.open_seats
-            assert all(
-                change.who_can_act(seat.owner) and seat.tasks for seat in instance.open_seats
-            )
-            assert instance.deadline or instance.stuck
+    def an_open_step_is_blocked_or_has_someone_for_every_seat_and_a_clock_unless_stuck(self):
+        instance, change = self.request.instance, self.request.change()
+        assert bool(instance.open_steps) == (instance.status in ("RUNNING", "BLOCKED"))
+        assert (instance.status == "BLOCKED") == bool(instance.blocked_reason)
+        for at in instance.open_steps:
+            assert bool(at.tasks) != bool(at.blocked_reason)
+            for seat in [] if at.blocked_reason else at.open_seats:
+                assert seat.tasks and change.able(seat.tasks[0])
+                assert seat.due_at or seat.timed_out
 
     @invariant()
     def approval_takes_every_applicable_step_of_the_current_revision(self):
         instance = self.request.instance
         if instance.status == "APPROVED":
-            entries = [
-                e for e in self.request.entries("APPROVED") if e.revision == instance.revision
-            ]
+            entries = self.since_routed("APPROVED", "KEPT")
             assert {entry.step for entry in entries} == set(instance.applicable_steps)
+            assert {(e.step, e.group) for e in entries} >= {
+                (p.step, p.group) for p in instance.parts
+            }
             for number, count in Counter(entry.step for entry in entries if entry.person).items():
-                assert count >= (self.request.chain.steps[number - 1].quorum or 1)
+                assert count >= (self.request.chain.step(number).quorum or 1)
 
     @invariant()
     def looking_again_changes_nothing(self):
@@ -164,9 +175,135 @@ class Approvals(RuleBasedStateMachine):
         self.seen = list(timeline)
 
 
-TestApprovals = Approvals.TestCase
-TestApprovals.settings = settings(
-    max_examples=150,
+def exact(number):
+    return Decimal(str(number))
+
+
+class Policies(Approvals):
+    """On chains with limits, branches, groups and cuts, whose requests are edited and moved."""
+
+    chains, contexts = policies, claims
+
+    def make_world(self):
+        world = World()
+        world.has_lines()
+        world.heads |= {"sales": "pia"}
+        for person in world.people:
+            world.set(person, grade=GRADES.get(person, "none"), partner="hugo")
+        world.set("hana", grade="M2")
+        self.limits_at = {}  # by a timeline entry: everyone's limit when it was written
+        return world
+
+    @precondition(lambda self: self.request.holders)
+    @rule(data=st.data(), amount=st.sampled_from([0, 0.05, 19_999.99, 10**6]))
+    def someone_cuts_a_line(self, data, amount):
+        change = self.request.change()
+        task = data.draw(st.sampled_from(change.instance.tasks))
+        line = data.draw(st.sampled_from(change.instance.approved_lines))
+        at = change.instance.step_of(task)
+        allowed = cuts.may_cut(change, at) and amount <= line.approved
+        centres = {item["id"]: item["centre"] for item in change.instance.context["lines"]}
+        allowed = allowed and at.group_key in (None, centres[line.id])
+        cut = [{"id": line.id, "amount": amount}]
+        assert self.attempt(task.assignee, task_id=task.id, lines=cut) == allowed
+
+    @rule(note=st.sampled_from(["a", "b"]), days=st.sampled_from([None, None, 1, 6]))
+    def the_requester_mends_a_typo(self, note, days):
+        instance = self.request.instance
+        context = instance.context | {"note": note, "days": days or instance.context["days"]}
+        self.attempt(instance.requester, "edit", context=context)
+
+    @rule(data=st.data())
+    def an_admin_moves_it(self, data):
+        chain = data.draw(self.chains | st.just(self.request.chain))
+        before = STATE.dump_json(self.request.instance)
+        try:
+            assert not self.request.move(chain=chain).status.final
+        except NtfError:
+            assert STATE.dump_json(self.request.instance) == before
+
+    @rule(person=people, grade=grades, partner=people)
+    def someones_fields_change(self, person, grade, partner):
+        self.world.set(person, grade=grade, partner=partner)
+        self.request.tick()
+
+    @invariant()
+    def nothing_is_approved_beyond_the_limit_of_those_who_approved_it(self):
+        instance, chain = self.request.instance, self.request.chain
+        now = {id: LIMITS.get(p.attributes["grade"], 0) for id, p in self.world.people.items()}
+        for entry in self.request.timeline:
+            self.limits_at.setdefault((instance.id, entry.seq), now)
+        ended = instance.applicable_steps if instance.status == "APPROVED" else instance.ended
+        for number in set(ended) & set(instance.applicable_steps):
+            if chain.step(number).limited:
+                approvals = [e for e in self.since_routed("APPROVED", "KEPT") if e.step == number]
+                above = set(self.world.facts.managers(instance.requester)) | self.ever_above
+                # A delegate's own limit counts only if they are the requester's manager too.
+                limits = [
+                    self.limits_at[instance.id, e.seq][person]
+                    for e in approvals
+                    for person in {e.acting_for or e.actor} | ({e.actor} & above)
+                ]
+                assert max(limits) >= instance.context["total"]
+        self.ever_above |= set(self.world.facts.managers(instance.requester))
+
+    ever_above = frozenset()
+
+    @invariant()
+    def a_join_happens_exactly_once(self):
+        instance, chain = self.request.instance, self.request.chain
+        open_parts = [(at.step, at.group) for at in instance.open_steps]
+        assert len(set(open_parts)) == len(open_parts)
+        assert len(set(instance.ended)) == len(instance.ended)
+        entries = self.since_routed("ASSIGNED", "APPROVED", "KEPT", "SKIPPED", "BLOCKED")
+        for index, entry in enumerate(entries):
+            assert not chain.waits_for[entry.step] & {later.step for later in entries[index:]}
+        for at in instance.open_steps:
+            assert chain.waits_for[at.step] <= set(instance.ended)
+            assert at.step not in instance.ended
+        assert len(self.request.entries("COMPLETED")) == instance.status.final
+
+    @invariant()
+    def the_approved_amount_is_the_sum_of_the_lines_and_never_above_the_claim(self):
+        instance = self.request.instance
+        if instance.status in ("RUNNING", "BLOCKED", "APPROVED"):
+            wanted = {line["id"]: line["amount"] for line in instance.context["lines"]}
+            claimed = sum(map(exact, wanted.values()))
+            for entry in self.request.entries("APPROVED"):
+                if entry.revision == instance.revision:
+                    wanted |= {line.id: line.approved for line in entry.lines or ()}
+            assert {line.id: line.approved for line in instance.approved_lines} == wanted
+            assert exact(instance.approved_amount) == sum(map(exact, wanted.values())) <= claimed
+
+    @invariant()
+    def a_kept_approval_was_of_a_claim_that_differs_only_harmlessly(self):
+        timeline, now = self.request.timeline, self.request.instance.context
+        contexts = {entry.revision: entry.context for entry in timeline if entry.context}
+        for entry in self.since_routed("KEPT"):
+            seen = contexts[entry.approved_revision]
+            assert (now["days"], len(now["lines"])) == (seen["days"], len(seen["lines"]))
+            for line, was in zip(now["lines"], seen["lines"], strict=True):
+                assert line["centre"] == was["centre"] and line["amount"] <= was["amount"]
+            given = (e for e in timeline if e.kind == "APPROVED")
+            assert (entry.approved_revision, entry.step_id, entry.actor) in {
+                (e.revision, e.step_id, e.actor) for e in given
+            }
+
+    @invariant()
+    def different_person_holds_across_branches(self):
+        chain, given = self.request.chain, self.since_routed("APPROVED", "KEPT")
+        for index, entry in enumerate(given):
+            # Filing on behalf in FULL takes no seat.
+            for other in given[:index] if entry.actor and entry.person else ():
+                if other.actor == entry.actor and other.step != entry.step:
+                    beside = chain.side_by_side(other.step, entry.step)
+                    rules = [chain.step(e.step).same_approver for e in (entry, other)[: 1 + beside]]
+                    assert "DIFFERENT_PERSON" not in rules
+
+
+TestApprovals, TestPolicies = Approvals.TestCase, Policies.TestCase
+TestApprovals.settings = TestPolicies.settings = settings(
+    max_examples=100,
     stateful_step_count=40,
     derandomize=True,
     deadline=None,

@@ -1,0 +1,75 @@
+"""Moving an open request to another version of its chain."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from ntf.approvals.chains import Chain
+from ntf.approvals.rules import keeping, steps
+from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.expressions import Filing
+from ntf.approvals.rules.plans import plan
+from ntf.approvals.rules.repairs import check_admin
+from ntf.approvals.rules.state import Kind
+from ntf.errors import Conflict
+from ntf.phrases import Phrase
+from ntf_client.payloads import Status
+
+
+def filing_on(change: Change, chain: Chain) -> Filing:
+    """A request that was raised before its type had lines gains them only if it needs them."""
+    instance, type = change.instance, change.registration
+    needed = any(step.per or step.can_adjust for step in chain.flat)
+    lines = instance.lines or (type.lines if needed else None)
+    return replace(type.filing(instance.requester, instance.context, chain), lines=lines)
+
+
+def move(
+    before: Change, version: int, chain: Chain, actor: str | None, by: str, comment: str
+) -> Change:
+    """Works on a copy, since only routing it shows whether the move must be refused."""
+    old = before.instance
+    check_admin(before, actor)
+    if old.status.final:
+        message = Phrase("The request is already %(status)s.", status=old.status.lower())
+        raise Conflict(message, code="instance_closed")
+    if old.version == version:
+        raise Conflict(Phrase("The request is on this version already."), code="same_version")
+    chain.check_conditions(before.registration.context_schema)
+    made = plan(chain, filing_on(before, chain), before.facts)
+
+    instance = deepcopy(replace(old, context={}))
+    instance.context, instance.version = old.context, version
+    # No earlier release knows that steps may be renumbered, or that approvals may wait.
+    instance.extended = True
+    change = replace(
+        before, instance=instance, chain=chain, entries=[], events=[], changed_tasks={}
+    )
+    change.former_seats = {
+        (before.step(at).id, at.group_key): at.open_seats for at in instance.open_steps
+    }
+    instance.open_steps = []
+    made.adopt(instance, chain)
+    reason = Phrase("From version %(old)s to version %(new)s", old=old.version, new=version)
+    change.record(Kind.MOVED, actor=by, comment=comment, reason=reason)
+    if old.status is Status.SENT_BACK:
+        instance.approved_lines = None
+    else:
+        instance.approved_lines = old.approved_lines or made.lines  # Cuts stay.
+        _route_anew(change, by)
+    change.emit("ntf.instance.moved", actor=by, former_version=old.version, version=version)
+    return change
+
+
+def _route_anew(change: Change, by: str) -> None:
+    instance = change.instance
+    instance.status = Status.RUNNING
+    instance.earlier_approvals = keeping.earlier_approvals(
+        change.chain, change.past, instance.initiator, instance.revision, instance.context
+    )
+    steps.advance(change)
+    if not instance.open_steps:
+        message = Phrase("This version would leave nobody to ask, and a move never approves.")
+        raise Conflict(message, code="would_approve")
+    for seats in change.former_seats.values():
+        for seat in seats:
+            change.close_seat(seat, Phrase("moved to another version"), by)

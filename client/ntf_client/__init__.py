@@ -3,7 +3,7 @@
 from ntf_client.approvals import Approvals
 from ntf_client.callbacks import handlers
 from ntf_client.calls import OutcomeUnknown, Refused
-from ntf_client.payloads import Callback, Result, Status
+from ntf_client.payloads import ApprovedLine, Callback, Result, Status
 from ntf_client.submissions import (
     SubmissionOutcome,
     read_outcome,
@@ -14,6 +14,7 @@ from ntf_client.submissions import (
 
 __all__ = [
     "Approvals",
+    "ApprovedLine",
     "Callback",
     "OutcomeUnknown",
     "Refused",

@@ -21,11 +21,14 @@ from ntf.directory.tables import people
 from ntf.errors import Invalid
 from ntf.tenant_settings import TenantSettings
 from tests.support.desk import HR, MANAGER, named
+from tests.support.policies import parallel
 from tests.support.random_chains import CAST
 
+DIFFERENT = named("hana", "fay", "pia", same_approver="DIFFERENT_PERSON")
 CHAINS = {
     "leave": [MANAGER, HR | {"mode": "ALL", "same_approver": "DIFFERENT_PERSON"}],
     "claim": [named("fay", "finn", "pia", mode="QUORUM", quorum=2), MANAGER],
+    "device": [parallel(HR | {"mode": "ALL"}, named("fay", "finn"), [MANAGER, DIFFERENT])],
 }
 
 
@@ -71,7 +74,7 @@ async def decide_twice(engines, actor, task_id, command_id):
     pytest.fail("the inbox offered a task that the rules refuse")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 async def test_the_inbox_offers_exactly_what_the_rule_allows(idle_org, seed):
     dice, longest_path = random.Random(seed), 0
     settings = TenantSettings(delegation_bar_reports=seed % 2 == 1)

@@ -16,6 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from ntf.db import admission, connections
 from ntf.errors import Invalid, NotFound, Unavailable
+from ntf.phrases import Phrase
 from ntf.tenant_settings import TenantSettings
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,9 @@ class Database:
             async with self._admission.slot(key), self.engine.connect() as connection:
                 found = (await _begin(connection, _ENTER, tenant=key)).first()
                 if found is None:
-                    raise NotFound(f"There is no tenant {key!r}.", code="unknown_tenant")
+                    raise NotFound(
+                        Phrase("There is no tenant %(name)r.", name=key), code="unknown_tenant"
+                    )
                 settings = parse_settings(found.settings)
                 yield Tx(connection, key, found.name, settings, found.now, found.now)
                 await connection.commit()

@@ -15,6 +15,7 @@ from ntf.directory.tables import calendars
 from ntf.directory.working_time import Calendar
 from ntf.errors import NotFound
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 
 
 class LocationCalendar(Calendar):
@@ -41,7 +42,7 @@ async def get_calendar(tx: Tx, caller: Caller, location: str) -> LocationCalenda
     location = await stored_key(tx, "location", location)
     if stored := await _stored(tx, location):
         return LocationCalendar(location=location, **stored)
-    raise NotFound(f"There is no calendar for {location!r}.")
+    raise NotFound(Phrase("There is no calendar for %(name)r.", name=location))
 
 
 async def list_calendars(tx: Tx, caller: Caller, paging: Paging) -> Page[LocationCalendar]:

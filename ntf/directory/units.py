@@ -17,6 +17,7 @@ from ntf.directory.known import Place, settle_key, stored_key
 from ntf.directory.names import names_of
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Name, Patch, PersonId
 
 
@@ -65,7 +66,11 @@ class Units(Generic[U]):
             return after
         leader = getattr(after, self.leader)
         if leader and not await names_of(tx, [leader]):
-            raise Invalid.field(self.leader, f"nobody has the id {leader!r}", code="unknown_person")
+            raise Invalid.field(
+                self.leader,
+                Phrase("nobody has the id %(name)r", name=leader),
+                code="unknown_person",
+            )
         await upsert_all(tx, self.table, [after])
         was = before.model_dump(exclude={"key"}) if before else None
         details = {self.leader: leader} | difference(was, after.model_dump(exclude={"key"}))
@@ -79,7 +84,7 @@ class Units(Generic[U]):
         key = await stored_key(tx, self.place, key) if self.place else key
         if unit := await self._find(tx, key):
             return unit
-        raise NotFound(f"There is no {self.noun} {key!r}.")
+        raise NotFound(Phrase("There is no %(noun)s %(name)r.", noun=self.noun, name=key))
 
     async def list(self, tx: Tx, caller: Caller, paging: Paging) -> Page[U]:
         caller.require(Permission.DIRECTORY_WRITE)

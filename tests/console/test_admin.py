@@ -269,7 +269,7 @@ async def test_settings_and_a_calendar_are_saved(ada, read):
     calendar |= {"working_saturdays[]": ["1", "3"], "holidays": "2027-01-26\r\n2027-08-15"}
     await ada.submit(f"{ADMIN}/settings/calendars", calendar)
 
-    assert "did you mean 'Asia/Kolkata'" in text_of(refused) and 'value="7"' in refused.text
+    assert "did you mean “Asia/Kolkata”" in text_of(refused) and 'value="7"' in refused.text
     settings, saved = await read("/settings"), await read("/calendars/Pune")
     assert (settings["digest.hour"], settings["quiet_hours"]) == (7, None)
     assert (settings["webhooks.retry_seconds"], settings["delegation.bar_reports"]) == (

@@ -170,8 +170,8 @@ async def test_a_refused_chain_keeps_what_was_typed_and_saves_nothing(desk, surf
     for wrong, words in [
         ({"steps.1.condition": "days >"}, "days &gt;</textarea>"),
         ({"steps.1.remind_after_hours": "90"}, "must be less than"),
-        ({"steps.1.resolver": "SPECIFIC_USER"}, "needs resolver_args.people"),
-        ({"steps.1.resolver_args.role": "", "steps.1.resolver_args.role.x": "1"}, "valid string"),
+        ({"steps.1.resolver": "SPECIFIC_USER"}, "is required"),
+        ({"steps.1.resolver_args.role": "", "steps.1.resolver_args.role.x": "1"}, "Must be text"),
     ]:
         page = await ada.submit(DESIGN, fields_of(MANAGER, HR) | wrong | {"_do": "save"})
         assert page.status_code == 422 and words in page.text, wrong

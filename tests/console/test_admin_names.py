@@ -16,7 +16,7 @@ async def test_known_names_are_offered_and_a_slip_is_pointed_out(org, browse):
     await page.goto(f"{ADMIN}/people")
     await check(page, "names-respell")
     await page.get_by_role("button", name="Use one spelling").click()
-    await expect(page.get_by_text("hr_manager@pune", exact=True)).to_have_count(0)
+    await expect(page.get_by_text("HR manager · pune", exact=True)).to_have_count(0)
 
     await page.goto(f"{ADMIN}/people/person?id=eve")
     await expect(page.locator("#locations option[value=Pune]")).to_have_count(1)

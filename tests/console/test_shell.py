@@ -1,17 +1,11 @@
 import re
 import uuid
-from pathlib import Path
-
-import pytest
-from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
 
 from api.console import admin
 from api.console.app import ROUTERS
-from api.console.language import LANGUAGES, translations
 from ntf.directory.tables import people
 from tests.console.support import text_of
 
-CONSOLE = Path(admin.__file__).parents[1]
 OPEN_TO_GUESTS = ("/console/sign-in/", "/console/decide/")
 
 
@@ -96,18 +90,3 @@ async def test_the_language_is_the_persons_own_else_the_browsers_else_english(su
     async with org.tx() as tx:
         await tx.execute(people.update().where(people.c.id == "max").values(locale="en_IN"))
     assert await heading("hi") == "Inbox"
-
-
-@pytest.mark.parametrize("language", LANGUAGES[1:])
-def test_every_text_is_translated_with_its_placeholders(language):
-    sources = [("**.py", "python"), ("**.html", "jinja2")]
-    found = extract_from_dir(CONSOLE, sources, keywords=DEFAULT_KEYWORDS | {"N_": None})
-    messages = {message for _, _, message, *_ in found}
-    catalog = translations(language)._catalog
-    assert len(messages) > 300
-    assert messages - catalog.keys() == set()
-    for message in messages:
-        placeholders = [
-            sorted(re.findall(r"%\S*?s|%", text)) for text in (message, catalog[message])
-        ]
-        assert placeholders[0] == placeholders[1], message

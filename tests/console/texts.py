@@ -80,7 +80,8 @@ def find():
         path = str(file.relative_to(ROOT))
         for node in () if path.startswith(NOT_ON_SCREEN) else messages_in(file.read_text()):
             if isinstance(node, ast.JoinedStr):
-                hidden.append(f"{path}:{node.lineno}")
+                fixed = (part.value for part in node.values if isinstance(part, ast.Constant))
+                hidden += [f"{path}:{node.lineno}"] if any(map(_has_words, fixed)) else []
             elif _has_words(node.value):
                 texts[node.value] = path
     for path, _, text, *_ in extract_from_dir(BUNDLES.parent, [("**.html", "jinja2")]):

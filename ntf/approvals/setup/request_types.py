@@ -31,16 +31,22 @@ from ntf_client.payloads import TASK_QUEUE, HandlerName
 ALL_HANDLERS: tuple[HandlerName, ...] = get_args(HandlerName)
 
 _BY_KEY = sa.select(request_types).where(request_types.c.key == sa.bindparam("key"))
-_TO_HOLD = sa.text(f"""
-    SELECT i.request_type, i.subject
-    FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
-    WHERE t.key = :key AND (i.needs_workflow OR i.handler_failed) AND {TAKEN_OVER}
-""")
-_NOW_OR_LATER = sa.text(f"""
-    SELECT version, chain FROM ntf.chains
-    WHERE request_type = :request_type AND (effective_on > :today OR version = ({IN_FORCE}))
-    ORDER BY version
-""")
+_TO_HOLD = sa.text(
+    Phrase(
+        "     SELECT i.request_type, i.subject     FROM ntf.instances i JOIN "
+        "ntf.request_types t ON t.key = i.request_type     WHERE t.key = :key AND "
+        "(i.needs_workflow OR i.handler_failed) AND %(taken_over)s ",
+        taken_over=TAKEN_OVER,
+    )
+)
+_NOW_OR_LATER = sa.text(
+    Phrase(
+        "     SELECT version, chain FROM ntf.chains     WHERE request_type = "
+        ":request_type AND (effective_on > :today OR version = (%(in_force)s))     "
+        "ORDER BY version ",
+        in_force=IN_FORCE,
+    )
+)
 
 
 class RequestTypeInput(Patch):
@@ -148,7 +154,11 @@ async def check_published_chains(tx: Tx, type: RequestType) -> None:
             await budget.run(partial(chain.check_conditions, type.context_schema))
         except UnknownChoice as error:
             cause = error.details["errors"][0]["message"]
-            problem = f"does not fit version {row.version} of the chain: {cause}"
+            problem = Phrase(
+                "does not fit version %(number)s of the chain: %(problem)s",
+                number=row.version,
+                problem=cause,
+            )
             raise Invalid.field("context_schema", problem, code=error.code) from None
         except InvalidCondition:
             continue  # An earlier release let it be published, and no schema can mend it.
@@ -157,7 +167,9 @@ async def check_published_chains(tx: Tx, type: RequestType) -> None:
 async def create_draft_type(tx: Tx, caller: Caller, key: str, label: str) -> RequestType:
     caller.require(Permission.REQUEST_TYPE_MANAGE)
     if not await ensure_registered(tx, key):
-        raise Conflict(f"There is already a request type {key!r}.", code="key_taken")
+        raise Conflict(
+            Phrase("There is already a request type %(name)r.", name=key), code="key_taken"
+        )
     await tx.execute(_update(key), {"label": label})
     await audit.record(tx, caller, "request_type.changed", key, fields=["label"])
     return await find(tx, key)
@@ -200,7 +212,11 @@ async def retire(tx: Tx, key: str) -> None:
 def check_owner(caller: Caller, type: RequestType) -> None:
     """Keeps a module's own record and the approved context from drifting apart."""
     if type.owner not in (None, caller.service):
-        message = f"The request type {type.key} belongs to the service {type.owner}; do this there."
+        message = Phrase(
+            "The request type %(name)s belongs to the service %(service)s; do this there.",
+            name=type.key,
+            service=type.owner,
+        )
         raise Forbidden(message, code="owned_by_service")
 
 
@@ -216,7 +232,8 @@ async def lookup(tx: Tx, key: str) -> RequestType | None:
 async def find(tx: Tx, key: str) -> RequestType:
     if type := await lookup(tx, key):
         return type
-    raise NotFound(f"There is no request type {key!r}{suggest(key, await keys(tx)) or '.'}")
+    hint = suggest(key, await keys(tx)) or "."
+    raise NotFound(Phrase("There is no request type %(name)r%(hint)s", name=key, hint=hint))
 
 
 async def all_types(tx: Tx, after: str | None = None) -> list[RequestType]:

@@ -24,6 +24,7 @@ from ntf.errors import Conflict, Invalid, NotFound
 from ntf.formats.yaml_files import read_yaml
 from ntf.limits import budget
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrase
 from ntf.values import Key, Model
 
 SHIPPED = Path(definitions.__file__).with_name("chains.yaml")
@@ -141,7 +142,7 @@ async def publish(
     await types.lock(tx, key)
     version = await _find(tx, key, number)
     if version.cancelled_at:
-        message = f"Version {number} was cancelled; make a new one."
+        message = Phrase("Version %(number)s was cancelled; make a new one.", number=number)
         raise Conflict(message, code="version_cancelled")
     day = first_day(tx, version)
     if version.published_at is None:
@@ -166,10 +167,16 @@ async def cancel_version(tx: Tx, caller: Caller, key: str, number: int) -> Versi
     await types.lock(tx, key)
     version = await _find(tx, key, number)
     if version.published_at is None:
-        raise Conflict(f"Version {number} is a draft; delete it.", code="not_scheduled")
+        raise Conflict(
+            Phrase("Version %(number)s is a draft; delete it.", number=number), code="not_scheduled"
+        )
     if version.effective_on:
         if version.effective_on <= today(tx):
-            message = f"Version {number} took effect on {version.effective_on}; publish another."
+            message = Phrase(
+                "Version %(number)s took effect on %(day)s; publish another.",
+                number=number,
+                day=version.effective_on,
+            )
             raise Conflict(message, code="not_scheduled")
         await schedule.cancel(tx, caller, key, chains.c.version == number)
     return await _find(tx, key, number)
@@ -203,7 +210,13 @@ async def apply_definition(
     known = await types.lookup(tx, key)
     if definition.type:
         if known and known.owner:
-            warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
+            warnings = [
+                Phrase(
+                    "%(name)s belongs to the service %(owner)s; only its chain is applied.",
+                    name=key,
+                    owner=known.owner,
+                )
+            ]
         else:
             await types.put_request_type(tx, caller, key, definition.type, chain_follows=True)
     published = await apply_chain(tx, caller, key, definition.chain, scheduled)
@@ -250,13 +263,18 @@ async def _workflow(tx: Tx, request_type: RequestType) -> Workflow:
 async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
     """The chain as stored: with every default written out, so a later default cannot move it."""
     if chain.request_type not in (None, key):
-        raise Invalid.field("request_type", f"is {chain.request_type!r}, but this is {key!r}")
+        raise Invalid.field(
+            "request_type",
+            Phrase("is %(other)r, but this is %(name)r", other=chain.request_type, name=key),
+        )
     await _check_fit(tx, key, chain)
     named = {person for arguments in chain.arguments() for person in arguments.named}
     ids = sa.literal(list(named), sa.ARRAY(sa.Text))
     known = sa.select(people.c.id).where(people.c.id == sa.any_(ids))
     if unknown := sorted(named - set(await tx.scalars(known))):
-        raise Invalid.field("steps", f"there is no person {unknown[0]!r}", code="unknown_person")
+        raise Invalid.field(
+            "steps", Phrase("there is no person %(name)r", name=unknown[0]), code="unknown_person"
+        )
     return chain.stored() | {"request_type": key}
 
 
@@ -279,13 +297,16 @@ async def _lock_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:
     caller.require(Permission.WORKFLOW_MANAGE)
     await types.lock(tx, key)
     if (await _find(tx, key, number)).published_at:
-        raise Conflict(f"Version {number} is published; make a new one.", code="version_published")
+        raise Conflict(
+            Phrase("Version %(number)s is published; make a new one.", number=number),
+            code="version_published",
+        )
 
 
 async def _find(tx: Tx, key: str, number: int) -> Version:
     row = await tx.first(sa.select(chains).where(_is(key, number))) if 0 < number < 2**31 else None
     if row is None:
-        raise NotFound(f"{key} has no version {number}.")
+        raise NotFound(Phrase("%(name)s has no version %(number)s.", name=key, number=number))
     return _version(row)
 
 

@@ -41,7 +41,7 @@ _KINDS = {
 
 async def _labels(visit: PersonVisit) -> dict[str, str]:
     types = (await visit.call(catalog.list_types, Paging(limit=200))).items
-    return {view.key: view.definition.label or view.key for view in types}
+    return {view.key: visit.translate(view.definition.label or view.key) for view in types}
 
 
 async def _request_types(visit: PersonVisit) -> list[RequestType]:
@@ -55,7 +55,9 @@ def _in_words(visit: PersonVisit, recipient: Recipient) -> str:
         return resolvers.in_words(visit, recipient.resolver, arguments)
     if recipient.admins:
         return visit.translate(_KINDS["admins"])
-    return recipient.field or recipient.role or visit.name(recipient.person)
+    if recipient.role:
+        return visit.words.code("role", recipient.role)
+    return recipient.field or visit.name(recipient.person)
 
 
 def _rows_of(subscription: Subscription) -> list[dict[str, Any]]:

@@ -25,8 +25,9 @@ from api.console.pages import (
     sign_in_settings,
     tasks,
 )
+from api.console.repeats import AlreadySaved
 from api.console.templating import STATIC_FOLDERS
-from api.console.visits import HOME, GuestVisit, local_path
+from api.console.visits import HOME, GuestVisit, PersonVisit, local_path
 from api.downloads import for_excel
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.runtime import Runtime
@@ -109,6 +110,13 @@ def _answer_errors_as_pages(console: FastAPI) -> None:
         wanted = str(request.url) if request.method == "GET" else request.headers.get("referer", "")
         back = local_path("/console/" + wanted.partition("/console/")[2])
         return RedirectResponse(f"/console/sign-in?{urlencode({'next': back})}", 303)
+
+    @console.exception_handler(AlreadySaved)
+    async def repeated(request: Request, _: AlreadySaved) -> Response:
+        visit: PersonVisit = request.state.visit
+        said = visit.gettext("This was already saved, so it was not done again.")
+        # The form's own page may be gone, as after a deletion.
+        return visit.redirect(visit.place.path if visit.place else HOME, said)
 
     @console.exception_handler(NtfError)
     async def ours(request: Request, error: NtfError) -> Response:

@@ -1,5 +1,6 @@
 """A posted form: what was typed, and what was wrong with it."""
 
+import hashlib
 import json
 import re
 import secrets
@@ -33,6 +34,7 @@ class Form:
         self.labels: dict[str, str] = {}
         self.refusal: NtfError | None = None
         self.differences: list[Difference] = []
+        self.saved = False  # Some change that it asked for has been made.
 
     def __contains__(self, name: str) -> bool:
         return name in self._posted
@@ -58,6 +60,19 @@ class Form:
         if is_key or not re.search("[A-Za-z]", typed):
             return typed or None
         return key_from(typed, (), "key")
+
+    @property
+    def unconfirmed(self) -> bool:
+        """Whether nobody can tell if it was saved. Drawn again, it keeps its key."""
+        return bool(self.refusal and self.refusal.status >= 500)
+
+    def digest(self) -> str:
+        """Of all that was posted; a file counts by its name and size."""
+        posted = [
+            (name, value if isinstance(value, str) else (value.filename, value.size))
+            for name, value in self._posted.multi_items()
+        ]
+        return hashlib.sha256(json.dumps(posted).encode()).hexdigest()
 
     def file(self, name: str) -> UploadFile:
         found = self._posted.get(name)
@@ -159,7 +174,8 @@ class FormView:
     def __init__(
         self, number: int, posted: Form | None, initial: Mapping[str, Any], words: Words
     ) -> None:
-        self.key = secrets.token_urlsafe(12)
+        again = posted and posted.unconfirmed and not posted.saved and posted.key
+        self.key = again or secrets.token_urlsafe(12)
         self.edits = False
         self._number = number
         self._posted = posted

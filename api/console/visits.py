@@ -4,8 +4,9 @@ import hmac
 import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import count
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
 from urllib.parse import urlencode
@@ -16,7 +17,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, ValidationError
 
-from api.console import navigation
+from api.console import navigation, repeats
 from api.console.forms import Form, FormView
 from api.console.language import Formats, choose_locale
 from api.console.templating import environment
@@ -28,6 +29,7 @@ from ntf.approvals.reading.standing import count_waiting
 from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
+from ntf.directory.rules import is_pseudonym
 from ntf.errors import Forbidden, Invalid, Unauthenticated
 from ntf.notices.centre.items import unread_count
 from ntf.runtime import Runtime
@@ -88,7 +90,8 @@ class GuestVisit:
         return f"/console/{url.removeprefix(own)}" if url.startswith(own) else url
 
     def name(self, person: str | None) -> str:
-        return self.names.get(person or "", person or "")
+        name = self.names.get(person or "", person or "")
+        return self.gettext("Erased person") if is_pseudonym(person or "") else name
 
     def _mentioned(self, person: str) -> str:
         if person not in self.names:
@@ -147,6 +150,7 @@ class GuestVisit:
         return self.request.url.path + (f"?{urlencode(query)}" if query else "")
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        repeats.explain(self.form)
         jinja = environment(self.formats.locale.language)
         shared = {"visit": self, "fmt": self.formats, "flash": self._flash()}
         # An error may mention a field further down, whose label is known once it has been drawn.
@@ -194,12 +198,19 @@ class PersonVisit(GuestVisit):
         self.speak_to(tx, profile)
         self._csrf_seed = self.cookie("session")
 
-    def tx(self) -> AbstractAsyncContextManager[Tx]:
-        return self.runtime.db.tenant(self.caller.tenant)
+    @cached_property
+    def _receipt(self) -> repeats.Receipt:
+        return repeats.Receipt(self.runtime.secrets, self.caller, self.here(), self.form)
+
+    @asynccontextmanager
+    async def tx(self) -> AsyncIterator[Tx]:
+        async with self.runtime.db.tenant(self.caller.tenant) as tx, self._receipt.watching(tx):
+            yield tx
+        self._receipt.committed(tx)
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[tuple[Tx, Caller]]:
-        async with self.tx() as tx:
+        async with self.runtime.db.tenant(self.caller.tenant) as tx:
             yield tx, self.caller
 
     @property

@@ -66,7 +66,11 @@ def is_active_owner(person: Person | None) -> bool:
 
 
 def is_erased(person: Person | None) -> bool:
-    return person is not None and not person.active and bool(_PSEUDONYM.fullmatch(person.id))
+    return person is not None and not person.active and is_pseudonym(person.id)
+
+
+def is_pseudonym(id: str) -> bool:
+    return bool(_PSEUDONYM.fullmatch(id))
 
 
 def check_authority(caller: Caller, change: Change) -> None:

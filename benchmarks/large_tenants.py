@@ -27,6 +27,7 @@ from ntf.directory.tables import people
 from ntf.observability.backlog import measure_backlog
 from ntf.outbox.tables import outbox
 from ntf.tenants import NewTenant, create_tenant
+from worker import prepare_namespace
 
 TENANTS = 210
 PEOPLE = 20_000
@@ -141,6 +142,9 @@ async def measure(sink: sinks.Sink, tasks: int) -> None:
         with migrate.as_owner(ntf.stack.owner_url) as owner:
             for table in ("people", "instances", "tasks"):
                 owner.exec_driver_sql(f"ALTER TABLE ntf.{table} SET (autovacuum_enabled = off)")
+        # Repair would start a workflow for every request filed here, in the middle of a measure.
+        await prepare_namespace(ntf.runtime.temporal)
+        await ntf.runtime.temporal.get_schedule_handle("ntf-repair").pause()
         await ntf.add_tenant("quiet")
         async with ntf.runtime.db.tenant("quiet") as tx:
             module = await tokens.mint(tx, service="hr", roles=["module"])

@@ -31,22 +31,16 @@ from ntf_client.payloads import TASK_QUEUE, HandlerName
 ALL_HANDLERS: tuple[HandlerName, ...] = get_args(HandlerName)
 
 _BY_KEY = sa.select(request_types).where(request_types.c.key == sa.bindparam("key"))
-_TO_HOLD = sa.text(
-    Phrase(
-        "     SELECT i.request_type, i.subject     FROM ntf.instances i JOIN "
-        "ntf.request_types t ON t.key = i.request_type     WHERE t.key = :key AND "
-        "(i.needs_workflow OR i.handler_failed) AND %(taken_over)s ",
-        taken_over=TAKEN_OVER,
-    )
-)
-_NOW_OR_LATER = sa.text(
-    Phrase(
-        "     SELECT version, chain FROM ntf.chains     WHERE request_type = "
-        ":request_type AND (effective_on > :today OR version = (%(in_force)s))     "
-        "ORDER BY version ",
-        in_force=IN_FORCE,
-    )
-)
+_TO_HOLD = sa.text(f"""
+    SELECT i.request_type, i.subject
+    FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
+    WHERE t.key = :key AND (i.needs_workflow OR i.handler_failed) AND {TAKEN_OVER}
+""")
+_NOW_OR_LATER = sa.text(f"""
+    SELECT version, chain FROM ntf.chains
+    WHERE request_type = :request_type AND (effective_on > :today OR version = ({IN_FORCE}))
+    ORDER BY version
+""")
 
 
 class RequestTypeInput(Patch):

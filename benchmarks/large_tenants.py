@@ -17,7 +17,7 @@ import sqlalchemy as sa
 import uvloop
 
 from benchmarks import sinks
-from benchmarks.flood import BUSY_PAUSE_SECONDS, Approver, report
+from benchmarks.flood import BUSY_PAUSE_SECONDS, Staff, report
 from benchmarks.installation import STAFF, Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.approvals.commands import Start
@@ -124,7 +124,7 @@ async def delegation(large: LargeTenant) -> None:
     await large.report_emails("p1")
 
 
-async def handover(large: LargeTenant, neighbour: Approver) -> None:
+async def handover(large: LargeTenant, neighbour: Staff) -> None:
     idle = [await neighbour.click(BUSY_PAUSE_SECONDS) for _ in range(30)]
     await large.call("hr", "PUT", "/people/p0", {"status": "INACTIVE"})
     moving = asyncio.create_task(large.seconds_while(_STILL_HELD))
@@ -146,9 +146,6 @@ async def measure(sink: sinks.Sink, tasks: int) -> None:
         await prepare_namespace(ntf.runtime.temporal)
         await ntf.runtime.temporal.get_schedule_handle("ntf-repair").pause()
         await ntf.add_tenant("quiet")
-        async with ntf.runtime.db.tenant("quiet") as tx:
-            module = await tokens.mint(tx, service="hr", roles=["module"])
-            manager = await tokens.mint(tx, person="p0")
         port = ntf.stack.ports.reserve(None)
         api = httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60)
         large = LargeTenant(ntf, api)
@@ -156,7 +153,8 @@ async def measure(sink: sinks.Sink, tasks: int) -> None:
         with ntf.process("worker"), ntf.process("api", "--port", str(port)):
             async with api:
                 await until_ready(api)
-                neighbour = Approver(api, module, manager)
+                neighbour = Staff(ntf, api, "quiet")
+                await neighbour.sign_in()
                 await neighbour.click(BUSY_PAUSE_SECONDS)  # Warms up.
                 await large.file([f"p{2 + n % (STAFF - 2)}" for n in range(tasks)] + [f"d{DEPTH}"])
                 await large.time_list(f"Requests, from atop {DEPTH} levels", "d1", "/instances")

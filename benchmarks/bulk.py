@@ -7,6 +7,7 @@ import asyncio
 import statistics
 import time
 from collections import Counter
+from datetime import timedelta
 from typing import Any
 
 import uvloop
@@ -42,7 +43,8 @@ async def bulks(ntf: Installation, journeys: Journeys, at_once: int) -> None:
         """So that a round does not pay for the workflow tasks of the one before it."""
         await drained(ntf)
         for workflow in workflows:
-            await ntf.runtime.temporal.get_workflow_handle(workflow).query("status")
+            run = ntf.runtime.temporal.get_workflow_handle(workflow)
+            await run.query("status", rpc_timeout=timedelta(minutes=5))
 
     await many(file, SIZE)
     await caught_up()

@@ -69,7 +69,7 @@ async def test_a_chain_reads_back_as_it_was_written_and_is_published_once(firm):
     stored = ok(await firm.call("ada", "GET", "/workflows/expense"))
     again = ok(await firm.call("ada", "PUT", "/workflows/expense", stored["chain"]))
     assert stored["chain"]["steps"][1]["parallel"][1]["steps"][0]["id"] == "expression"
-    assert again["changed"] is False
+    assert again["version"] == stored["version"]
 
 
 async def test_a_dry_run_lists_who_could_not_file(firm):

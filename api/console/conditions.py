@@ -1,5 +1,6 @@
 """A condition as a sentence, in the form's own labels and the reader's language."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ from api.console.words import arguments_of
 from ntf.conditions import clauses
 from ntf.conditions.clauses import Clause, Comparison, Measure, Rule, Subject
 from ntf.conditions.clauses.model import TAKES_A_LIST, TAKES_NOTHING
+from ntf.phrases import Phrase
 from ntf.schemas import same
 
 # A longer formula is refused on saving, and is not worth parsing before that.
 MAX_LENGTH = 1000
+
+_SKIPPED = re.compile(r"The condition `(.+)` is false", re.DOTALL)
 
 # Each is whole, since languages differ in where the value stands.
 _CLAUSES = {
@@ -110,6 +114,13 @@ class ConditionWords:
                     return formats.day(date.fromisoformat(value))
         label = next((label for choice, label in subject.choices if same(choice, value)), value)
         return f"“{label}”"
+
+
+def skip_reason(stored: str) -> str:
+    """Finds the condition again in a reason of which only the English was kept."""
+    if isinstance(stored, Phrase) or not (found := _SKIPPED.fullmatch(stored)):
+        return stored
+    return Phrase("The condition `%(condition)s` is false", condition=found[1])
 
 
 def say_conditions(

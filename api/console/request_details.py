@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
 
-from api.console.conditions import say_conditions
+from api.console.conditions import say_conditions, skip_reason
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller
@@ -84,6 +84,9 @@ async def load_details(
     named += [person for step in upcoming for person in step.approvers]
     for entry in instance.timeline:
         named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
+    for entry in instance.timeline:
+        if entry.kind == "SKIPPED" and entry.reason:
+            entry.reason = skip_reason(entry.reason)
     named += say_conditions(visit, schema, (entry.reason for entry in instance.timeline))
     visit.names |= await names.names_of(tx, named)
 

@@ -48,9 +48,10 @@ def _step(visit: GuestVisit, finding: Finding) -> str:
 
 
 def _cause(visit: GuestVisit, finding: Finding, schema: Schema) -> str:
-    meant = None
+    meant: str | None = None
     match finding.cause:
-        case Unknown("role", role, meant):
+        case Unknown("role", role, nearest):
+            meant = nearest
             said = visit.gettext("Nobody holds the role “%(name)s”.", name=role)
         case Unknown(value=person) if finding.certain:
             said = visit.gettext("There is nobody called “%(name)s”.", name=person)
@@ -58,11 +59,9 @@ def _cause(visit: GuestVisit, finding: Finding, schema: Schema) -> str:
             said = visit.gettext("%(name)s is not active.", name=visit.name(person))
         case Misfit(problem, path, other):
             # A formula's author needs the two spellings, which labels would hide.
-            meant = other if problem is Problem.UNKNOWN else None
-            typed = meant and finding.version is None
-            field = ".".join(path) if typed else _label(read_form(schema), path)
+            meant = other if problem is Problem.UNKNOWN and finding.version is None else None
+            field = ".".join(path) if meant else _label(read_form(schema), path)
             said = visit.gettext(_MISFITS[problem], field=field, choice=other)
-            meant = meant if typed else None
     return f"{said} {visit.gettext('Did you mean “%(name)s”?', name=meant)}" if meant else said
 
 

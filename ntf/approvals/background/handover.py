@@ -84,7 +84,6 @@ async def _move(tx: Tx, handover: Handover, ids: Sequence[UUID]) -> None:
             moved.append(change)
     handover.tally.add([event for change in moved for event in change.events])
     for change in moved:
-        change.announce_resolved()
         await store.save(tx, change)
         await _signal_in_turn(tx, handover, change)
     if left:

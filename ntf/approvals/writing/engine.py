@@ -152,7 +152,6 @@ class Engine:
                 change.record(Kind.REFUSED, actor=command.by, reason=reason)
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
         if not refusal:
-            change.announce_resolved()
             await self._audit(change, command)
         unheard = self._outside_workflow and not refusal
         signal = Signal.after(self.address, change, command) if unheard else None
@@ -201,7 +200,6 @@ class Engine:
     async def report_handler(self, number: int, error: str | None) -> Outcome:
         change = self._bare(await self._load())
         callbacks.report(change, number, error)
-        change.announce_resolved()
         if change.entries:
             await store.save(self.tx, change)
         return Outcome(change)
@@ -246,7 +244,6 @@ class Engine:
         before = store.STATE.dump_json(loaded.instance)
         change = await self._change(loaded, loaded.instance)
         rule(change)
-        change.announce_resolved()
         if store.STATE.dump_json(change.instance) != before:
             await store.save(self.tx, change)
         return change

@@ -227,6 +227,7 @@ async def save(
     by_person: bool = False,
 ) -> None:
     """`by_person` is kept from the first save."""
+    change.announce_resolved()
     instance = change.instance
     owned = {"tenant": tx.tenant, "instance_id": instance.id}
     outbox: list[dict[str, Any]] = [

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from ntf.access.permissions import Caller
+from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.models import HandlerView, InstanceView
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.rules.requests import cancellable_until
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.store import STATE, parse_chain
 from ntf.db import Tx
@@ -24,6 +26,7 @@ _SELECT = """
         (SELECT chain::text FROM ntf.chains
          WHERE request_type = i.request_type AND version = i.version),
         (SELECT label FROM ntf.request_types WHERE key = i.request_type),
+        (SELECT cancel_window FROM ntf.request_types WHERE key = i.request_type),
         (SELECT json_agg(t ORDER BY t.id) FROM ntf.tasks t WHERE instance_id = i.id) AS tasks,
         (SELECT json_agg(e ORDER BY e.seq) FROM ntf.timeline e WHERE instance_id = i.id) AS timeline
     FROM ntf.instances i
@@ -67,12 +70,12 @@ async def get_instance(tx: Tx, caller: Caller, instance_id: UUID) -> InstanceVie
     row = await tx.first(_BY_ID_IF_READABLE, viewer(tx, caller) | {"id": instance_id})
     if row is None:
         raise NotFound("There is no such request.")
-    return _view(row)
+    return _view(tx, row)
 
 
 async def view_instance(tx: Tx, instance_id: UUID) -> InstanceView:
     """For a caller who has just been allowed to act on it."""
-    return _view(await tx.one(_BY_ID, {"id": instance_id}))
+    return _view(tx, await tx.one(_BY_ID, {"id": instance_id}))
 
 
 async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Page[InstanceView]:
@@ -83,14 +86,15 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
     query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
     await plan_afresh(tx)
     rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
-    return filters.page([_view(row) for row in rows], lambda instance: instance.id)
+    return filters.page([_view(tx, row) for row in rows], lambda instance: instance.id)
 
 
-def _view(row: Row) -> InstanceView:
+def _view(tx: Tx, row: Row) -> InstanceView:
     instance, chain = STATE.validate_json(row.state), parse_chain(row.chain)
     for one in (*(row.tasks or ()), *row.timeline):
         if one["step"] and not one["step_id"]:  # The first release stored only the number.
             one["step_id"] = chain.step(one["step"]).id
+    window = None if row.cancel_window is None else CancelWindow(**row.cancel_window)
     shared = {
         "request_type": instance.request_type,
         "label": row.label,
@@ -112,6 +116,7 @@ def _view(row: Row) -> InstanceView:
             ],
             "approved_amount": instance.approved_amount,
             "stuck": instance.stuck,
+            "cancellable_until": cancellable_until(instance, window, tx.settings.zone),
             "tasks": [task | shared for task in row.tasks or ()],
             "timeline": row.timeline,
             "handler": _handler(instance),

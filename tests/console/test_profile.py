@@ -1,7 +1,7 @@
 from tests.console.support import mail_to, text_of
 from tests.console.tabs import Tab
 from tests.console.test_sign_in import ask
-from tests.support.desk import ok
+from tests.support.desk import MANAGER, ok
 
 
 async def test_a_person_chooses_their_language_and_zone_and_is_written_to_in_it(surf, org, stack):
@@ -29,3 +29,16 @@ async def test_a_profile_gives_no_way_to_change_the_rest_of_ones_record(org):
     assert (await max_.patch("/profile", json={"manager_id": "eve"})).status_code == 422
     assert ok(await max_.patch("/profile", json={"locale": "en-GB"}))["locale"] == "en_GB"
     assert (await (await org.service()).patch("/profile", json={})).status_code == 403
+
+
+async def test_routing_reasons_are_in_the_readers_language_and_english_in_the_api(surf, desk):
+    nobody = {"resolver": "ROLE_IN_SCOPE", "resolver_args": {"role": "finance_admin"}}
+    await desk.chain(MANAGER | {"condition": "days > 5"}, nobody | {"use_fallback": False})
+    ok(await desk.call("omar", "PUT", "/people/fay", {"roles": []}))
+    ok(await desk.call("eve", "PATCH", "/profile", {"locale": "hi"}))
+    request = await desk.start()
+    assert request["blocked_reason"].startswith("Nobody is eligible as")
+
+    page = text_of(await (await surf("eve")).get(f"/console/requests/{request['id']}"))
+    assert page.count("वित्त एडमिन के रूप में कोई पात्र नहीं है") >= 2  # At the top, and in the timeline.
+    assert not [word for word in ("Nobody", "finance_admin", "`", "days >") if word in page]

@@ -21,7 +21,7 @@ async def test_the_sample_history_fills_the_screens_and_its_open_requests_go_on(
         ("hana", "tasks", "Trek in Sikkim"),
         ("ada", "requests?mine=false&stuck=true", "Replacement laptop"),
         ("ada", "requests?mine=false&status=BLOCKED", "Calibration lab"),
-        ("ada", "admin/notices/subscriptions", "finance_admin"),
+        ("ada", "admin/notices/subscriptions", "Finance admin"),
         ("omar", "admin/settings/keys", "hr_system"),
     ]:
         client = Surfer(app)

@@ -54,6 +54,8 @@ CASES = [
          {"channels.IN_APP": "true"}, "Everything, E-mail: Before: Default → Now: Off"),
     Case("preferences.html", "/console/preferences", {"opt_in": "true"}, {},
          "WhatsApp: Before: No → Now: Yes"),
+    Case("profile.html", "/console/profile", {"timezone": "Asia/Tokyo"}, {"locale": "en_GB"},
+         "→ Now: Tokyo (Asia)"),
     Case("delegations.html", "/console/delegations", {"delegate": "pia"}, {"ends_on": DAYS[3]},
          "Who decides: Before: Dana → Now: Pia"),
     Case("admin/notices/subscription.html", f"{ADMIN}/notices/subscriptions/{{subscription}}",

@@ -40,6 +40,7 @@ UNUSUAL = {
     "timeout_action": "REJECT",
 }
 SAME_NAMES = SimpleNamespace(gettext=lambda t, **v: t % v, translate=str, name=lambda id: "Sam")
+SAME_NAMES.words = SimpleNamespace(code=lambda kind, code: code)
 
 
 def fields_of(*steps):

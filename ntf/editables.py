@@ -22,8 +22,9 @@ from ntf.channels.provider import Channel
 from ntf.channels.recipients import phones
 from ntf.db import Tx
 from ntf.db.base import tenants
-from ntf.directory import calendars, people, profiles
+from ntf.directory import calendars, people, person_fields, profiles
 from ntf.directory import tables as directory
+from ntf.directory.attributes import PersonField
 from ntf.directory.models import Person
 from ntf.directory.names import Profile
 from ntf.directory.settings import get_settings
@@ -78,6 +79,10 @@ def _rows(column: sa.ColumnElement[Any], key: object) -> sa.Select[Any]:
 
 def person(id: str) -> Editable[Person]:
     return Editable(lambda tx, caller: people.get_person(tx, caller, id), "directory.write")
+
+
+def person_field(key: str) -> Editable[PersonField]:
+    return Editable(partial(person_fields.get_field, key=key), "directory.write")
 
 
 def profile() -> Editable[Profile]:

@@ -1,4 +1,4 @@
-"""People, departments, projects and calendars."""
+"""People and their fields, departments, projects and calendars."""
 
 from dataclasses import dataclass, fields
 from typing import Annotated
@@ -9,7 +9,8 @@ from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.directory import calendars, known, people, respelling
+from ntf.directory import calendars, known, people, person_fields, respelling
+from ntf.directory.attributes import FieldChange, FieldKey, PersonField
 from ntf.directory.calendars import LocationCalendar
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.units import (
@@ -84,6 +85,38 @@ async def put_person(
 async def erase_person(tx: TenantTx, caller: Authenticated, id: PersonId) -> Erased:
     """Blanks what NTF holds about a leaver, for good. Their decisions stay, under a pseudonym."""
     return await erase(tx, caller, id)
+
+
+@router.get("/person-fields")
+async def list_person_fields(
+    tx: TenantTx, caller: Authenticated, paging: Paged
+) -> Page[PersonField]:
+    return await person_fields.list_fields(tx, caller, paging)
+
+
+@router.get("/person-fields/{key}")
+async def get_person_field(
+    tx: TenantTx, caller: Authenticated, key: FieldKey, etag: ETag
+) -> PersonField:
+    return etag.sent_with(await person_fields.get_field(tx, caller, key))
+
+
+@router.put("/person-fields/{key}", dependencies=needs(Permission.DIRECTORY_WRITE))
+async def put_person_field(
+    tx: TenantTx, caller: Authenticated, key: FieldKey, body: FieldChange, etag: IfMatch
+) -> PersonField:
+    """The type of a field that holds values, or that a chain reads, cannot change."""
+    await etag.check(tx, caller, editables.person_field(key))
+    return etag.sent_with(await person_fields.put_field(tx, caller, key, body))
+
+
+@router.delete("/person-fields/{key}", status_code=204)
+async def delete_person_field(
+    tx: TenantTx, caller: Authenticated, key: FieldKey, etag: IfMatch
+) -> None:
+    """Refused while it holds values, or a chain reads it."""
+    await etag.check(tx, caller, editables.person_field(key))
+    await person_fields.delete_field(tx, caller, key)
 
 
 @router.get("/departments")

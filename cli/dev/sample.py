@@ -15,9 +15,11 @@ from cli.dev.folder import default_data_dir
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.directory import tables, units
+from ntf.directory.attributes import FieldChange
 from ntf.directory.calendars import put_calendar
 from ntf.directory.models import PersonChange
 from ntf.directory.people import put_person
+from ntf.directory.person_fields import put_field
 from ntf.directory.settings import patch_settings
 from ntf.directory.working_time import Calendar
 from ntf.errors import Conflict
@@ -34,6 +36,8 @@ class Sample(Model):
     currency: str
     calendars: dict[str, Calendar]
     people: dict[str, PersonChange]
+    person_fields: dict[str, FieldChange]
+    attributes: dict[str, dict[str, str]]
     departments: dict[str, units.DepartmentChange]
     projects: dict[str, units.ProjectChange]
 
@@ -69,6 +73,10 @@ async def _fill(tx: Tx, sample: Sample) -> None:
             "timezone": sample.calendars[person.location or "default"].timezone,
         }
         await put_person(tx, operator, id, person.model_copy(update=reachable))
+    for key, field in sample.person_fields.items():
+        await put_field(tx, operator, key, field)
+    for id, values in sample.attributes.items():
+        await put_person(tx, operator, id, PersonChange(attributes=values))
     for key, department in sample.departments.items():
         await units.departments.put(tx, operator, key, department.model_copy(update={"name": key}))
     for key, project in sample.projects.items():

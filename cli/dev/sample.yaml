@@ -41,6 +41,38 @@ people:
   fay: {name: Fay Iyer, manager_id: cleo, department: Finance, location: Pune, roles: [{role: finance_admin}]}
   finn: {name: Finn Gallagher, manager_id: fay, department: Finance, location: London, roles: [{role: finance_admin}]}
 
+person_fields:
+  grade: {label: Grade, type: TEXT}
+  hr_partner: {label: HR partner, type: PERSON}
+
+# Apart from `people`, since a partner must exist before they are named.
+attributes:
+  cleo: {grade: VP, hr_partner: hana}
+  omar: {grade: M2, hr_partner: hugo}
+  dana: {grade: M2, hr_partner: hana}
+  max: {grade: M1, hr_partner: hana}
+  eve: {grade: IC, hr_partner: hana}
+  ravi: {grade: IC, hr_partner: hana}
+  zoya: {grade: IC, hr_partner: hana}
+  kiran: {grade: IC, hr_partner: hana}
+  pia: {grade: M1, hr_partner: hugo}
+  tom: {grade: IC, hr_partner: hugo}
+  ines: {grade: IC, hr_partner: hugo}
+  wei: {grade: IC, hr_partner: hugo}
+  sam: {grade: M1, hr_partner: hugo}
+  lena: {grade: IC, hr_partner: hugo}
+  arjun: {grade: IC, hr_partner: hana}
+  meera: {grade: M1, hr_partner: hana}
+  nikhil: {grade: IC, hr_partner: hana}
+  tara: {grade: IC, hr_partner: hana}
+  joel: {grade: IC, hr_partner: hana}
+  boris: {grade: IC, hr_partner: hugo}
+  ada: {grade: M1, hr_partner: hana}
+  hana: {grade: IC, hr_partner: ada}
+  hugo: {grade: IC, hr_partner: ada}
+  fay: {grade: M1, hr_partner: hana}
+  finn: {grade: IC, hr_partner: hugo}
+
 departments:
   Leadership: {head_id: cleo}
   Engineering: {head_id: dana}

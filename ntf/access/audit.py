@@ -21,6 +21,8 @@ PERSON_DETAILS = (
     *("person", "requester", "assignee", "replaces"),
     *("delegator", "delegate", "manager_id", "head_id"),
 )
+# The detail with the old and new values of person fields, which only some readers are given.
+ATTRIBUTE_VALUES = "attribute_values"
 
 
 class AuditEntry(BaseModel):
@@ -83,4 +85,7 @@ async def list_entries(tx: Tx, caller: Caller, query: AuditFilter) -> Page[Audit
     if query.until:
         found = found.where(audit.c.at < query.until)
     entries = [AuditEntry(**row._mapping) for row in await tx.all(found)]
+    if not caller.can(Permission.DIRECTORY_WRITE):
+        for entry in entries:
+            entry.details.pop(ATTRIBUTE_VALUES, None)
     return query.page(entries, lambda entry: entry.id)

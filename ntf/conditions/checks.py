@@ -151,9 +151,10 @@ def _work_out(source: str, wanted: Wanted, values: Mapping[str, Any], field: str
 def reads(source: str, *path: str) -> bool:
     """Whether an expression may read that variable, or that field of it."""
     try:
-        return any(read[: len(path)] == path[: len(read)] for read in paths_read(parse(source)))
+        paths = paths_read(parse(source), tested=True)
     except TooDeep:
         return False
+    return any(read[: len(path)] == path[: len(read)] for read in paths)
 
 
 def reads_the_same(condition: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

@@ -36,12 +36,20 @@ def within(whole: str, path: Path) -> Path:
     return path[1:] if path[0] == whole else path
 
 
-def paths_read(node: Node) -> list[Path]:
-    """The fields in an expression, in the order written. A loop's variable is not a field."""
+def paths_read(node: Node, *, tested: bool = False) -> list[Path]:
+    """The fields in an expression, in the order written. A loop's variable is not a field.
+
+    `has(trip.city)` gives `trip`, or with `tested` the field itself.
+    """
     found = [
         path
         for part, loops in walk(node)
-        if (path := path_of(part)) and all(path[0] != loop.variable for loop in loops)
+        if (
+            path := path_of(
+                Select(part.of, part.field) if tested and isinstance(part, Has) else part
+            )
+        )
+        and all(path[0] != loop.variable for loop in loops)
     ]
     parents = {path[:-1] for path in found}
     return [path for path in dict.fromkeys(found) if path not in parents]

@@ -1,13 +1,14 @@
 """People and their roles, as they are read and as they are changed."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import phonenumbers
 from babel.core import get_locale_identifier, parse_locale
 from pydantic import AfterValidator, Field
 
+from ntf.directory.attributes import MAX_FIELDS, Attributes, GivenValue
 from ntf.phrases import Phrase
 from ntf.values import Model, Name, Patch, PersonId, RoleKey, Zone
 
@@ -69,6 +70,11 @@ def in_order(roles: tuple[Role, ...]) -> tuple[Role, ...]:
     return tuple(sorted(set(roles), key=lambda r: (r.role, r.location or "", r.department or "")))
 
 
+# None where they are withheld from the reader, who is then sent no such key.
+_Withheld = Annotated[Attributes | None, Field(exclude_if=lambda value: value is None)]
+_NO_ATTRIBUTES: Attributes = {}
+
+
 @dataclass(frozen=True, slots=True)
 class Person:
     # Not a pydantic model, because an import holds half a million of these.
@@ -83,6 +89,7 @@ class Person:
     locale: str | None = None
     status: Status = "ACTIVE"
     roles: tuple[Role, ...] = ()
+    attributes: _Withheld = field(default_factory=lambda: _NO_ATTRIBUTES)
 
     @property
     def active(self) -> bool:
@@ -105,3 +112,6 @@ class PersonChange(Patch):
     locale: Locale | None = None
     status: Status = "ACTIVE"
     roles: Annotated[tuple[Role, ...], Field(max_length=200), AfterValidator(in_order)] = ()
+    attributes: dict[Name, GivenValue] = Field(
+        default_factory=dict, max_length=MAX_FIELDS, description="Merged key by key."
+    )

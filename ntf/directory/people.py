@@ -1,6 +1,8 @@
 """Reading, finding and changing people."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -8,10 +10,10 @@ from pydantic import Field
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
-from ntf.directory import queries, writes
+from ntf.directory import attributes, queries, writes
 from ntf.directory.known import settle_person
 from ntf.directory.models import Person, PersonChange, Status
-from ntf.directory.names import Colleague
+from ntf.directory.names import Colleague, names_of
 from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
@@ -34,7 +36,11 @@ class PeopleFilter(Paging):
 async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChange) -> Person:
     await writes.begin_writing(tx, caller)
     before = (await queries.load(tx, [person_id])).get(person_id)
-    after = replace(before or Person(person_id, name=""), **wanted.given())
+    old, given = before or Person(person_id, name=""), wanted.given()
+    if "attributes" in given:
+        values = await _read_attributes(tx, person_id, wanted.attributes)
+        given["attributes"] = attributes.merged(old.attributes, values)
+    after = replace(old, **given)
     if not after.name.strip():
         raise Invalid.field("name", "is required")
     if named := wanted.model_fields_set & NAMED_FIELDS:
@@ -54,6 +60,20 @@ async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChang
     return after
 
 
+async def _read_attributes(
+    tx: Tx, person: str, given: Mapping[str, Any]
+) -> dict[str, attributes.Value | None]:
+    fields = await queries.declared_fields(tx)
+    values = attributes.read(fields, given)
+    named = {key: str(id) for key, id in values.items() if id and fields[key].type == "PERSON"}
+    known = {person, *await names_of(tx, named.values())}
+    for key, id in named.items():
+        if id not in known:
+            problem = Phrase("nobody has the id %(name)r", name=id)
+            raise Invalid.field(f"attributes.{key}", problem, code="unknown_person")
+    return values
+
+
 async def _check_manager(tx: Tx, person: str, manager: str) -> None:
     managers = await queries.reporting_line(tx, manager) | {person: manager}
     if manager not in managers:
@@ -71,7 +91,7 @@ async def get_person(tx: Tx, caller: Caller, person_id: str) -> Person:
         raise NotFound(
             Phrase("There is no person %(name)r.", name=person_id), code="unknown_person"
         )
-    return person
+    return person if caller.can(Permission.DIRECTORY_WRITE) else replace(person, attributes=None)
 
 
 async def _may_read(tx: Tx, caller: Caller, person: Person) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from ntf.access.differences import difference
 from ntf.access.permissions import OWNER, Caller, Permission
+from ntf.directory.attributes import Value
 from ntf.directory.models import Person
 from ntf.directory.spellings import folded
 from ntf.errors import Forbidden
@@ -41,14 +42,21 @@ class Change:
 
     @property
     def audited(self) -> dict[str, Any]:
-        """For the audit log, which keeps no personal details. Roles have an entry of their own."""
+        """For the audit log, without contact details. Roles and attributes have other entries."""
         status = {"status": self.after.status} if self.before and "status" in self.fields else {}
         before, after = (
             person and {field: getattr(person, field) for field in _AUDITED_VALUES}
             for person in (self.before, self.after)
         )
-        fields = [field for field in self.fields if field != "roles"]
+        fields = [field for field in self.fields if field not in ("roles", "attributes")]
         return {"fields": fields, **status, **difference(before, after or {})}
+
+    @property
+    def attributes(self) -> dict[str, tuple[Value | None, Value | None]]:
+        """The old and the new value of each that differs."""
+        old, new = ((person and person.attributes) or {} for person in (self.before, self.after))
+        pairs = {key: (old.get(key), new.get(key)) for key in sorted({*old, *new})}
+        return {key: (was, now) for key, (was, now) in pairs.items() if was != now}
 
     @property
     def granted(self) -> list[str]:
@@ -90,6 +98,14 @@ def check_authority(caller: Caller, change: Change) -> None:
             Phrase(
                 "Nobody changes their own roles or manager: ask another admin "
                 "to change %(person)r.",
+                person=person,
+            ),
+            code="own_record",
+        )
+    if person == caller.person and "attributes" in change.fields:
+        raise Forbidden(
+            Phrase(
+                "Nobody changes their own person fields: ask another admin to change %(person)r.",
                 person=person,
             ),
             code="own_record",

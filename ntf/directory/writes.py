@@ -9,9 +9,9 @@ from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory.changes import announce_change, announce_timing
-from ntf.directory.queries import among
+from ntf.directory.queries import among, declared_fields
 from ntf.directory.rules import Change, check_authority, is_active_owner
-from ntf.directory.tables import grants, people
+from ntf.directory.tables import grants, people, person_attributes
 from ntf.errors import Conflict
 from ntf.phrases import Phrase
 
@@ -61,6 +61,7 @@ async def save(
         batch = changes[start : start + _BATCH]
         await upsert_all(tx, people, [change.after for change in batch])
         await _save_roles(tx, caller, [change for change in batch if "roles" in change.fields])
+        await _save_attributes(tx, caller, [c for c in batch if "attributes" in c.fields])
         if saved:
             saved(start + len(batch))
     await tokens.revoke_all_of(tx, [c.after.id for c in changes if c.before and not c.after.active])
@@ -88,3 +89,27 @@ async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None
     await upsert_all(tx, grants, rows)
     details = {c.after.id: {"granted": c.granted, "withdrawn": c.withdrawn} for c in changes}
     await audit.record_each(tx, caller, "roles.changed", details)
+
+
+async def _save_attributes(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:
+    if not changes:
+        return
+    holders = among(person_attributes.c.person_id, (change.after.id for change in changes))
+    await tx.execute(person_attributes.delete().where(holders))
+    rows = [
+        {"person_id": change.after.id, "field": key, "value": value}
+        for change in changes
+        for key, value in (change.after.attributes or {}).items()
+    ]
+    await upsert_all(tx, person_attributes, rows)
+    fields = await declared_fields(tx)
+
+    def audited(change: Change) -> dict[str, object]:
+        values = {
+            key: {"type": fields[key].type, "was": was, "now": now}
+            for key, (was, now) in change.attributes.items()
+        }
+        return {"fields": list(values), audit.ATTRIBUTE_VALUES: values}
+
+    details = {change.after.id: audited(change) for change in changes}
+    await audit.record_each(tx, caller, "person.attributes_changed", details)

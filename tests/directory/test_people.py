@@ -22,6 +22,7 @@ async def test_a_person_reads_back_as_written_in_standard_spellings(ada):
         "manager_id": "max",
         "status": "ACTIVE",
         "roles": [{"role": "it", "location": "Pune", "department": None}],
+        "attributes": {},
     }
 
 

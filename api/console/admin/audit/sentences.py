@@ -15,6 +15,9 @@ SENTENCES = {
     "producer.revoked": N_("%(actor)s stopped the database role %(target)s from submitting work"),
     "person.created": N_("%(actor)s added %(target)s to the directory"),
     "person.updated": N_("%(actor)s changed the profile of %(target)s"),
+    "person.attributes_changed": N_("%(actor)s changed the person fields of %(target)s"),
+    "person_field.saved": N_("%(actor)s saved the person field %(target)s"),
+    "person_field.deleted": N_("%(actor)s deleted the person field %(target)s"),
     "person.erased": N_("%(actor)s erased a leaver's data"),
     "roles.changed": N_("%(actor)s changed the roles of %(target)s"),
     "whatsapp.opted_in": N_("%(actor)s agreed to WhatsApp messages"),
@@ -66,7 +69,7 @@ SENTENCES = {
 
 # The page's filter, as `AuditFilter.action` takes it.
 KINDS = {
-    "person,whatsapp": N_("People"),
+    "person,person_field,whatsapp": N_("People"),
     "roles": N_("Roles"),
     "people,departments": N_("Imports"),
     "department,project": N_("Departments and projects"),

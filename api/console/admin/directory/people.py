@@ -32,7 +32,8 @@ class NewPerson(Model):
 
 
 def _initial(person: Person) -> dict[str, Any]:
-    return flat(asdict(person) | {"roles": [role.model_dump() for role in person.roles]})
+    roles = [role.model_dump() for role in person.roles]
+    return flat(asdict(person) | {"roles": roles, "attributes": None})
 
 
 def _last_role(form: Form) -> int:
@@ -94,7 +95,7 @@ async def save(visit: Visit, id: PersonId | None = None) -> Response:
         typed = listed(visit.form.data())
         saved = id or NewPerson.parse({"id": typed.pop("id", "")}).id
         roles = [row for row in rows(typed, "roles") if "role" in row]
-        emptied = dict.fromkeys(PersonChange.model_fields)
+        emptied = dict.fromkeys(PersonChange.model_fields.keys() - {"attributes"})
         change = PersonChange.parse(emptied | {"name": ""} | typed | {"roles": roles})
         person, taken = editables.person(saved), visit.gettext("Someone already has this id.")
         saving = editing(visit, person, _initial) if id else adding(visit, person, "id", taken)

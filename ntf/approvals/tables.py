@@ -113,6 +113,7 @@ timeline = tenant_table(
     optional("group", Json),
     optional("lines", Json),
     optional("approved_revision", sa.Integer),
+    optional("phrase", Json),  # of `reason`
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     key=("instance_id", "seq"),
 )

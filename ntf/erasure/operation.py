@@ -109,7 +109,8 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
         theirs = row["instance_id"] in own
         # These two quote an error, which may name someone.
         quotes = row["kind"] == Kind.REFUSED or (theirs and row["kind"] == Kind.HANDLER_FAILED)
-        kept = dict(leaver.scrubbed(row, theirs=theirs), reason=ERASED if quotes else row["reason"])
+        kept: Record = leaver.scrubbed(row, theirs=theirs)
+        kept |= {"reason": ERASED, "phrase": None} if quotes else {}
         return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
 
     def receipt(row: Record) -> Record:

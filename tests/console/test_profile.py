@@ -34,7 +34,8 @@ async def test_a_profile_gives_no_way_to_change_the_rest_of_ones_record(org):
 async def test_routing_reasons_are_in_the_readers_language_and_english_in_the_api(surf, desk):
     nobody = {"resolver": "ROLE_IN_SCOPE", "resolver_args": {"role": "finance_admin"}}
     await desk.chain(MANAGER | {"condition": "days > 5"}, nobody | {"use_fallback": False})
-    ok(await desk.call("omar", "PUT", "/people/fay", {"roles": []}))
+    for holder in ("fay", "finn"):
+        ok(await desk.call("omar", "PUT", f"/people/{holder}", {"roles": []}))
     ok(await desk.call("eve", "PATCH", "/profile", {"locale": "hi"}))
     request = await desk.start()
     assert request["blocked_reason"].startswith("Nobody is eligible as")

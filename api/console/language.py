@@ -96,13 +96,13 @@ class Formats:
     @property
     def currencies(self) -> list[tuple[str, str]]:
         """Those in use today, and the tenant's own."""
-        used = (numbers.get_territory_currencies(place) for place in self.locale.territories)
+        used = (numbers.get_territory_currencies(str(place)) for place in self.locale.territories)
         codes = {code for some in used for code in some} | {self.currency or "INR"}
         named = ((code, f"{code} · {self.locale.currencies.get(code, code)}") for code in codes)
         return sorted(named)
 
     def number(self, value: float | Decimal) -> str:
         """Never rounded: an approver must see the amount that they approve."""
-        if abs(value) >= 1e15 or 0 < abs(value) < 1e-6:
+        if value and not 1e-6 <= abs(Decimal(str(value))) < 1e15:
             return str(value)
         return numbers.format_decimal(value, locale=self.locale, decimal_quantization=False)

@@ -26,7 +26,7 @@ def places_of(currency: str | None) -> int:
 
 def format_money(amount: float | Decimal, currency: str | None, locale: Locale) -> str:
     """Never rounded: an approver must see the amount that they approve."""
-    if not abs(amount) < _TOO_LARGE or places_in(amount) > _MOST_PLACES:
+    if not -_TOO_LARGE < amount < _TOO_LARGE or places_in(amount) > _MOST_PLACES:
         return f"{amount} {currency or ''}".strip()
     exact = Decimal(str(amount))
     if currency:

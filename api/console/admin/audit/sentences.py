@@ -119,6 +119,7 @@ LABELS = {
     "release": N_("Version"),
     "context_schema": N_("Fields of the form"),
     "raised_by": N_("Raised by"),
+    "cancel_window": N_("Last day to cancel"),
     "owner": N_("Module"),
     "handlers": N_("Calls to modules"),
     "handler_task_queue": N_("The module's queue"),

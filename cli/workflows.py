@@ -1,26 +1,38 @@
 """`ntf workflows`."""
 
 import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
+from rich.console import Console
+from rich.progress import Progress
 
-from cli.common import TenantOption, in_tenant
+from cli import summaries
+from cli.common import TenantOption, in_tenant, with_runtime
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain
+from ntf.approvals.changing import moving, replaying
+from ntf.approvals.changing.batches import Batches
+from ntf.approvals.changing.moving import MoveInput
+from ntf.approvals.changing.replaying import ReplayInput
 from ntf.approvals.setup import previews, request_types, versions
-from ntf.approvals.setup.previews import DryRun, DryRunInput, PreviewInput
+from ntf.approvals.setup.previews import DryRunInput, PreviewInput
 from ntf.approvals.setup.schedule import IfScheduled
 from ntf.approvals.setup.versions import Definition, Published
 from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.formats.yaml_files import read_yaml
+from ntf.runtime import Runtime
 from ntf.values import suggest
 
-app = typer.Typer(help="Publish and try approval chains.", no_args_is_help=True)
+app = typer.Typer(
+    help="Publish and try approval chains, and move open requests.", no_args_is_help=True
+)
 
-SHOWN = 20
+T = TypeVar("T")
 
 Target = Annotated[str, typer.Argument(help="A request type, or a YAML file with one chain.")]
 Context = Annotated[str, typer.Option(help="The request's context, as JSON.")]
@@ -92,30 +104,68 @@ def dry_run(
     key, asked = _input(target, context, version)
     given = DryRunInput.parse(asked)
     result = in_tenant(tenant, lambda tx, caller: previews.dry_run(tx, caller, key, given))
-    typer.echo(result.model_dump_json(indent=2) if as_json else _summary(result))
+    typer.echo(result.model_dump_json(indent=2) if as_json else summaries.of_dry_run(result))
 
 
-def _summary(result: DryRun) -> str:
-    sections = {
-        "Blocked": [f"{f.person}, step {f.step}: {f.reason}" for f in result.blocked],
-        "Fall back": [
-            f"{f.person}, step {f.step}: {', '.join(f.approvers)}" for f in result.fallback
-        ],
-        "Other approvers than today": [
-            f"{change.person}: {_route(change.after)} (today {_route(change.before)})"
-            for change in result.changed
-        ],
-    }
-    lines = [f"Tried {result.people} people."]
-    for title, found in sections.items():
-        lines += [f"{title}: {len(found)}", *(f"  {line}" for line in found[:SHOWN])]
-        if len(found) > SHOWN:
-            lines.append(f"  and {len(found) - SHOWN} more; --json prints them all")
-    return "\n".join(lines)
+@app.command()
+def replay(
+    target: Target,
+    tenant: TenantOption,
+    version: VersionOption = None,
+    since: Annotated[
+        str | None, typer.Option(help="Only requests filed from this day, as 2027-04-01.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Show how past requests would fare with a draft, and with the chain in force."""
+    key, asked = _target(target)
+    given = ReplayInput.parse(asked | {"version": version, "since": since})
+    result = _in_batches(tenant, "Replaying", lambda batches: replaying.replay(batches, key, given))
+    typer.echo(result.model_dump_json(indent=2) if as_json else summaries.of_replay(result))
 
 
-def _route(steps: list[list[str]]) -> str:
-    return " → ".join(", ".join(approvers) or "nobody" for approvers in steps) or "automatic"
+@app.command()
+def move(
+    request_type: str,
+    version: int,
+    tenant: TenantOption,
+    comment: Annotated[str, typer.Option(help="Why. It goes in each request's timeline.")],
+    instance: Annotated[
+        list[str] | None,
+        typer.Option(help="A request's id. Default: every open one on another version."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every result, as JSON.")] = False,
+) -> None:
+    """Move open requests to a version that is in force, or was. Exits 1 if any is refused."""
+    given = MoveInput.parse({"comment": comment, "instance_ids": instance, "dry_run": dry_run})
+    label = "Checking" if dry_run else "Moving"
+    result = _in_batches(
+        tenant, label, lambda batches: moving.move(batches, request_type, version, given)
+    )
+    typer.echo(result.model_dump_json(indent=2) if as_json else summaries.of_moves(result, dry_run))
+    if result.having("REFUSED"):
+        raise typer.Exit(1)
+
+
+def _in_batches(tenant: str, label: str, work: Callable[[Batches], Awaitable[T]]) -> T:
+    """As the operator, with a progress bar."""
+
+    async def run(runtime: Runtime) -> T:
+        @asynccontextmanager
+        async def session() -> AsyncIterator[tuple[Tx, Caller]]:
+            async with runtime.db.tenant(tenant) as tx:
+                yield tx, Caller.operator(tenant)
+
+        return await work(Batches(runtime, tenant, session, show))
+
+    def show(done: int, total: int) -> None:
+        bars.update(bar, completed=done, total=total)
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+        bar = bars.add_task(label, total=None)
+        return with_runtime(run)
 
 
 def _input(target: str, context: str, version: int | None) -> tuple[str, dict[str, Any]]:
@@ -123,12 +173,17 @@ def _input(target: str, context: str, version: int | None) -> tuple[str, dict[st
         asked = {"context": json.loads(context), "version": version}
     except (ValueError, RecursionError) as error:
         raise Invalid(f"--context is not JSON: {error}") from None
+    key, chain = _target(target)
+    return key, asked | chain
+
+
+def _target(target: str) -> tuple[str, dict[str, Any]]:
     if not target.lower().endswith((".yaml", ".yml")):
-        return target, asked
+        return target, {}
     definition, *more = _read(Path(target))
     if more:
         raise Invalid(f"{target} holds more than one chain.")
-    return definition.key, asked | {"chain": definition.chain}
+    return definition.key, {"chain": definition.chain}
 
 
 def _read(file: Path) -> list[Definition]:

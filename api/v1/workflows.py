@@ -2,13 +2,17 @@
 
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 
-from api.deps import Authenticated, TenantTx, needs
+from api.deps import Authenticated, Bearer, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
+from ntf.approvals.changing import moving, replaying
+from ntf.approvals.changing.batches import Batches
+from ntf.approvals.changing.moving import MoveInput, Moves
+from ntf.approvals.changing.replaying import Replay, ReplayInput
 from ntf.approvals.setup import fit, previews, raising, request_types, versions
 from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
 from ntf.approvals.setup.raising import ListedType, TypeFilter
@@ -42,6 +46,16 @@ def _tagged(etag: IfMatch, saved: Saved) -> Saved:
     """The tag is that of the next read, which has no warnings."""
     etag.sent_with(saved.model_copy(update={"warnings": []}))
     return saved
+
+
+async def _batches(bearer: Bearer) -> Batches:
+    """Unlike `needs`, this holds no connection between one batch and the next."""
+    caller = await bearer.caller()
+    caller.require(Permission.WORKFLOW_MANAGE)
+    return Batches(bearer.runtime, caller.tenant, bearer.session)
+
+
+InBatches = Annotated[Batches, Depends(_batches)]
 
 
 @router.get("/request-types")
@@ -167,6 +181,18 @@ async def publish_version(
 async def cancel_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
     """For a published version whose day has not come."""
     return await versions.cancel_version(tx, caller, key, number)
+
+
+@router.post("/workflows/{key}/versions/{number}/move")
+async def move_requests(key: Key, number: int, body: MoveInput, batches: InBatches) -> Moves:
+    """Moves open requests to a version that is in force, or was. Each moves whole or not at all."""
+    return await moving.move(batches, key, number, body)
+
+
+@router.post("/workflows/{key}/replay")
+async def replay(key: Key, body: ReplayInput, batches: InBatches) -> Replay:
+    """How past requests would fare with a draft, and with the chain in force."""
+    return await replaying.replay(batches, key, body)
 
 
 @router.post("/workflows/{key}/preview")

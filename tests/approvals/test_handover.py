@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from ntf.approvals.background import affected, handover
 from ntf.approvals.background.summaries import MOST_SINGLE_NOTICES
+from ntf.approvals.background.turns import SIGNAL_EVERY
 from ntf.approvals.chains import Resolver
 from ntf.approvals.commands import Start
 from ntf.approvals.rules import steps
@@ -82,12 +83,12 @@ async def test_a_leavers_tasks_move_in_batches_and_their_workflows_hear_in_turn(
     assert sum("ntf.calendars" in one for one in sent) == 2 * 3, "facts: twice for each batch"
     turns = [entry.available_at for entry in await queued(desk, "signal")]
     assert len(turns) == MANY
-    assert min(later - earlier for earlier, later in pairwise(turns)) >= handover.SIGNAL_EVERY
+    assert min(later - earlier for earlier, later in pairwise(turns)) >= SIGNAL_EVERY
     assert await queued(desk, "refresh") == []
 
 
 async def test_no_deadline_and_no_handler_waits_for_its_turn(desk, monkeypatch):
-    monkeypatch.setattr(handover, "SIGNAL_EVERY", timedelta(days=1))
+    monkeypatch.setattr("ntf.approvals.background.turns.SIGNAL_EVERY", timedelta(days=1))
     await desk.chain(MANAGER | {"remind_after_hours": 1}, key="device")
     await desk.chain(MANAGER, key="overtime")
     await desk.register("overtime")

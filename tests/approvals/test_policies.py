@@ -5,12 +5,7 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from ntf.access.permissions import Caller
-from ntf.approvals.chains import Chain
-from ntf.approvals.commands import Source
-from ntf.approvals.setup import versions
 from ntf.approvals.tables import instances, tasks, timeline
-from ntf.approvals.writing.engine import Engine
 from ntf.directory.tables import departments, person_attributes, person_fields
 from tests.support.desk import HR, MANAGER, holders, named, ok
 from tests.support.policies import BUDGET, GRADES, by_limit, claim, parallel
@@ -102,12 +97,10 @@ async def test_a_request_of_the_first_release_gains_step_ids_and_can_be_moved(de
     before = await desk.get(started)
     assert [task["step_id"] for task in await desk.inbox("hana")] == ["role_in_scope"]
 
-    chain = Chain(steps=[parallel(named("fay"), [MANAGER | {"id": "boss"}, HR])])
-    async with desk.org.tx() as tx:
-        admin = Caller.operator(tx.tenant)
-        version = (await versions.apply_chain(tx, admin, "leave", chain)).version
-        engine = Engine(tx, "leave", started["subject"], Source.API)
-        assert (await engine.move(version, chain, admin, "New policy")).refusal is None
+    steps = parallel(named("fay"), [MANAGER | {"id": "boss"}, HR])
+    version = (await desk.chain(steps))["version"]
+    path = f"/workflows/leave/versions/{version}/move"
+    ok(await desk.call("ada", "POST", path, {"comment": "New policy"}))
     after = await desk.get(started)
     assert (after["version"], holders(after)) == (version, ["fay", "hana", "hugo"])
     assert [(t["id"], t["step_id"]) for t in after["tasks"][:3]] == [

@@ -8,6 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.approvals.rules.change import Change, Registration
+from ntf.approvals.rules.facts import Facts
 from ntf.approvals.writing import store
 from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.db import Tx
@@ -32,29 +33,43 @@ _LOCK = sa.text(_SELECT.format(locking="FOR UPDATE SKIP LOCKED"))
 
 
 async def load_changes(tx: Tx, ids: Sequence[UUID], *, lock: bool = False) -> AsyncIterator[Change]:
+    """As `load_without_facts`, and with the facts that their own chains need."""
+    if not (changes := await load_without_facts(tx, ids, lock=lock)):
+        return
+    scope = Scope()
+    for change in changes:
+        scope.add_instance(change.instance, change.chain)
+    facts = await load_facts(replace(tx, now=changes[0].now), scope)
+    for change in changes:
+        change.facts = facts
+        yield change
+        await asyncio.sleep(0)  # Approvals share this event loop.
+
+
+async def load_without_facts(tx: Tx, ids: Sequence[UUID], *, lock: bool = False) -> list[Change]:
     """Leaves out what a later release saved, and with `lock` what someone else holds.
 
     A change may be saved only if it was loaded with `lock`.
     """
     if not ids:
-        return
+        return []
     await plan_afresh(tx)
     rows = await tx.all(_LOCK if lock else _READ, {"ids": list(ids)})
     if lock:
         tx = await store.count_as_command(tx)
-    loaded = [
-        (row, store.STATE.validate_json(row.state), store.parse_chain(row.chain)) for row in rows
-    ]
-    scope = Scope()
-    for _, instance, chain in loaded:
-        scope.add_instance(instance, chain)
-    facts = await load_facts(tx, scope)
-    keys = {instance.request_type for _, instance, _ in loaded}
+    loaded = [(row, store.STATE.validate_json(row.state)) for row in rows]
+    keys = {instance.request_type for _, instance in loaded}
     types = {key: await _registration(tx, key) for key in keys}
-    for row, instance, chain in loaded:
-        registration = replace(types[instance.request_type], taken_over=row.taken_over)
-        yield Change(instance, chain, registration, facts, tx.now)
-        await asyncio.sleep(0)  # Approvals share this event loop.
+    return [
+        Change(
+            instance,
+            store.parse_chain(row.chain),
+            replace(types[instance.request_type], taken_over=row.taken_over),
+            Facts(tx.settings, ()),
+            tx.now,
+        )
+        for row, instance in loaded
+    ]
 
 
 async def _registration(tx: Tx, request_type: str) -> Registration:

@@ -1,44 +1,38 @@
 """Moving open tasks when the directory changes.
 
-The moves are saved here, a batch to a transaction, and the workflows hear of them afterwards, a
-few each second. Thousands of signals at once would fill the queue that every tenant shares.
+The moves are saved here, a batch to a transaction, and the workflows hear of them afterwards.
 """
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from uuid import UUID
 
 import sqlalchemy as sa
-from pydantic import BaseModel
 
 from ntf.approvals.background.affected import Affected
 from ntf.approvals.background.changes import load_changes
 from ntf.approvals.background.summaries import Tally
+from ntf.approvals.background.turns import SignalTurns
 from ntf.approvals.delegations import revoke_those_of_leavers
-from ntf.approvals.rules import callbacks, clock, steps
+from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import signals, store
 from ntf.db import Tx
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
-from ntf_client.calls import Address
-from workflows.approval import SAVED
 
 log = logging.getLogger(__name__)
 
 OUTBOX_KIND = "handover"
 BATCH = 100
-SIGNAL_EVERY = timedelta(seconds=0.1)
 _BATCHES_READ = 10  # in one transaction, while few of them move
 
 
-class Handover(BaseModel):
+class Handover(SignalTurns):
     """How far one has come. An outbox entry carries it from each batch to the next."""
 
     affected: Affected
-    next_signal_at: datetime
     after: UUID = UUID(int=0)
     tally: Tally = Tally()
 
@@ -85,7 +79,7 @@ async def _move(tx: Tx, handover: Handover, ids: Sequence[UUID]) -> None:
     handover.tally.add([event for change in moved for event in change.events])
     for change in moved:
         await store.save(tx, change)
-        await _signal_in_turn(tx, handover, change)
+        await handover.signal(tx, change)
     if left:
         # A command holds it, a later release saved it, or its rules fail. Its own workflow can
         # wait for the first two, and tells the admins of the last.
@@ -103,15 +97,3 @@ def _reroute(change: Change) -> bool | None:
         log.exception("Could not reroute the instance %s", change.instance.id)
         return None
     return store.STATE.dump_json(change.instance) != before
-
-
-async def _signal_in_turn(tx: Tx, handover: Handover, change: Change) -> None:
-    """No deadline and no handler waits for its turn."""
-    instance = change.instance
-    turn = max(handover.next_signal_at, tx.now)
-    handover.next_signal_at = turn + SIGNAL_EVERY
-    needed_at = tx.now if callbacks.due(instance) else clock.next_tick(instance) or turn
-    signal = signals.Signal(
-        Address(tx.tenant, instance.request_type, instance.subject), "refresh", SAVED
-    )
-    await enqueue(tx, signals.OUTBOX_KIND, signal.as_json(), not_before=min(turn, needed_at))

@@ -6,7 +6,9 @@ who gets a summary instead, and the shipped subscriptions pass those people over
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -46,7 +48,9 @@ class Tally(BaseModel):
             for data in blocked:
                 data["summarised"] = True
 
-    async def announce(self, tx: Tx, delegator: str | None = None) -> None:
+    async def announce(
+        self, tx: Tx, delegator: str | None = None, not_before: datetime | None = None
+    ) -> list[UUID]:
         summaries: list[dict[str, Any]] = [
             {"type": "ntf.handover.completed", "data": dict(each) | {"delegator": delegator}}
             for each in self.received
@@ -54,4 +58,4 @@ class Tally(BaseModel):
         ]
         if self.blocked > MOST_SINGLE_NOTICES:
             summaries.append({"type": "ntf.handover.blocked", "data": {"requests": self.blocked}})
-        await enqueue(tx, EVENT, *summaries)
+        return await enqueue(tx, EVENT, *summaries, not_before=not_before)

@@ -9,7 +9,7 @@ from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.expressions import Filing
 from ntf.approvals.rules.plans import plan
 from ntf.approvals.rules.repairs import check_admin
-from ntf.approvals.rules.state import Kind
+from ntf.approvals.rules.state import Entry, Kind
 from ntf.errors import Conflict
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
@@ -44,6 +44,7 @@ def move(
     change = replace(
         before, instance=instance, chain=chain, entries=[], events=[], changed_tasks={}
     )
+    change.past = [_with_step_id(entry, before.chain) for entry in before.past]
     change.former_seats = {
         (before.step(at).id, at.group_key): at.open_seats for at in instance.open_steps
     }
@@ -58,6 +59,13 @@ def move(
         _route_anew(change, by)
     change.emit("ntf.instance.moved", actor=by, former_version=old.version, version=version)
     return change
+
+
+def _with_step_id(entry: Entry, chain: Chain) -> Entry:
+    """The first release stored only the step's number."""
+    if entry.step_id or not entry.step:
+        return entry
+    return replace(entry, step_id=chain.step(entry.step).id)
 
 
 def _route_anew(change: Change, by: str) -> None:

@@ -35,6 +35,8 @@ class StepPreview:
     approvers: list[str] = field(default_factory=list)
     # Those whose approval would be automatic: carried over, kept, or covered by filing on behalf.
     automatic: list[str] = field(default_factory=list)
+    # Those who would get a task. Someone who gets one for each of two groups is there twice.
+    asked: list[str] = field(default_factory=list)
     left_out: dict[str, Phrased] = field(default_factory=dict)
     fallback: bool = False
     blocked: bool = False
@@ -136,6 +138,7 @@ class _Rehearsal(Change):
 
     def open_task(self, at: OpenStep, seat: Seat, *_: Any, **__: Any) -> None:
         seat.tasks.append(replace(_NO_TASK, assignee=seat.owner))
+        self._of(at).asked.append(seat.owner)
 
     def close_seat(self, seat: Seat, *_: Any, **__: Any) -> None:
         seat.tasks.clear()
@@ -162,6 +165,7 @@ def _summed_up(groups: list[StepPreview]) -> StepPreview:
         telling,
         approvers=list(dict.fromkeys(p for group in applying for p in group.approvers)),
         automatic=list(dict.fromkeys(p for group in applying for p in group.automatic)),
+        asked=[p for group in applying for p in group.asked],
         left_out={p: reason for group in applying for p, reason in group.left_out.items()},
         fallback=any(group.fallback for group in applying),
         group=None,

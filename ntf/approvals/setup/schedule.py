@@ -17,6 +17,16 @@ from ntf.db import Tx
 # What to do with the scheduled versions that would replace the one being published.
 IfScheduled = Literal["keep", "cancel"]
 
+# Its day has come, and no other was scheduled in its place beforehand.
+_HAS_BEEN_IN_FORCE = sa.text("""
+    SELECT true FROM ntf.chains v
+    WHERE request_type = :key AND version = :number AND effective_on <= :today AND NOT EXISTS (
+        SELECT FROM ntf.chains
+        WHERE request_type = :key AND effective_on = v.effective_on
+            AND (published_at, version) > (v.published_at, v.version)
+            AND CAST(published_at AT TIME ZONE :zone AS date) < effective_on)
+""")
+
 
 class Scheduled(BaseModel):
     version: int
@@ -25,6 +35,11 @@ class Scheduled(BaseModel):
 
 async def in_force(tx: Tx, key: str, day: date) -> int:
     return await tx.scalar(sa.text(IN_FORCE), {"request_type": key, "today": day}) or 0
+
+
+async def has_been_in_force(tx: Tx, key: str, number: int) -> bool:
+    asked = {"key": key, "number": number, "today": request_types.today(tx)}
+    return bool(await tx.scalar(_HAS_BEEN_IN_FORCE, asked | {"zone": tx.settings.zone.key}))
 
 
 async def replaced_by(tx: Tx, key: str, number: int) -> int:

@@ -147,7 +147,7 @@ async def publish(
     day = first_day(tx, version)
     if version.published_at is None:
         # The schema may have changed since the draft was saved.
-        await _check_fit(tx, key, version)
+        await check_fit(tx, key, version)
         changes = {"published_at": tx.now, "effective_on": day}
         await tx.execute(chains.update().where(_is(key, number)), changes)
         await types.go_live(tx, key, day)
@@ -267,7 +267,7 @@ async def _checked(tx: Tx, key: str, chain: Chain) -> dict[str, Any]:
             "request_type",
             Phrase("is %(other)r, but this is %(name)r", other=chain.request_type, name=key),
         )
-    await _check_fit(tx, key, chain)
+    await check_fit(tx, key, chain)
     named = {person for arguments in chain.arguments() for person in arguments.named}
     ids = sa.literal(list(named), sa.ARRAY(sa.Text))
     known = sa.select(people.c.id).where(people.c.id == sa.any_(ids))
@@ -284,7 +284,7 @@ async def _with_warnings(tx: Tx, key: str, number: int, *others: str) -> Version
     return version.model_copy(update={"warnings": [*map(str, findings), *others]})
 
 
-async def _check_fit(tx: Tx, key: str, chain: Chain) -> None:
+async def check_fit(tx: Tx, key: str, chain: Chain) -> None:
     type = await types.find(tx, key)
     await budget.run(lambda: chain.check_conditions(type.context_schema))
     chain.check_lines(type.lines)

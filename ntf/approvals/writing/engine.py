@@ -10,9 +10,8 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller
-from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Source, Start
-from ntf.approvals.rules import callbacks, clock, moves, requests
+from ntf.approvals.rules import callbacks, clock, requests
 from ntf.approvals.rules.apply import apply
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.decisions import TaskClosed
@@ -158,29 +157,6 @@ class Engine:
         await store.save(self.tx, change, receipt, signal)
         return Outcome(change, refusal, signal=signal)
 
-    async def move(
-        self, version: int, chain: Chain, by: Caller, comment: str, *, dry_run: bool = False
-    ) -> Outcome:
-        """To another version of the chain, whole or not at all."""
-        loaded = await self._load()
-        before, scope = self._bare(loaded), Scope(actors=set(filter(None, [by.person])))
-        await store.name_steps(self.tx, before.instance, loaded.chain)
-        before.past = await store.past_of(self.tx, before.instance)
-        scope.add_instance(before.instance, chain, moves.filing_on(before, chain))
-        await self._with_facts(before, scope)
-        who = by.person or f"service:{by.service or 'operator'}"
-        try:
-            change = await budget.run(
-                lambda: moves.move(before, version, chain, by.person, who, comment)
-            )
-        except NtfError as error:
-            return Outcome(before, error.as_json())
-        if dry_run:
-            return Outcome(change)
-        signal = Signal.after(self.address, change)
-        await store.save(self.tx, change, signal=signal)
-        return Outcome(change, signal=signal)
-
     async def refuse_signal(self, name: str, error: NtfError, command_id: str) -> Outcome:
         """For one that is too malformed to reach the rules."""
         loaded = await self._load(command_id)
@@ -262,9 +238,6 @@ class Engine:
                 change.past = await store.past_of(self.tx, instance)
         scope.add_instance(instance, chain, filing)
         scope.actors.update(filter(None, [command.actor, command.to] if command else ()))
-        return await self._with_facts(change, scope)
-
-    async def _with_facts(self, change: Change, scope: Scope) -> Change:
         scope.people.update(entry.actor for entry in change.past if entry.actor)
         change.facts = await load_facts(replace(self.tx, now=change.now), scope)
         change.source = self.source

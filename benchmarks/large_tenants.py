@@ -41,7 +41,9 @@ _PEOPLE = sa.text("""
 """)
 _STILL_HELD = "SELECT EXISTS (SELECT FROM ntf.tasks WHERE assignee = 'p0' AND closed_at IS NULL)"
 _UNRELAYED = """
-    SELECT EXISTS (SELECT FROM ntf.outbox WHERE status = 'PENDING' AND kind <> 'signal')
+    SELECT EXISTS (
+        SELECT FROM ntf.outbox
+        WHERE status = 'PENDING' AND kind <> 'signal' AND available_at <= now())
 """
 _EMAILS = sa.text("""
     SELECT type FROM ntf.deliveries

@@ -210,13 +210,7 @@ async def apply_definition(
     known = await types.lookup(tx, key)
     if definition.type:
         if known and known.owner:
-            warnings = [
-                Phrase(
-                    "%(name)s belongs to the service %(owner)s; only its chain is applied.",
-                    name=key,
-                    owner=known.owner,
-                )
-            ]
+            warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
         else:
             await types.put_request_type(tx, caller, key, definition.type, chain_follows=True)
     published = await apply_chain(tx, caller, key, definition.chain, scheduled)

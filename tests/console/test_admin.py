@@ -76,9 +76,7 @@ async def test_an_import_is_previewed_before_it_changes_anything(browse, read):
     page = await browse("ada")
     await page.goto(f"{ADMIN}/people/import")
     await choose("Badge;Name;Reports To\n007;<b>Zoe</b>;max\neve;Eve;pia\n")
-    await expect(page.locator("#preview")).to_contain_text(
-        "No column was recognised as the id. The"
-    )
+    await expect(page.locator("#preview")).to_contain_text("No column was recognised as “Id”. Give")
     await page.get_by_text("Columns and options", exact=True).click()
     await page.get_by_label("Id", exact=True).fill("Badge")
     await page.keyboard.press("Tab")
@@ -232,7 +230,7 @@ async def test_changing_one_account_keeps_the_others_secret_and_never_shows_it(a
     first = {"providers.0.settings.access_token": "s3cret"}
     await ada.submit(path, first | {"providers.0.settings.endpoint_url": local})
     await ada.submit(
-        path, {"providers.1.name": "spare", "providers.1.settings.endpoint_url": local}
+        path, {"providers.1.name": "Spare", "providers.1.settings.endpoint_url": local}
     )
     await ada.submit(f"{path}?name=spare", {"_promote": ""})
 

@@ -137,8 +137,9 @@ async def edit_account(
                     accounts = accounts[at : at + 1] + accounts[:at] + accounts[at + 1 :]
                 else:
                     posted = part(form.data(), "providers")
-                    typed = {"pace": {}, **part(posted, next(iter(posted), ""))}
-                    called = name or form.as_key(f"{_PREFIX}name")
+                    row = next(iter(posted), "")
+                    typed = {"pace": {}, **part(posted, row)}
+                    called = name or form.as_key(f"providers.{row}.name")
                     accounts[at : at + 1] = [typed | {"name": called, "provider": provider}]
                 return await _put(visit, tx, channel, {"providers": accounts})
     view = await _get(visit, channel)

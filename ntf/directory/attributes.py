@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 from ntf import amounts
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
-from ntf.values import Model, Name, storable, suggest
+from ntf.values import Name, Patch, storable, suggest
 
 MAX_FIELDS = 100
 MAX_TEXT = 200
@@ -30,9 +30,11 @@ _KEYWORDS = ("in", "true", "false", "null")
 
 
 def _key(text: str) -> str:
-    if not _KEY.fullmatch(text) or text in _KEYWORDS:
+    if text in _KEYWORDS:
+        raise ValueError(Phrase("is a word that conditions use; choose another"))
+    if not _KEY.fullmatch(text):
         raise ValueError(
-            Phrase("must be a name such as cost_centre: small letters, digits and underscores")
+            Phrase("must begin with a letter, and have only small letters, digits and underscores")
         )
     return text
 
@@ -40,8 +42,8 @@ def _key(text: str) -> str:
 FieldKey = Annotated[str, Field(max_length=64), AfterValidator(_key)]
 
 
-class FieldChange(Model):
-    label: Name | None = Field(None, description="If omitted it stays, or is made from the key.")
+class FieldChange(Patch):
+    label: Name | None = Field(None, description="Without one, it is made from the key.")
     type: FieldType
 
 

@@ -24,6 +24,8 @@ ERROR = re.compile(
     r"#(?:[¡¿]?[^\W\d][\w/]*[!?]|N/[ABD](?: .*)?|NV|ERROR|GETTING_DATA|##+)|Err:\d{3}",
     re.IGNORECASE,
 )
+# The cell's text is then the date, which only a field of that type can take.
+HOLDS_DATE = Phrase("holds a date; format the column as text, and type the value again")
 
 
 class Row(NamedTuple):
@@ -35,6 +37,8 @@ class Row(NamedTuple):
     merged: Collection[int] = ()
     # The text ends here without a line break, so perhaps in the middle of a cell.
     unfinished: bool = False
+    # The positions that a workbook holds as numbers, in which a point can only be a decimal one.
+    numbers: Collection[int] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,7 +63,7 @@ def preview(pairs: Iterable[tuple[str, Any, Any]], fields: Sequence[str]) -> lis
     """Each pair is an id, then the record before (None if new) and after."""
     rows = []
     for key, before, after in islice(pairs, _PREVIEWED):
-        values = {f: (shown(getattr(before, f, None)), shown(getattr(after, f))) for f in fields}
+        values = {f: (shown(_at(before, f)), shown(_at(after, f))) for f in fields}
         differing = {field: (old, new) for field, (old, new) in values.items() if old != new}
         gone = "status" in differing and Change.between(before, after).deactivates
         rows.append(
@@ -72,8 +72,18 @@ def preview(pairs: Iterable[tuple[str, Any, Any]], fields: Sequence[str]) -> lis
     return rows
 
 
+def _at(record: Any, field: str) -> Any:
+    name, _, key = field.partition(".")
+    value = getattr(record, name, None)
+    return (value or {}).get(key) if key else value
+
+
 def shown(value: Any) -> str | None:
-    return (";".join(map(str, value)) if isinstance(value, tuple) else value) or None
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ";".join(map(str, value)) or None
+    return None if value in (None, "") else str(value)
 
 
 def first_few(items: Sequence[str]) -> str:

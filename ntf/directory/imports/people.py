@@ -18,6 +18,7 @@ from ntf.directory.imports.people_file import read_people
 from ntf.directory.imports.plan import Plan
 from ntf.directory.known import known_names
 from ntf.directory.rules import Change
+from ntf.errors import Conflict
 
 _AUDIT_BATCH = 5000
 
@@ -27,11 +28,13 @@ async def import_people(
 ) -> ImportReport:
     """With `dry_run` it makes every check and the same report, and writes nothing."""
     caller.require(Permission.DIRECTORY_WRITE)
-    problems = Problems()
+    problems, fields = Problems(), await queries.declared_fields(tx)
     # In threads, since a large file is seconds of work and the process may be serving others.
-    file = await asyncio.to_thread(read_people, data, options, problems, progress)
+    file = await asyncio.to_thread(read_people, data, options, problems, progress, fields, tx.settings.currency)
     await tx.allow_slow_statements()
     await writes.begin_writing(tx, caller)
+    if fields != await queries.declared_fields(tx):
+        raise Conflict("The person fields changed while the file was read. Import it again.")
     before = await queries.load(tx)
     plan = Plan(file, before, await known_names(tx), problems)
     await asyncio.to_thread(plan.work_out, caller, options, tx.settings.fallback_approver_role)
@@ -48,7 +51,7 @@ async def import_people(
 
 
 async def _audit_each(tx: Tx, caller: Caller, changes: list[Change]) -> None:
-    """New people are only counted, and a change of roles has an entry of its own."""
+    """New people are only counted, and roles and attributes have entries of their own."""
     updates = ((c.after.id, c.audited) for c in changes if c.before and c.audited["fields"])
     while batch := dict(islice(updates, _AUDIT_BATCH)):
         await audit.record_each(tx, caller, "person.updated", batch)

@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
+from types import MappingProxyType
 from typing import Any
 from zoneinfo import available_timezones
 
-from ntf.directory.imports.cells import is_blank
+from ntf.directory.attributes import Fields
+from ntf.directory.imports.cells import Row, is_blank
+from ntf.directory.imports.field_columns import FieldColumn, column_name, field_columns, vocabulary_of
 from ntf.directory.imports.models import ImportOptions, Problems, Progress
 from ntf.directory.imports.statuses import UnusedColumns, status_in
 from ntf.directory.imports.table import Table, headers, missing_column, open_table, plain
@@ -76,11 +79,14 @@ class PersonRow:
     roles: str | None
     # A first or last name alone will do for someone new, but must not replace a whole name.
     half_name: bool
+    # By key, for the person fields that the row has a cell for. A person is as typed.
+    attributes: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)
 class PeopleFile:
     table: Table
+    field_columns: list[FieldColumn]
     people: dict[str, PersonRow] = field(default_factory=dict)
     # The rows in which a contact detail was there but of no use, by field.
     unusable: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -88,10 +94,17 @@ class PeopleFile:
 
 
 def read_people(
-    data: bytes, options: ImportOptions, problems: Problems, progress: Progress
+    data: bytes,
+    options: ImportOptions,
+    problems: Problems,
+    progress: Progress,
+    declared: Fields = MappingProxyType({}),
+    currency: str | None = None,
 ) -> PeopleFile:
-    table = open_table(data, options, VOCABULARY)
-    file, unused = PeopleFile(table), UnusedColumns(table)
+    table = open_table(data, options, {**VOCABULARY, **vocabulary_of(declared)})
+    table.dates = {column_name(key) for key, field in declared.items() if field.type == "DATE"}
+    file = PeopleFile(table, list(field_columns(table, declared, currency)))
+    unused = UnusedColumns(table, VOCABULARY)
     whole_names = bool(_WHOLE_NAME.search(plain(table.columns.get("name", ""))))
     parts = table.positions.keys() & {"first_name", "last_name"}
     for row, cells in table.records(problems, progress):
@@ -108,13 +121,16 @@ def read_people(
         else:
             manager, roles = cells.pop("manager_id", None), cells.pop("roles", None)
             name, whole = _name(cells, parts, whole_names)
+            own = _attribute_cells(row, cells, file) or None
             fields = _fields(name, cells, row.number, file, problems)
-            file.people[person] = PersonRow(row.number, fields, manager, roles, not whole)
+            file.people[person] = PersonRow(row.number, fields, manager, roles, not whole, own)
             unused.look_at(row, fields.get("status"))
     if "status" not in options.columns:
         unused.refuse_if_any_is_a_status()
     if len(table.positions) == 1:
         raise missing_column("name", table.header)
+    for column in file.field_columns:
+        _read_column(column, file, problems)
     file.warnings += [*table.warnings(), *unused.warnings()]
     return file
 
@@ -129,6 +145,33 @@ def id_fault(cell: str) -> str | None:
     if _ROUNDED.fullmatch(cell):
         return Phrase("Excel has rounded the id to %(cell)s; format the column as text", cell=cell)
     return None
+
+
+def _attribute_cells(row: Row, cells: dict[str, str], file: PeopleFile) -> dict[str, Any]:
+    """Takes them out of `cells`. Half a number is a number too, so a cut cell is left out."""
+    found = {}
+    for column in file.field_columns:
+        name = column_name(column.declared.key)
+        if (text := cells.pop(name, None)) is not None and not file.table.ends_in(row.number, name):
+            found[column.declared.key] = column.note(row, text)
+    return found
+
+
+def _read_column(column: FieldColumn, file: PeopleFile, problems: Problems) -> None:
+    key = column.declared.key
+    for person in file.people.values():
+        if person.attributes and key in person.attributes:
+            cell = person.attributes.pop(key)
+            try:
+                person.attributes[key] = column.value(cell)
+            except ValueError as error:
+                message = Phrase(
+                    "%(cell)s: %(value)r %(problem)s",
+                    cell=file.table.cell_name(column.position, person.row),
+                    value=str(cell)[:60],
+                    problem=str(error),
+                )
+                problems.add("Cells that cannot be read", person.row, message)
 
 
 def _name(cells: dict[str, str], parts: set[str], whole_names: bool) -> tuple[str, bool]:

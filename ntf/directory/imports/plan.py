@@ -6,7 +6,9 @@ from dataclasses import replace
 from itertools import islice
 
 from ntf.access.permissions import Caller
+from ntf.directory.attributes import merged
 from ntf.directory.imports.cells import is_blank
+from ntf.directory.imports.field_columns import column_name
 from ntf.directory.imports.models import (
     ImportOptions,
     ImportReport,
@@ -72,6 +74,7 @@ class Plan:
         for id, row in self._file.people.items():
             self._set_manager(id, row, everyone)
             self._set_roles(id, row, caller)
+            self._set_attributes(id, row, everyone)
         self._find_changed_ids()
         self._find_loops()
         if options.deactivate_missing:
@@ -89,6 +92,8 @@ class Plan:
         created = len(self._after) - len(self._before)
         deactivated = sum(change.deactivates for change in self.changes)
         listed = self._file.people
+        shown = [field for field in FIELDS if field != "attributes"]
+        shown += [column_name(column.declared.key) for column in self._file.field_columns]
         return ImportReport(
             dry_run=options.dry_run,
             created=created,
@@ -98,7 +103,7 @@ class Plan:
             columns=self._file.table.columns,
             ignored_columns=self._file.table.ignored,
             warnings=self._warnings,
-            preview=preview(((c.after.id, c.before, c.after) for c in self.changes), FIELDS),
+            preview=preview(((c.after.id, c.before, c.after) for c in self.changes), shown),
         )
 
     def _merge(self, id: str, row: PersonRow) -> None:
@@ -152,6 +157,21 @@ class Plan:
             if roles != self._after[id].roles:
                 after = replace(self._after[id], roles=roles)
                 self._after[id] = sparing_roles(caller, self._before.get(id), after)
+
+    def _set_attributes(self, id: str, row: PersonRow, everyone: People) -> None:
+        if not (values := row.attributes):
+            return
+        for column in self._file.field_columns:
+            if column.declared.type == "PERSON" and (key := column.declared.key) in values:
+                try:
+                    values[key] = everyone.find(values.pop(key))
+                except (NobodyFound, SeveralFound) as error:
+                    cell = self._file.table.cell_name(column.position, row.row)
+                    message = Phrase("%(cell)s: %(problem)s", cell=cell, problem=str(error))
+                    self._problems.add("Cells that cannot be read", row.row, message)
+        person = self._after[id]
+        if (attributes := merged(person.attributes, values)) != person.attributes:
+            self._after[id] = replace(person, attributes=attributes)
 
     def _find_shared_addresses(self) -> None:
         """People may share a mailbox, but whoever reads it can decide and sign in as each."""

@@ -1,7 +1,7 @@
 """The words in which HR systems say whether someone still works here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import get_args
 
@@ -63,9 +63,11 @@ def _word(cell: str) -> str:
 class UnusedColumns:
     """Watches the columns that are not read, so that no leaver is imported as active."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, built_in: Collection[str]) -> None:
         self._table = table
-        self._watched = set(range(len(table.header))) - set(table.positions.values())
+        # A person field's column is watched too, since nothing in it deactivates anyone.
+        read = {at for field, at in table.positions.items() if field in built_in}
+        self._watched = set(range(len(table.header))) - read
         self._dated = {at for at in self._watched if plain(table.header[at]) in _LEAVING}
         self._coded = {at for at in self._watched if plain(table.header[at]) in _CODED}
         # By position: the first row that says someone has gone, for each word that says so.

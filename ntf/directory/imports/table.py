@@ -2,13 +2,13 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice, pairwise
 
 from openpyxl.utils import get_column_letter
 
-from ntf.directory.imports.cells import ERROR, Row, Sheet, holds_error, tidy
+from ntf.directory.imports.cells import ERROR, HOLDS_DATE, Row, Sheet, holds_error, tidy
 from ntf.directory.imports.models import (
     MAX_ROWS,
     TOO_MANY_ROWS,
@@ -51,6 +51,7 @@ class Table:
     header_row: int
     header: list[str]
     positions: dict[str, int]
+    dates: Collection[str] = ()  # The fields that take a workbook's dates.
     _short_rows: list[int] = dataclasses.field(default_factory=list)
     # The row, field and text at which the file seems to have been cut off.
     _cut: tuple[int, str, str] | None = None
@@ -102,6 +103,13 @@ class Table:
             problems.refuse_if_any()
             raise Invalid("The file has a header and no rows.")
         progress("Reading", count, count)
+
+    def cell_name(self, position: int, row: int) -> str:
+        return f"{get_column_letter(position + 1)}{row} ({self.header[position]})"
+
+    def ends_in(self, row: int, field: str) -> bool:
+        """Whether the file seems to have been cut off in that cell."""
+        return self._cut is not None and self._cut[:2] == (row, field)
 
     def cut_field(self, row: int, stored: object) -> str | None:
         """The field whose cell ends the file with only the beginning of what is stored."""
@@ -168,8 +176,9 @@ class Table:
     def _drop_unreadable(self, row: Row, record: dict[str, str], problems: Problems) -> None:
         for name, at in self.positions.items():
             error = ERROR.fullmatch(record.get(name, ""))
-            if fault := row.unreadable.get(at) or (error and holds_error(error[0])):
-                cell = f"{get_column_letter(at + 1)}{row.number} ({self.header[at]})"
+            fault = row.unreadable.get(at) or (error and holds_error(error[0]))
+            if fault and not (fault == HOLDS_DATE and name in self.dates):
+                cell = self.cell_name(at, row.number)
                 problems.add(
                     "Cells that cannot be read",
                     row.number,

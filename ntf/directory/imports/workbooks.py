@@ -5,7 +5,8 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, iterparse
@@ -15,9 +16,10 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+from openpyxl.utils.datetime import from_excel
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
-from ntf.directory.imports.cells import MAX_COLUMNS, Row, Sheet, check_width, holds_error
+from ntf.directory.imports.cells import HOLDS_DATE, MAX_COLUMNS, Row, Sheet, check_width, holds_error
 from ntf.directory.imports.workbook_limits import LAST_EXCEL_ROW, check_size, unpacked
 from ntf.errors import Invalid, NtfError, TooLarge
 from ntf.phrases import Phrase
@@ -29,7 +31,6 @@ _PADDED = re.compile(r"0+")
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^<>]*?ref\s*=\s*["']([$\w]+:[$\w]+)""")
 _NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 _UNSAVED = Phrase("is a formula with no saved value; open the file in a spreadsheet and save it")
-_DATE = Phrase("holds a date; format the column as text, and type the value again")
 _ROUNDED = Phrase(
     "holds a number that Excel has rounded; format the column as text, and type it again"
 )
@@ -108,15 +109,16 @@ def _rows(reader: Any, sheet: Any, part: str) -> Iterator[Row]:
             check_width(width, number)
             cells, unreadable = [""] * width, {}
             for cell in found:
-                cells[cell.column - 1], fault = _as_displayed(cell, number_format)
+                cells[cell.column - 1], fault = _as_displayed(cell, number_format, reader.wb.epoch)
                 if fault:
                     unreadable[cell.column - 1] = fault
             if unreadable or any(map(str.strip, cells)):
-                yield merges.fill(number, cells, unreadable)
+                numbers = [cell.column - 1 for cell in found if cell.kind == "n" and cell.text]
+                yield merges.fill(number, cells, unreadable)._replace(numbers=numbers)
 
 
 def _as_displayed(
-    cell: _Cell, number_format: Callable[[int], tuple[str, bool]]
+    cell: _Cell, number_format: Callable[[int], tuple[str, bool]], epoch: datetime
 ) -> tuple[str, str | None]:
     """A cell's text, and why it cannot be trusted if it cannot."""
     _, kind, text, style = cell
@@ -128,7 +130,10 @@ def _as_displayed(
         return text, None
     code, is_date = number_format(style)
     if is_date or kind == "d":
-        return text, _DATE
+        if kind == "n":
+            with suppress(OverflowError, ValueError):
+                text = str(from_excel(float(text), epoch))
+        return text, HOLDS_DATE
     value = float(text) if set(text) & set(".Ee") else int(text)
     if isinstance(value, float) and abs(value) >= 1e15:
         return text, _ROUNDED

@@ -2,9 +2,12 @@
 
 from fastapi import APIRouter, Response
 
+from api.console.admin.directory.fields import declared
+from api.console.admin.nesting import flat, part
 from api.console.visits import PersonVisit, Visit
 from ntf.access.permissions import Permission
 from ntf.directory.imports.departments import import_departments
+from ntf.directory.imports.field_columns import column_name
 from ntf.directory.imports.models import ImportOptions
 from ntf.directory.imports.people import import_people
 from ntf.errors import Invalid, TooLarge
@@ -35,7 +38,8 @@ async def run(visit: Visit) -> Response:
         )
         listing = "people" if of_people else "people/units/departments"
         return visit.redirect(f"/console/admin/{listing}", done)
-    return await visit.render("admin/people/import.html", report=report, faults=faults)
+    own = {column_name(field.key): field.label for field in await declared(visit)}
+    return await visit.render("admin/people/import.html", report=report, faults=faults, own=own)
 
 
 def _options(visit: PersonVisit, of_people: bool) -> ImportOptions:
@@ -44,7 +48,7 @@ def _options(visit: PersonVisit, of_people: bool) -> ImportOptions:
     options = ImportOptions.parse(
         {name: typed[name] for name in ("sheet", "encoding") if name in typed}
         | {
-            "columns": typed.get("columns" if of_people else "department_columns", {}),
+            "columns": flat(part(typed, "columns" if of_people else "department_columns")),
             "deactivate_missing": of_people and typed.get("deactivate_missing", False),
             "dry_run": "_import" not in visit.form,
         }

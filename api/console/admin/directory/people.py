@@ -1,5 +1,7 @@
 """People and their roles. An id may hold any character, so it travels in the query string."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlencode
@@ -7,7 +9,8 @@ from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Response
 
-from api.console.admin.nesting import flat, listed, rows
+from api.console.admin.directory.fields import declared
+from api.console.admin.nesting import flat, listed, part, rows
 from api.console.editing import adding, editing
 from api.console.forms import Form
 from api.console.visits import Visit
@@ -15,6 +18,7 @@ from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import get_instance
 from ntf.directory import known, people, respelling
+from ntf.directory.attributes import PersonField
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased
 from ntf.erasure.operation import erase
@@ -33,7 +37,20 @@ class NewPerson(Model):
 
 def _initial(person: Person) -> dict[str, Any]:
     roles = [role.model_dump() for role in person.roles]
-    return flat(asdict(person) | {"roles": roles, "attributes": None})
+    return flat(asdict(person) | {"roles": roles})
+
+
+def _typed_attributes(form: Form, fields: list[PersonField]) -> Iterator[tuple[str, object]]:
+    """Only those that the form had, so that a field declared since is not cleared."""
+    for field in fields:
+        if (name := f"attributes.{field.key}") in form:
+            value: object = form.get(name) or None
+            if field.type == "BOOLEAN":
+                value = {"true": True, "false": False}.get(form.get(name), value)
+            elif field.type == "NUMBER":
+                with suppress(ValueError):  # Left as text, it is refused beside its field.
+                    value = float(form.get(name))
+            yield field.key, value
 
 
 def _last_role(form: Form) -> int:
@@ -75,9 +92,14 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     async with visit.tx() as tx:
         unfinished = [await get_instance(tx, visit.caller, found) for found in in_the_way]
         unknown = await known.unknown_in_person(tx, person) if person else []
+    fields, held = await declared(visit), (person and person.attributes) or {}
+    naming = [field.key for field in fields if field.type == "PERSON"]
+    named = [str(held[key]) for key in naming if key in held]
+    named += [visit.form.get(f"attributes.{key}") for key in naming]
     return await visit.render(
         "admin/people/person.html",
-        people=[person.manager_id] if person else [],
+        people=[person and person.manager_id, *named],
+        fields=fields,
         person=person,
         erased=is_erased(person),
         unfinished=unfinished,
@@ -95,7 +117,9 @@ async def save(visit: Visit, id: PersonId | None = None) -> Response:
         typed = listed(visit.form.data())
         saved = id or NewPerson.parse({"id": typed.pop("id", "")}).id
         roles = [row for row in rows(typed, "roles") if "role" in row]
-        emptied = dict.fromkeys(PersonChange.model_fields.keys() - {"attributes"})
+        emptied = dict.fromkeys(PersonChange.model_fields)
+        own = dict(_typed_attributes(visit.form, await declared(visit)))
+        typed["attributes"] = part(typed, "attributes") | own
         change = PersonChange.parse(emptied | {"name": ""} | typed | {"roles": roles})
         person, taken = editables.person(saved), visit.gettext("Someone already has this id.")
         saving = editing(visit, person, _initial) if id else adding(visit, person, "id", taken)

@@ -43,7 +43,11 @@ async def put_field(tx: Tx, caller: Caller, key: str, wanted: FieldChange) -> Pe
     await writes.begin_writing(tx, caller)
     fields = await queries.declared_fields(tx)
     before = fields.get(key)
-    usual = before.label if before and "label" not in wanted.given() else key.replace("_", " ").capitalize()
+    usual = (
+        before.label
+        if before and "label" not in wanted.given()
+        else key.replace("_", " ").capitalize()
+    )
     after = PersonField(key=key, label=(wanted.label or "").strip() or usual, type=wanted.type)
     if after == before:
         return after

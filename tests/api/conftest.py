@@ -43,7 +43,7 @@ async def furnish(org, hook_url, relay):
     desk, suite = await Desk.open(org), await all_roles(org)
     ids = {"people": "private", "channels": "EMAIL", "versions": "2", "actions": "open"}
     ids |= dict.fromkeys(["workflows", "request-types", "departments", "projects"], "private")
-    ids |= {"calendars": "private", "{type}": "en"}
+    ids |= {"calendars": "private", "person-fields": "private", "{type}": "en"}
 
     async def made(path, body, by=None):
         client = await desk.api(by) if by else suite
@@ -53,6 +53,7 @@ async def furnish(org, hook_url, relay):
         "people": {"name": "Private", "status": "INACTIVE"},
         "departments": {},
         "projects": {},
+        "person-fields": {"type": "TEXT"},
         "calendars": {"timezone": "UTC"},
     }.items():
         ok(await suite.put(f"/{path}/private", json=body))

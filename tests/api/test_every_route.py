@@ -20,7 +20,7 @@ PERSONAL = re.compile(
 )
 # Keys that each tenant chooses for itself, so that writing one makes the caller's own.
 CREATES = re.compile(
-    r"PUT /(people|departments|projects|calendars|request-types|workflows)/{\w+}"
+    r"PUT /(people|person-fields|departments|projects|calendars|request-types|workflows)/{\w+}"
     r"|POST /workflows/{key}/versions"
 )
 # Notice types and the channels' names are the same for every tenant.
@@ -57,6 +57,8 @@ def body_for(furnished, path, operation, document):
     body = {name: values[name] for name in schema.get("required", ())}
     if path.endswith(("/reject", "/send-back")):
         body["comment"] = "x"
+    if path.startswith("/person-fields"):
+        body["type"] = "TEXT"
     if path == "/webhooks/{id}/replay":
         body["delivery_id"] = furnished.ids["deliveries"]
     return body | ({"request_type": "private"} if path == "/workflows" else {})

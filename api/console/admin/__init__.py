@@ -3,7 +3,7 @@
 from api.console.admin import keys, reports, settings
 from api.console.admin.approvals import attention, chains, designer
 from api.console.admin.audit import log
-from api.console.admin.directory import calendars, imports, people, units
+from api.console.admin.directory import calendars, fields, imports, people, units
 from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
 from api.console.admin.types import builder, rules
 from api.console.language import N_
@@ -14,7 +14,7 @@ ROUTERS = [
     *(builder.router, rules.router),
     *(reports.router, attention.router, chains.router, designer.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
-    *(people.router, imports.router, units.router),
+    *(people.router, fields.router, imports.router, units.router),
     *(settings.router, calendars.router, keys.router, log.router),
 ]
 

@@ -30,7 +30,9 @@ async def import_people(
     caller.require(Permission.DIRECTORY_WRITE)
     problems, fields = Problems(), await queries.declared_fields(tx)
     # In threads, since a large file is seconds of work and the process may be serving others.
-    file = await asyncio.to_thread(read_people, data, options, problems, progress, fields, tx.settings.currency)
+    file = await asyncio.to_thread(
+        read_people, data, options, problems, progress, fields, tx.settings.currency
+    )
     await tx.allow_slow_statements()
     await writes.begin_writing(tx, caller)
     if fields != await queries.declared_fields(tx):

@@ -10,7 +10,12 @@ from zoneinfo import available_timezones
 
 from ntf.directory.attributes import Fields
 from ntf.directory.imports.cells import Row, is_blank
-from ntf.directory.imports.field_columns import FieldColumn, column_name, field_columns, vocabulary_of
+from ntf.directory.imports.field_columns import (
+    FieldColumn,
+    column_name,
+    field_columns,
+    vocabulary_of,
+)
 from ntf.directory.imports.models import ImportOptions, Problems, Progress
 from ntf.directory.imports.statuses import UnusedColumns, status_in
 from ntf.directory.imports.table import Table, headers, missing_column, open_table, plain

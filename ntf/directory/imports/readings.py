@@ -1,8 +1,9 @@
 """What a cell could mean as a number or a date, under each convention for writing one. Pure."""
 
 import re
+import time
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 
@@ -83,5 +84,5 @@ def _day_in_words(text: str) -> date | None:
     words = re.sub(r"\bsept\b", "sep", re.sub(r"[-/.,\s]+", " ", text.lower()))
     for layout in _IN_WORDS:
         with suppress(ValueError):
-            return datetime.strptime(words, layout).date()
+            return date(*time.strptime(words, layout)[:3])
     return None

@@ -19,7 +19,14 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundar
 from openpyxl.utils.datetime import from_excel
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
-from ntf.directory.imports.cells import HOLDS_DATE, MAX_COLUMNS, Row, Sheet, check_width, holds_error
+from ntf.directory.imports.cells import (
+    HOLDS_DATE,
+    MAX_COLUMNS,
+    Row,
+    Sheet,
+    check_width,
+    holds_error,
+)
 from ntf.directory.imports.workbook_limits import LAST_EXCEL_ROW, check_size, unpacked
 from ntf.errors import Invalid, NtfError, TooLarge
 from ntf.phrases import Phrase

@@ -11,7 +11,7 @@ from api.console.admin.approvals.resolvers import RESOLVERS
 from api.console.admin.audit.sentences import CODES, LABELS, SENTENCES
 from api.console.visits import PersonVisit
 from api.console.words import capitalised
-from ntf.access.audit import PERSON_DETAILS, AuditEntry
+from ntf.access.audit import ATTRIBUTE_VALUES, PERSON_DETAILS, AuditEntry
 from ntf.directory.working_time import WEEK
 
 # For these the target is an id that means nothing to a reader, so a detail stands in for it.
@@ -33,6 +33,9 @@ class Detail(NamedTuple):
 
 def people_in(entry: AuditEntry) -> Iterator[str]:
     yield from (entry.actor, entry.target)
+    for change in entry.details.get(ATTRIBUTE_VALUES, {}).values():
+        if change["type"] == "PERSON":
+            yield from filter(None, (change["was"], change["now"]))
     for values in (entry.details, entry.details.get("before", {}), entry.details.get("after", {})):
         yield from filter(None, (values.get(name) for name in PERSON_DETAILS))
         yield from (r["person"] for r in values.get("recipients", ()) if r.get("person"))
@@ -55,6 +58,8 @@ class Reader:
     def details(self, entry: AuditEntry) -> list[Detail]:
         """Those that changed, with both values; then the rest, unless the sentence has them."""
         stored, kind = dict(entry.details), entry.action.partition(".")[0]
+        if ATTRIBUTE_VALUES in stored:
+            return [self._attribute(*change) for change in sorted(stored[ATTRIBUTE_VALUES].items())]
         if kind == "settings":
             stored = {
                 "before": {entry.target: stored["from"]},
@@ -76,6 +81,11 @@ class Reader:
             )
             for name, value in (*_in_order(after), *_in_order(rest))
         ]
+
+    def _attribute(self, key: str, change: Mapping[str, Any]) -> Detail:
+        like = {"PERSON": "person", "DATE": "starts_on"}.get(change["type"], "")
+        now, was = (self._value(like, change[when]) for when in ("now", "was"))
+        return Detail(_spaced(key), now, was)
 
     def _actor(self, actor: str) -> str:
         if actor in self.visit.names:

@@ -50,6 +50,7 @@ async def test_a_travel_request_is_built_tested_and_published_without_code(desk,
     await page.get_by_role("button", name="New request type").click()
     await type_in(page, "Travel request\n")
 
+    await page.wait_for_url("**/form")
     rows, preview = page.locator("[data-rows=FIELD] > ol > li"), page.locator("#preview")
     await rows.get_by_label("Label").fill("Estimated cost")
     await rows.get_by_label("Kind").first.select_option(label="Money")
@@ -96,6 +97,32 @@ async def test_a_travel_request_is_built_tested_and_published_without_code(desk,
     (trip,) = ok(await desk.module.get("/instances"))["items"]
     assert (await desk.decide("max", trip))["cancellable_until"].startswith("2999-05-09")
     assert "Eve cancelled it" in text_of(await eve.submit(f"/console/requests/{trip['id']}/cancel"))
+
+
+async def test_a_table_is_built_dragged_to_the_top_and_mended_after_a_mistake(desk, browse):
+    page = await browse("ada", viewport={"width": 1280, "height": 1500})
+    await page.goto(f"{CHAINS}/leave/form")
+    await page.get_by_role("button", name="Add a field").click()
+    await type_in(page, "Costs\tTable\t\tPrice\tMoney")
+    await page.get_by_role("button", name="Add a column").click()
+    await type_in(page, "Paid by\tChoice")
+    handles = page.locator("[data-rows=FIELD] > ol > li > .handle")
+    await handles.last.drag_to(page.get_by_label("Description"))
+    await page.get_by_role("button", name="Save", exact=True).click()
+
+    await expect(page.get_by_text("Add at least one choice.")).to_be_visible()
+    await page.wait_for_load_state()
+    await page.get_by_role("textbox", name="Choice").fill("Card")
+    await expect(page.locator("#preview")).to_contain_text("Paid by")
+    await page.locator("#preview").get_by_label("Price").fill("5")
+    await check(page, "builder-table")
+    await expect(page.locator("#preview output")).to_have_text("5.00")
+    await page.get_by_role("button", name="Save", exact=True).click()
+
+    await expect(page.get_by_text("Saved.", exact=True)).to_be_visible()
+    fields = ok(await desk.call("ada", "GET", "/workflows/leave"))["context_schema"]["properties"]
+    assert list(fields) == ["costs", "days"]
+    assert list(fields["costs"]["items"]["properties"]) == ["price", "paid_by"]
 
 
 async def test_an_employee_fills_in_lines_and_the_approver_reads_their_total(bills, desk, browse):

@@ -22,3 +22,6 @@ form.addEventListener("change", ({ target }) => {
 // The preview can be filled in, so its pickers and totals have to work.
 const preview = new MutationObserver(() => document.dispatchEvent(new Event("fields-added")));
 preview.observe(document.getElementById("preview"), { childList: true });
+
+// Typing has redrawn it already. Doing so again on leaving a label would wipe what is tried there.
+form.addEventListener("change", (event) => event.target.type === "text" && event.stopPropagation(), true);

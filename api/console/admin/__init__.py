@@ -1,7 +1,7 @@
 """The screens of HR admins and org owners, under /console/admin."""
 
 from api.console.admin import keys, reports, settings
-from api.console.admin.approvals import attention, chains, designer
+from api.console.admin.approvals import attention, chains, designer, moves, replays
 from api.console.admin.audit import log
 from api.console.admin.directory import calendars, fields, imports, people, units
 from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
@@ -13,6 +13,7 @@ from ntf.access.permissions import Permission
 ROUTERS = [
     *(builder.router, rules.router),
     *(reports.router, attention.router, chains.router, designer.router),
+    *(replays.router, moves.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
     *(people.router, fields.router, imports.router, units.router),
     *(settings.router, calendars.router, keys.router, log.router),

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from api.console import request_details
-from api.console.admin.approvals import sentences
+from api.console.admin.approvals import moves, sentences
 from api.console.admin.approvals.resolvers import people_in
 from api.console.admin.conditions import findings
 from api.console.admin.nesting import flat
@@ -88,6 +88,7 @@ async def show(visit: Visit, key: str) -> Response:
         workflow.chain,
         people=[version.created_by for version in page.items],
         page=page,
+        elsewhere=await moves.count_offered(visit, key, workflow.version),
     )
 
 
@@ -120,6 +121,7 @@ async def show_version(visit: Visit, key: str, number: int, against: int | None 
         reviewed=etag_of(version.chain),
         against=against,
         later=later,
+        elsewhere=await moves.count_offered(visit, key, number),
         others=[other.version for other in others if other.version != number],
     )
 

@@ -1,0 +1,37 @@
+"""The replay of past requests, in the review of a draft."""
+
+from fastapi import APIRouter, Response
+
+from api.console.admin.progress import with_progress
+from api.console.visits import Visit
+from api.etags import etag_of
+from ntf.access.permissions import Permission
+from ntf.approvals.changing import replaying
+from ntf.approvals.changing.batches import Batches
+from ntf.approvals.changing.replaying import ReplayInput
+from ntf.approvals.setup import versions
+from ntf.errors import Conflict
+from ntf.phrases import Phrase
+
+router = APIRouter(prefix="/admin/chains")
+
+
+@router.post("/{key}/versions/{number}/replay")
+async def replay(visit: Visit, key: str, number: int) -> Response:
+    visit.caller.require(Permission.WORKFLOW_MANAGE)
+    version = await visit.call(versions.get_version, key, number)
+    reviewed = visit.form.get("_reviewed")
+
+    async def draw(batches: Batches) -> Response:
+        result = None
+        with visit.form.catching():
+            if reviewed != etag_of(version.chain):
+                raise Conflict(Phrase("The draft changed after you opened it. Reload this page."))
+            given = visit.form.parse(ReplayInput, chain=version.chain)
+            result = await replaying.replay(batches, key, given)
+            visit.names |= {id: person.name for id, person in result.people.items()}
+        return await visit.render(
+            "admin/changing/replay.html", version=version, reviewed=reviewed, result=result
+        )
+
+    return with_progress(visit, draw)

@@ -90,17 +90,17 @@ def restored(english: str, kept: Mapping[str, Any] | None) -> str:
     """The first release stored only the English, which then stands as it is."""
     if not kept:
         return english
-    phrase = _from_json(kept)
+    phrase = from_json(kept)
     return _phrase(english, phrase.template, phrase.arguments, phrase.private)
 
 
-def _from_json(kept: Mapping[str, Any]) -> Phrase:
+def from_json(kept: Mapping[str, Any]) -> Phrase:
     arguments = {
-        name: _from_json(value) if isinstance(value, dict) else value
+        name: from_json(value) if isinstance(value, dict) else value
         for name, value in kept["arguments"].items()
     }
     phrase = Phrase(kept["template"], **arguments)
-    return phrase.or_privately(_from_json(kept["private"])) if "private" in kept else phrase
+    return phrase.or_privately(from_json(kept["private"])) if "private" in kept else phrase
 
 
 def _keep(value: object, as_text: ValidatorFunctionWrapHandler) -> object:

@@ -27,10 +27,10 @@ from ntf.deliveries.tables import deliveries
 from ntf.directory import writes
 from ntf.directory.changes import announce_change
 from ntf.directory.people import get_person
-from ntf.directory.tables import departments, grants, people, projects
+from ntf.directory.tables import departments, grants, people, person_attributes, person_fields, projects
 from ntf.erasure.histories import forget_histories
 from ntf.erasure.rows import Record, mentioning, one_of, rewrite
-from ntf.erasure.rules import ERASED, Leaver
+from ntf.erasure.rules import ERASED, Leaver, without_profile
 from ntf.errors import Conflict
 from ntf.notices.tables import notice_preferences, notice_requests, notices, subscriptions
 from ntf.outbox.entries import EVENT
@@ -38,9 +38,10 @@ from ntf.outbox.tables import outbox
 from ntf.phrases import Phrase
 from ntf.sign_in.tables import links
 
-_DELETED = (grants, revisions_seen, tokens, links, notice_preferences, deliveries)
+_DELETED = (grants, person_attributes, revisions_seen, tokens, links, notice_preferences, deliveries)
 _RENAMED = (departments, projects, delegations, chains, subscriptions)
 _ABOUT_A_PERSON = ("person.", "roles.", "whatsapp.")
+_PROFILE_VALUES = ("before", "after", audit.ATTRIBUTE_VALUES)
 
 
 class Erased(BaseModel):
@@ -110,16 +111,27 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
         # These two quote an error, which may name someone.
         quotes = row["kind"] == Kind.REFUSED or (theirs and row["kind"] == Kind.HANDLER_FAILED)
         kept: Record = leaver.scrubbed(row, theirs=theirs)
-        kept |= {"reason": ERASED, "phrase": None} if quotes else {}
+        if quotes:
+            kept |= {"reason": ERASED, "phrase": None}
+        elif theirs and row["phrase"]:
+            kept |= without_profile(row["reason"], kept["phrase"])
         return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
 
+    def task(row: Record) -> Record:
+        return dict(leaver.scrubbed(row, theirs=row["instance_id"] in own))
+
     def receipt(row: Record) -> Record:
-        return {"refusal": row["refusal"] and leaver.scrubbed(row["refusal"]) | {"detail": ERASED}}
+        return {"refusal": row["refusal"] and _unquoted(leaver.scrubbed(row["refusal"]))}
 
     await rewrite(tx, instances, one_of(instances.c.id, involved), leaver.scrubbed)
-    for table, change in ((tasks, leaver.scrubbed), (timeline, entry), (commands, receipt)):
+    for table, change in ((tasks, task), (timeline, entry), (commands, receipt)):
         await rewrite(tx, table, one_of(table.c.instance_id, involved), change)
     return [dict(row._mapping) for row in found]
+
+
+def _unquoted(refusal: Record) -> Record:
+    """Its messages may name a person, or a line and its amount."""
+    return {name: value for name, value in refusal.items() if name != "errors"} | {"detail": ERASED}
 
 
 async def _erase_outbox(tx: Tx, leaver: Leaver) -> list[Record]:
@@ -130,7 +142,7 @@ async def _erase_outbox(tx: Tx, leaver: Leaver) -> list[Record]:
             return {"body": _event(leaver, row["body"])}
         outcome = row["outcome"]
         if outcome and "detail" in outcome:
-            outcome = outcome | {"detail": ERASED}
+            outcome = _unquoted(outcome)
         return {"body": leaver.scrubbed(row["body"]), "outcome": outcome}
 
     bodies = (row["body"] for row in await rewrite(tx, outbox, mentioning(outbox, leaver), entry))
@@ -184,8 +196,11 @@ async def _erase_webhooks(tx: Tx, leaver: Leaver) -> None:
 async def _erase_audit(tx: Tx, leaver: Leaver) -> None:
     def entry(row: Record) -> Record:
         if row["target"] == leaver.id and row["action"].startswith(_ABOUT_A_PERSON):
-            details = {k: v for k, v in row["details"].items() if k not in ("before", "after")}
+            details = {k: v for k, v in row["details"].items() if k not in _PROFILE_VALUES}
             row = row | {"target": leaver.pseudonym, "details": details}
+        elif changes := row["details"].get(audit.ATTRIBUTE_VALUES):
+            renamed = {key: leaver.in_attributes(change) for key, change in changes.items()}
+            row = row | {"details": row["details"] | {audit.ATTRIBUTE_VALUES: renamed}}
         return dict(leaver.scrubbed(row))
 
     await rewrite(tx, audit_log, mentioning(audit_log, leaver), entry)
@@ -194,6 +209,12 @@ async def _erase_audit(tx: Tx, leaver: Leaver) -> None:
 async def _erase_profile(tx: Tx, leaver: Leaver) -> None:
     reports = people.update().where(people.c.manager_id == leaver.id)
     has_reports = (await tx.execute(reports.values(manager_id=leaver.pseudonym))).rowcount
+    of_people = sa.select(person_fields.c.key).where(person_fields.c.type == "PERSON")
+    naming = person_attributes.update().where(
+        person_attributes.c.field.in_(of_people),
+        person_attributes.c.value == sa.func.to_jsonb(sa.cast(leaver.id, sa.Text)),
+    )
+    await tx.execute(naming.values(value=leaver.pseudonym))
     record = people.delete().where(people.c.id == leaver.id)
     manager = await tx.scalar(record.returning(people.c.manager_id))
     # Their reports' requests climb past them to the next manager, so that link must stay.

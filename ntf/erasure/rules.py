@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ntf import phrases
+
 ERASED = "Erased."
 
 # The columns and JSON keys under which NTF stores people's ids. An id such as "1" or "OPEN" is
@@ -17,6 +19,16 @@ _PERSON_KEYS = frozenset(
         *("lines", "summarised_for"),
     }
 )
+# What becomes of all that was written in their own requests, and of what routing copied from it.
+_BLANKS: dict[str, Any] = {
+    **dict.fromkeys(["title", "former_title", "comment"]),
+    **dict.fromkeys(["lines", "group", "approved_lines", "approved_amount"]),
+    **{key: [] for key in ("parts", "skipped_parts", "earlier_approvals")},
+    "context": {},
+    "error": ERASED,
+}
+# The arguments of a routing reason that come from the requester's profile.
+_PROFILE_ARGUMENTS = ("location", "department")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +46,7 @@ class Leaver:
         theirs = theirs or value.get("requester") == self.id
         blanks: dict[str, Any] = {}
         if theirs:
-            blanks = {"context": {}, "title": None, "comment": None, "error": ERASED}
-            blanks["former_title"] = None
+            blanks = dict(_BLANKS)
             if value.get("hold") == "DISMISSED":  # Released now, they would carry nothing.
                 blanks["callbacks"] = []
         elif value.get("actor") == self.id:
@@ -51,6 +62,11 @@ class Leaver:
             return any(map(self.named_in, value.values() if isinstance(value, dict) else value))
         return value == self.id or value in self.addresses
 
+    def in_attributes(self, change: dict[str, Any]) -> dict[str, Any]:
+        """An audited change of someone else's person field."""
+        naming = (when for when in ("was", "now") if change[when] == self.id)
+        return change | dict.fromkeys(naming if change["type"] == "PERSON" else (), self.pseudonym)
+
     def _under(self, key: str, item: Any, theirs: bool) -> Any:
         if key in _PERSON_KEYS:
             if isinstance(item, list):
@@ -58,3 +74,18 @@ class Leaver:
             elif item == self.id:
                 return self.pseudonym
         return self.scrubbed(item, theirs=theirs)
+
+
+def without_profile(reason: str, phrase: dict[str, Any]) -> dict[str, Any]:
+    """A timeline entry's `reason` and `phrase`, less what they tell of the requester."""
+
+    def blanked(kept: dict[str, Any]) -> dict[str, Any]:
+        given = kept["arguments"]
+        inner = {name: blanked(value) for name, value in given.items() if isinstance(value, dict)}
+        hidden = dict.fromkeys(given.keys() & _PROFILE_ARGUMENTS, "…")
+        return {"template": kept["template"], "arguments": given | inner | hidden}
+
+    if (left := blanked(phrase)) == phrase:
+        return {}
+    english = phrases.from_json(left)
+    return {"reason": str(english.capitalised() if reason[:1].isupper() else english), "phrase": left}

@@ -18,16 +18,29 @@ from ntf.values import Instant
 
 Cause = Literal["ON_BEHALF", "CARRY_OVER", "TIMEOUT", "NO_STEP"]
 
-# Someone who files on behalf can cover two steps in a row, so an earlier approval alone is not
-# enough: the step must also be one that carries over.
-_CARRIED_OVER = """(
-    SELECT c.chain -> 'steps' -> (e.step - 1) ->> 'same_approver' = 'CARRY_OVER' AND EXISTS (
-        SELECT FROM ntf.timeline earlier
-        WHERE earlier.instance_id = e.instance_id AND earlier.revision = e.revision
-            AND earlier.step < e.step AND earlier.kind = 'APPROVED' AND earlier.actor = e.actor
-    )
-    FROM ntf.instances own JOIN ntf.chains c USING (request_type, version)
-    WHERE own.id = e.instance_id
+# A move renumbers the steps, so an entry is read by the version that the next move left.
+_VERSION = """coalesce((
+    SELECT CAST(later.phrase #>> '{arguments,old}' AS integer) FROM ntf.timeline later
+    WHERE later.instance_id = e.instance_id AND later.kind = 'MOVED' AND later.seq > e.seq
+    ORDER BY later.seq LIMIT 1
+), own.version)"""
+# In this revision and since any move, in an earlier step or another branch.
+_APPROVED_ANOTHER_STEP = """EXISTS (
+    SELECT FROM ntf.timeline other
+    WHERE other.instance_id = e.instance_id AND other.revision = e.revision
+        AND other.actor = e.actor AND other.step <> e.step AND other.seq < e.seq
+        AND (other.kind = 'APPROVED' OR other.approved_revision = e.revision)
+        AND NOT EXISTS (
+            SELECT FROM ntf.timeline move WHERE move.instance_id = e.instance_id
+                AND move.kind = 'MOVED' AND move.seq BETWEEN other.seq AND e.seq)
+)"""
+# Someone who files on behalf can cover two steps in a row, so another approval alone is not
+# enough: the step must also be one that carries over. `**` goes through branches in reading order.
+_CARRIED_OVER = f"""(
+    SELECT jsonb_path_query_array(c.chain, 'strict $.steps.**.same_approver') ->> (e.step - 1)
+        = 'CARRY_OVER' AND {_APPROVED_ANOTHER_STEP}
+    FROM ntf.instances own JOIN ntf.chains c USING (request_type)
+    WHERE own.id = e.instance_id AND c.version = {_VERSION}
 )"""
 # `person` owns the seat. Cover of a whole step has none, and a delegate's cover names another.
 _CAUSE = f"""
@@ -37,9 +50,10 @@ _CAUSE = f"""
         WHEN {_CARRIED_OVER} THEN 'CARRY_OVER'
         ELSE 'ON_BEHALF' END
 """
+# A kept approval is no new decision: a person gave it, before an edit or a move.
 _FROM = f"""
     FROM ntf.timeline e LEFT JOIN ntf.instances i ON i.id = e.instance_id
-    WHERE e.auto AND {within("e.at")} AND {OF_TYPE}
+    WHERE e.auto AND e.kind <> 'KEPT' AND {within("e.at")} AND {OF_TYPE}
         AND (CAST(:cause AS text) IS NULL OR {_CAUSE} = :cause)
 """
 _COUNTS = sa.text(f"""

@@ -5,9 +5,27 @@ from collections.abc import Iterator
 from ntf.approvals.changing.comparison import Example, Routed
 from ntf.approvals.changing.moving import MoveResult, Moves
 from ntf.approvals.changing.replaying import Replay
-from ntf.approvals.setup.previews import DryRun
+from ntf.approvals.rules.preview import StepPreview
+from ntf.approvals.setup.previews import DryRun, Preview
 
 SHOWN = 20
+
+
+def of_preview(route: Preview) -> str:
+    return "\n".join("\n   ".join(_step(f"{s.step}. {s.name}", s)) for s in route.steps)
+
+
+def _step(title: str, step: StepPreview) -> list[str]:
+    """Who is asked, and then why: for each group, if it has them."""
+    who = "BLOCKED" if step.blocked else ", ".join(step.approvers or step.automatic)
+    lines = [f"{title}: {who or 'skipped'}"]
+    for part in step.groups:
+        assert part.group
+        heading, *details = _step(f"{part.group.key} ({part.group.amount:,})", part)
+        lines += [heading, *(f"  {line}" for line in details)]
+    if not step.groups:
+        lines += [step.reason, *(f"{person} {reason}" for person, reason in step.left_out.items())]
+    return lines
 
 
 def of_dry_run(result: DryRun) -> str:

@@ -85,11 +85,7 @@ def preview(
     key, asked = _input(target, context, version)
     given = PreviewInput.parse(asked | {"requester": requester, "initiator": initiator})
     route = in_tenant(tenant, lambda tx, caller: previews.preview_route(tx, caller, key, given))
-    for step in route.steps:
-        who = "BLOCKED" if step.blocked else ", ".join(step.approvers or step.automatic)
-        typer.echo(f"{step.step}. {step.name}: {who or 'skipped'}\n   {step.reason}")
-        for person, reason in step.left_out.items():
-            typer.echo(f"   {person} {reason}")
+    typer.echo(summaries.of_preview(route))
 
 
 @app.command("dry-run")
@@ -100,7 +96,7 @@ def dry_run(
     version: VersionOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print everyone, as JSON.")] = False,
 ) -> None:
-    """Show who would be blocked, fall back or get other approvers if everyone filed."""
+    """Show who would be refused or blocked, fall back or get other approvers if everyone filed."""
     key, asked = _input(target, context, version)
     given = DryRunInput.parse(asked)
     result = in_tenant(tenant, lambda tx, caller: previews.dry_run(tx, caller, key, given))

@@ -27,7 +27,14 @@ from ntf.deliveries.tables import deliveries
 from ntf.directory import writes
 from ntf.directory.changes import announce_change
 from ntf.directory.people import get_person
-from ntf.directory.tables import departments, grants, people, person_attributes, person_fields, projects
+from ntf.directory.tables import (
+    departments,
+    grants,
+    people,
+    person_attributes,
+    person_fields,
+    projects,
+)
 from ntf.erasure.histories import forget_histories
 from ntf.erasure.rows import Record, mentioning, one_of, rewrite
 from ntf.erasure.rules import ERASED, Leaver, without_profile
@@ -38,7 +45,15 @@ from ntf.outbox.tables import outbox
 from ntf.phrases import Phrase
 from ntf.sign_in.tables import links
 
-_DELETED = (grants, person_attributes, revisions_seen, tokens, links, notice_preferences, deliveries)
+_DELETED = (
+    grants,
+    person_attributes,
+    revisions_seen,
+    tokens,
+    links,
+    notice_preferences,
+    deliveries,
+)
 _RENAMED = (departments, projects, delegations, chains, subscriptions)
 _ABOUT_A_PERSON = ("person.", "roles.", "whatsapp.")
 _PROFILE_VALUES = ("before", "after", audit.ATTRIBUTE_VALUES)

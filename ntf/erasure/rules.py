@@ -88,4 +88,7 @@ def without_profile(reason: str, phrase: dict[str, Any]) -> dict[str, Any]:
     if (left := blanked(phrase)) == phrase:
         return {}
     english = phrases.from_json(left)
-    return {"reason": str(english.capitalised() if reason[:1].isupper() else english), "phrase": left}
+    return {
+        "reason": str(english.capitalised() if reason[:1].isupper() else english),
+        "phrase": left,
+    }

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import sqlalchemy as sa
 
@@ -6,6 +8,9 @@ from ntf.approvals.setup.readers import reads_field
 from ntf.directory.attributes import checked
 from ntf.directory.changes import DIRECTORY_CHANGED
 from ntf.outbox.tables import outbox
+from tests.support.cli import ntf
+from tests.support.desk import MANAGER, Desk, holders, named
+from tests.support.policies import by_limit, claim
 
 TYPES = {"grade": "TEXT", "limit": "NUMBER", "joined": "DATE", "partner": "PERSON"}
 
@@ -114,3 +119,47 @@ async def test_a_field_that_holds_values_keeps_its_type(ada, declared):
 def test_which_fields_a_condition_reads(condition, read):
     chain = Chain.parse({"steps": [{"resolver": "REPORTING_MANAGER", "condition": condition}]})
     assert {key for key in TYPES if reads_field(chain, key)} == read
+
+
+async def test_a_field_stays_while_a_scheduled_current_or_pinned_chain_reads_it(
+    idle_org, ada, declared
+):
+    desk = await Desk.open(idle_org)
+    await desk.chain(by_limit(), key="expense", effective_from="2999-01-01")
+    assert refusal(await ada.delete("/person-fields/grade")) == (409, "field_in_use")
+
+    await desk.chain(MANAGER | {"condition": "!has(requester.attributes.limit)"})
+    retyped = await ada.put("/person-fields/limit", json={"type": "TEXT"})
+    assert [reader["request_type"] for reader in retyped.json()["versions"]] == ["leave"]
+    started = await desk.start()
+    await desk.chain(MANAGER)
+    assert refusal(await ada.delete("/person-fields/limit")) == (409, "field_in_use")
+    await desk.decide("max", started)
+    assert (await ada.delete("/person-fields/limit")).status_code == 204
+
+
+async def test_a_managers_new_limit_moves_the_requests_below_them(org):
+    desk, ada = await Desk.open(org), await org.person("ada")
+    await ada.put("/person-fields/grade", json={"type": "TEXT"})
+    await give(ada, "dana", grade="M2")
+    await desk.chain(by_limit("FIRST_QUALIFIED"), key="expense")
+    started = await desk.start("eve", "expense", context={"total": 100})
+    assert holders(started) == ["dana"]
+    await give(ada, "max", grade="M1")
+    await desk.until(started, lambda instance: holders(instance) == ["max"])
+
+
+async def test_the_command_line_shows_groups_and_who_would_be_refused(idle_org, ada, declared):
+    desk = await Desk.open(idle_org)
+    await give(ada, "eve", grade="IC")
+    await desk.register("expense", lines={"field": "lines", "amount": "amount"})
+    large = 'group.amount > 100 && requester.attributes.grade != "VP"'
+    await desk.chain(named("dana", per="centre", condition=large), key="expense")
+    context = json.dumps(claim(("eng", 20_000), ("sales", 5)))
+    about = ("expense", "--tenant", idle_org.tenant, "--context", context)
+
+    preview = await ntf(idle_org.runtime, "workflows", "preview", *about, "--requester", "eve")
+    tried = await ntf(idle_org.runtime, "workflows", "dry-run", *about)
+
+    assert "eng (20,000): dana" in preview.stdout and "sales (5): skipped" in preview.stdout
+    assert "max: requester.attributes.grade: is required" in tried.stdout

@@ -12,6 +12,7 @@ from ntf.erasure.rules import Leaver
 from ntf.outbox.tables import outbox
 from tests.support import notices
 from tests.support.desk import HR, MANAGER, Desk, holders, named, ok
+from tests.support.policies import by_limit
 from tests.support.waiting import eventually
 
 # Everything personal is marked, so that a search for the marks finds whatever is left.
@@ -23,7 +24,9 @@ ZED = {
     "department": "eng",
     "roles": [{"role": "hr_admin"}],
 }
-MARKS = re.compile(r"zed-7|zebulon|quixote|9812345678|PRIVATE-\w+", re.IGNORECASE)
+MARKS = re.compile(
+    r"zed-7|zebulon|quixote|9812345678|9812\.34\b|7654\.32\b|PRIVATE-\w+", re.IGNORECASE
+)
 
 
 def traces(org):
@@ -114,6 +117,62 @@ async def test_no_table_holds_a_trace_of_an_erased_person_and_decisions_stay(org
     assert holders(await desk.start()) == ["dana"]
     await relayed(org)
     assert traces(org) == {}
+
+
+async def test_attributes_lines_and_groups_go_and_the_request_still_reads(org, desk):
+    for path, body in {
+        "/person-fields/grade": {"type": "TEXT"},
+        "/person-fields/partner": {"type": "PERSON"},
+        "/people/zed-7": {"attributes": {"grade": "PRIVATE-grade"}, "location": "PRIVATE-town"},
+        "/people/dana": {"attributes": {"grade": "VP", "partner": "zed-7"}},
+        "/people/pia": {"attributes": {"grade": "zed-7"}},
+    }.items():
+        ok(await desk.call("omar", "PUT", path, body))
+    await desk.register(
+        "expense", lines={"field": "lines", "id": "id", "amount": "amount", "adjustable": True}
+    )
+    per_centre = named("dana", per="centre", keep_approval={"ignore": ["note"]})
+    graded = MANAGER | {"condition": 'requester.attributes.grade == "IC"'}
+    await desk.chain(by_limit(), per_centre, graded, HR | {"can_adjust": True}, key="expense")
+    line = {"id": "PRIVATE-line", "centre": "PRIVATE-centre", "amount": 9812.34}
+    context = {"lines": [line], "total": 9812.34}
+    ok(
+        await desk.call(
+            "omar",
+            "PUT",
+            "/people/hana",
+            {"roles": [{"role": "hr_manager", "location": "PRIVATE-town"}]},
+        )
+    )
+    own = await desk.start("zed-7", "expense", context=context)
+    await desk.decide("dana", own)
+    await desk.decide("dana", own)
+    edit = {"context": context | {"note": "x"}, "actor": "zed-7"}
+    ok(await desk.module.post(f"/instances/{own['id']}/edit", json=edit))
+    await desk.decide("dana", own)
+    (task,) = await desk.inbox("hana")
+    async with desk.module_running():
+        for amount in (99_999, 7654.32):
+            cut = {"lines": [{"id": line["id"], "amount": amount}], "comment": "Less"}
+            key = {"Idempotency-Key": str(amount)}
+            await desk.call("hana", "POST", f"/tasks/{task['id']}/approve", cut, headers=key)
+        await desk.workflow(own).result()
+    await relayed(org)
+    before = await desk.get(own)
+    assert before["approved_amount"] == 7654.32
+
+    pseudonym = ok(await leave(desk))["pseudonym"]
+
+    # Other people's own grants and text stay, with the audit of them.
+    left = traces(org)
+    assert left.keys() == {"grants", "person_attributes", "audit"}
+    assert all('"hana"' in row or '"pia"' in row for rows in left.values() for row in rows)
+    after = await desk.get(own)
+    assert [e["kind"] for e in after["timeline"]] == [e["kind"] for e in before["timeline"]]
+    assert (after["status"], after["approved_amount"]) == ("APPROVED", None)
+    assert "Holder of hr_manager at …" in [entry["reason"] for entry in after["timeline"]]
+    dana = ok(await desk.call("omar", "GET", "/people/dana"))
+    assert dana["attributes"] == {"grade": "VP", "partner": pseudonym}
 
 
 async def test_a_delegation_that_is_ended_during_the_erasure_leaves_no_trace(idle_org):

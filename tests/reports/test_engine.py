@@ -1,7 +1,8 @@
 """The reports read what the real engine writes."""
 
 from ntf.approvals.tables import timeline
-from tests.support.desk import MANAGER, Desk, ok
+from tests.support.desk import MANAGER, Desk, named, ok
+from tests.support.policies import parallel
 
 
 async def test_each_kind_of_automatic_decision_is_reported_with_its_cause(org):
@@ -43,6 +44,33 @@ async def test_carry_over_is_told_from_cover_whatever_the_timeline_calls_them(or
         2: "ON_BEHALF",
         3: "CARRY_OVER",
     }
+
+
+async def test_causes_hold_through_branches_and_moves_and_a_kept_approval_is_none(idle_org):
+    desk = await Desk.open(idle_org)
+    first, last = named("dana", id="first"), named("omar", id="last")
+    carries = named("dana", id="carries", same_approver="CARRY_OVER")
+    await desk.chain(parallel(carries, first), last)
+    started = await desk.start()
+    (task,) = (task for task in await desk.inbox("dana") if task["step_id"] == "first")
+    ok(await desk.call("dana", "POST", f"/tasks/{task['id']}/approve"))
+    await desk.chain(first, named("dana", id="added", same_approver="CARRY_OVER"), last)
+    version = ok(await desk.call("ada", "GET", "/workflows/leave"))["version"]
+    ok(
+        await desk.call(
+            "ada", "POST", f"/workflows/leave/versions/{version}/move", {"comment": "x"}
+        )
+    )
+
+    found = ok(await desk.call("ada", "GET", "/reports/auto-approvals"))
+
+    assert "KEPT" in [entry["kind"] for entry in (await desk.get(started))["timeline"]]
+    assert [(d["step"], d["cause"]) for d in found["items"]] == [
+        (2, "CARRY_OVER"),
+        (1, "CARRY_OVER"),
+    ]
+    waits = ok(await desk.call("ada", "GET", "/reports/turnaround"))["by_approver"]
+    assert [(wait["key"], wait["count"]) for wait in waits] == [("dana", 1)]
 
 
 async def test_turnaround_counts_an_approval_but_not_a_withdrawal_or_an_instant_one(org):

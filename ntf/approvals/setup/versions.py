@@ -282,9 +282,10 @@ async def check_fit(tx: Tx, key: str, chain: Chain) -> None:
     type = await types.find(tx, key)
     await budget.run(lambda: chain.check_conditions(type.context_schema))
     chain.check_lines(type.lines)
-    if any(step.limited for step in chain.flat):
-        rows = await tx.all(sa.select(person_fields.c.key, person_fields.c.type))
-        chain.check_limits({row.key: row.type for row in rows})
+    if chain.sees_requester or any(step.limited for step in chain.flat):
+        # Locked, so that no field is deleted or retyped before this chain can be seen to read it.
+        declared = sa.select(person_fields.c.key, person_fields.c.type).with_for_update(read=True)
+        chain.check_limits({row.key: row.type for row in await tx.all(declared)})
 
 
 async def _lock_draft(tx: Tx, caller: Caller, key: str, number: int) -> None:

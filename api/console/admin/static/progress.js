@@ -1,5 +1,6 @@
 // A form inside data-progress is posted in place: a bar follows the work, and the answer's part of
-// the same id then takes over. A form with data-starts is posted as soon as the page opens.
+// the same id then takes over, as do those that name it in data-follows.
+// A form with data-starts is posted as soon as the page opens.
 
 async function read(answer, bar) {
   const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -24,6 +25,9 @@ async function post(form) {
     if (answer.redirected) return location.assign(answer.url);
     const page = await read(answer, bar);
     part.replaceChildren(...(page.getElementById(part.id) ?? page.querySelector("main .card")).childNodes);
+    for (const other of document.querySelectorAll(`[data-follows=${part.id}]`)) {
+      other.replaceChildren(...(page.getElementById(other.id)?.childNodes ?? []));
+    }
     dispatchEvent(new Event("resize")); // Fits the new tables to a phone.
   } catch {
     [working.hidden, failed.hidden, button.disabled, form.ariaBusy] = [true, false, false, null];

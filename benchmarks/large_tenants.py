@@ -161,9 +161,9 @@ async def measure(sink: sinks.Sink, tasks: int) -> None:
                 await large.file([f"p{2 + n % (STAFF - 2)}" for n in range(tasks)] + [f"d{DEPTH}"])
                 await large.time_list(f"Requests, from atop {DEPTH} levels", "d1", "/instances")
                 await large.time_list(f"An inbox of {tasks:,}", "p0", "/tasks")
-                await many_tenants(ntf)
                 await delegation(large)
                 await handover(large, neighbour)
+                await many_tenants(ntf)
 
 
 def main(tasks: int = 4200) -> None:

@@ -3,14 +3,14 @@
 from typing import Annotated, Literal, TypeVar
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from api.deps import AppRuntime, Authenticated, TenantTx
 from api.downloads import csv_download
 from ntf.reports.ageing import Ageing, ageing
 from ntf.reports.automatic import AutomaticDecisions, AutomaticFilter, auto_approvals
 from ntf.reports.deliveries import DeliveryHealth, WebhookHealth, delivery_health, webhook_health
-from ntf.reports.exports import Summary, decisions_csv, summary_csv
+from ntf.reports.exports import Summary, decision_totals_csv, decisions_csv, summary_csv
 from ntf.reports.periods import Period, RequestPeriod
 from ntf.reports.turnaround import Turnaround, turnaround
 
@@ -37,7 +37,7 @@ class RequestQuery(Format, RequestPeriod):
 
 
 class AutomaticQuery(Format, AutomaticFilter):
-    pass
+    totals: bool = Field(False, description="With `format=csv`: the counts, not each decision")
 
 
 @router.get("/turnaround", response_model=Turnaround)
@@ -64,6 +64,9 @@ async def auto_approvals_report(
     query: Annotated[AutomaticQuery, Query()],
 ) -> AutomaticDecisions | Response:
     """Decisions that no person clicked. `format=csv` exports every match, not one page."""
+    if query.format == "csv" and query.totals:
+        report = await auto_approvals(tx, caller, query)
+        return csv_download("auto-approval-totals", decision_totals_csv(report))
     if query.format == "csv":
         return csv_download("auto-approvals", decisions_csv(runtime.db, caller, query))
     return await auto_approvals(tx, caller, query)

@@ -14,20 +14,25 @@ from ntf.webhooks.backlog import DEAD_LETTER
 from ntf.webhooks.rules import TEST_EVENT
 from ntf.webhooks.tables import webhook_endpoints
 
+# A mail server can refuse a recipient at once, where a provider would report a bounce later.
+_REFUSALS = "('no_such_mailbox', 'smtp_550', 'smtp_551', 'smtp_552', 'smtp_553')"
 # One pass leaves a few rows for each day, and the rest is adding up.
 _MESSAGES = sa.text(f"""
     SELECT {day_of("created_at")} AS day, channel, status, progress,
-        CASE status WHEN 'FAILED' THEN reason END AS reason, count(*) AS number
+        CASE WHEN status = 'FAILED' THEN reason WHEN progress = 'FAILED'
+            THEN jsonb_path_query_first(events, '$[*] ? (@.kind == "FAILED")') ->> 'reason'
+        END AS reason,
+        status = 'FAILED' AND reason IN {_REFUSALS} AS refused, count(*) AS number
     FROM ntf.deliveries WHERE channel <> 'WEBHOOK' AND {within("created_at")}
-    GROUP BY 1, 2, 3, 4, 5
+    GROUP BY 1, 2, 3, 4, 5, 6
 """)
 _REASONS_LISTED = 20
 
 
 class Messages(BaseModel):
-    """`bounced` and `complained` are among `sent`. A rate is null when nothing was tried."""
+    """A rate is null when nothing was tried."""
 
-    key: str
+    key: str | None
     total: int
     sent: int
     failed: int
@@ -35,10 +40,12 @@ class Messages(BaseModel):
     skipped: int
     cancelled: int
     expired: int
-    bounced: int
-    complained: int
+    bounced: int = Field(description="Sent and then returned, or `refused`")
+    complained: int = Field(description="Among `sent`")
     failure_rate: float | None = Field(description="failed / (sent + failed)")
-    bounce_rate: float | None = Field(description="bounced / sent")
+    bounce_rate: float | None = Field(description="bounced / (sent + refused)")
+    refused: int = Field(description="Among `failed`: the mail server refused the recipient")
+    dropped: int = Field(description="skipped + cancelled + expired")
 
 
 class FailureReason(BaseModel):
@@ -48,6 +55,7 @@ class FailureReason(BaseModel):
 
 
 class DeliveryHealth(BaseModel):
+    overall: Messages
     by_channel: list[Messages]
     by_day: list[Messages]
     failure_reasons: list[FailureReason] = Field(description="The 20 commonest")
@@ -83,11 +91,14 @@ async def delivery_health(tx: Tx, caller: Caller, period: Period) -> DeliveryHea
         # A provider can accept a message and report later that it failed.
         status = "FAILED" if row.progress == "FAILED" else row.status.replace("SENDING", "PENDING")
         counts = dict.fromkeys({"TOTAL", status, row.progress or status}, row.number)
+        if row.refused:
+            counts |= dict.fromkeys(("REFUSED", "BOUNCED"), row.number)
         channels[row.channel].update(counts)
         days[str(row.day)].update(counts)
-        if row.status == "FAILED":
+        if status == "FAILED":
             reasons[row.channel, row.reason] += row.number
     return DeliveryHealth(
+        overall=_messages(None, sum(channels.values(), Counter())),
         by_channel=[_messages(key, channels[key]) for key in sorted(channels)],
         by_day=[_messages(key, days[key]) for key in sorted(days)],
         failure_reasons=[
@@ -97,13 +108,14 @@ async def delivery_health(tx: Tx, caller: Caller, period: Period) -> DeliveryHea
     )
 
 
-def _messages(key: str, counts: Counter[str]) -> Messages:
+def _messages(key: str | None, counts: Counter[str]) -> Messages:
     figures = {name: counts[name.upper()] for name in Messages.model_fields}
-    rates = {
+    derived = {
+        "dropped": counts["SKIPPED"] + counts["CANCELLED"] + counts["EXPIRED"],
         "failure_rate": _rate(counts["FAILED"], counts["SENT"] + counts["FAILED"]),
-        "bounce_rate": _rate(counts["BOUNCED"], counts["SENT"]),
+        "bounce_rate": _rate(counts["BOUNCED"], counts["SENT"] + counts["REFUSED"]),
     }
-    return Messages.model_validate(figures | rates | {"key": key})
+    return Messages.model_validate(figures | derived | {"key": key})
 
 
 def _posts_query() -> sa.Executable:

@@ -2,34 +2,49 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from pydantic import BaseModel
-
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Database
 from ntf.formats.spreadsheets import to_csv
-from ntf.reports.ageing import Ageing, Backlog
-from ntf.reports.automatic import AutomaticDecision, AutomaticFilter, decision_rows
-from ntf.reports.deliveries import DeliveryHealth, Messages, Posts, WebhookHealth
-from ntf.reports.turnaround import Turnaround, Wait
+from ntf.reports.ageing import Ageing
+from ntf.reports.automatic import (
+    AutomaticDecision,
+    AutomaticDecisions,
+    AutomaticFilter,
+    decision_rows,
+)
+from ntf.reports.deliveries import DeliveryHealth, WebhookHealth
+from ntf.reports.turnaround import Turnaround
 
 Summary = Turnaround | Ageing | DeliveryHealth | WebhookHealth
 
-_ROW_OF: dict[type[Summary], type[BaseModel]] = {
-    Turnaround: Wait,
-    Ageing: Backlog,
-    DeliveryHealth: Messages,
-    WebhookHealth: Posts,
-}
 _CHUNK = 5000
 
 
 def summary_csv(report: Summary) -> Iterator[str]:
     """One table, whose `group` column says what each row's `key` is: a type, a day, and so on."""
-    row_type = _ROW_OF[type(report)]
-    yield to_csv([["group", *row_type.model_fields]])
+    # Figures of the whole report, such as the count of stuck requests, join the overall row.
+    loose = {name: part for name, part in report if isinstance(part, int)}
+    rows = [{"group": "overall", **vars(report.overall), **loose}]
     for name, part in report:
-        rows = [row for row in (part if type(part) is list else [part]) if type(row) is row_type]
-        yield to_csv([name.removeprefix("by_"), *vars(row).values()] for row in rows)
+        if name.startswith("by_"):
+            rows += [{"group": name.removeprefix("by_"), **vars(row)} for row in part]
+    if isinstance(report, DeliveryHealth):
+        rows[0]["channel"] = None
+        rows += [
+            {"group": "reason", "key": row.reason, "failed": row.count, "channel": row.channel}
+            for row in report.failure_reasons
+        ]
+    yield to_csv([list(rows[0])])
+    yield to_csv([row.get(column) for column in rows[0]] for row in rows)
+
+
+def decision_totals_csv(report: AutomaticDecisions) -> Iterator[str]:
+    """The same layout, with a column for each cause."""
+    yield to_csv([["group", "key", *report.by_cause], ["overall", None, *report.by_cause.values()]])
+    yield to_csv(
+        ["day", str(day), *(counts.get(cause, 0) for cause in report.by_cause)]
+        for day, counts in report.by_day.items()
+    )
 
 
 def decisions_csv(db: Database, caller: Caller, where: AutomaticFilter) -> AsyncIterator[str]:

@@ -1,7 +1,9 @@
 """Rows with round times, and figures worked out from them by hand."""
 
 import csv
+import html
 import io
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,13 +15,22 @@ from ntf.ids import new_id
 from ntf.reports import exports
 from ntf.reports.ageing import ageing
 from ntf.reports.periods import RequestPeriod
+from tests.console.support import Surfer, session_of
 from tests.support.desk import ok
 from tests.support.org import Org
 from tests.support.webhooks import subscribe
 
 MARCH = datetime(2026, 3, 2, tzinfo=UTC)
+LOST = {"kind": "FAILED", "reason": "soft_bounce"}
 HOUR = timedelta(hours=1)
-REPORTS = ["turnaround", "ageing", "auto-approvals", "delivery-health", "webhooks"]
+HEADLINES = {
+    "turnaround": ["count"],
+    "ageing": ["open", "escalated", "stuck", "blocked"],
+    "auto-approvals": ["ON_BEHALF", "CARRY_OVER", "TIMEOUT", "NO_STEP"],
+    "delivery-health": ["sent", "pending", "failed", "bounced"],
+    "webhooks": ["total", "retries", "dead_letters"],
+}
+REPORTS = list(HEADLINES)
 
 
 @pytest.fixture
@@ -177,7 +188,7 @@ async def test_automatic_decisions_of_one_instant_are_paged_and_exported_once_ea
 async def test_delivery_rates_count_only_what_was_tried(org, report):
     await delivery(org, "EMAIL", "SENT", 6)
     await delivery(org, "EMAIL", "SENT", 2, progress="BOUNCED")
-    await delivery(org, "EMAIL", "SENT", progress="FAILED")
+    await delivery(org, "EMAIL", "SENT", progress="FAILED", events=[LOST])
     await delivery(org, "EMAIL", "FAILED", reason="smtp_550")
     await delivery(org, "EMAIL", "PENDING", 3)
     await delivery(org, "SMS", "SKIPPED")
@@ -187,9 +198,36 @@ async def test_delivery_rates_count_only_what_was_tried(org, report):
 
     email, sms = found["by_channel"]
     assert (email["total"], email["sent"], email["failed"], email["pending"]) == (13, 8, 2, 3)
-    assert (email["failure_rate"], email["bounce_rate"]) == (0.2, 0.25)
+    assert (email["bounced"], email["refused"]) == (3, 1)
+    assert (email["failure_rate"], email["bounce_rate"]) == (0.2, 0.333333)
     assert (sms["skipped"], sms["failure_rate"], sms["bounce_rate"]) == (1, None, None)
-    assert found["failure_reasons"] == [{"channel": "EMAIL", "reason": "smtp_550", "count": 1}]
+    reasons = {row["reason"]: row["count"] for row in found["failure_reasons"]}
+    assert reasons == {"smtp_550": 1, "soft_bounce": 1}
+
+
+@pytest.mark.parametrize("name", REPORTS)
+async def test_the_csv_has_the_figures_of_the_screen(org, report, name):
+    await task(org, await request(org, 2), "max", 2)
+    await task(org, await request(org, status="BLOCKED", stuck=True), "max")
+    await entry(org, await request(org, 0), 1, "COMPLETED", auto=True)
+    await delivery(org, "EMAIL", "FAILED", 3, reason="smtp_550")
+    await delivery(org, "SMS", "SENT", 2)
+    await delivery(org, "WEBHOOK", "SENT", attempts=5, endpoint_id=new_id())
+    owner = Surfer(org.app)
+    owner.cookies.set("ntf_session", await session_of(org, "omar"), "127.0.0.1")
+    path = f"/console/admin/reports/{name}".removesuffix("/turnaround")
+
+    screen = (await owner.get(path, params={"starts_on": "2026-03-01"})).text
+
+    link = html.unescape(re.search(r'href="([^"]*format=csv[^"]*)"', screen)[1])
+    rows = list(csv.DictReader(io.StringIO((await owner.get(link)).content.decode("utf-8-sig"))))
+    shown = re.findall(r"<dd>(\d+)</dd>", screen)
+    assert shown == [rows[0][column] for column in HEADLINES[name]]
+    assert set(shown) != {"0"}
+    totals = {"totals": True} if name == "auto-approvals" else {}
+    assert rows[0].keys() == (await report(name, format="csv", **totals))[0].keys()
+    reasons = [(r["key"], r["channel"], r["failed"]) for r in rows if r["group"] == "reason"]
+    assert reasons == [("smtp_550", "EMAIL", "3")] * (name == "delivery-health")
 
 
 async def test_webhook_figures_leave_out_tests_and_the_endpoints_path(org, report):

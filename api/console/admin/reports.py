@@ -13,7 +13,7 @@ from api.downloads import csv_download
 from ntf.reports.ageing import ageing
 from ntf.reports.automatic import AutomaticFilter, Cause, auto_approvals
 from ntf.reports.deliveries import delivery_health, webhook_health
-from ntf.reports.exports import decisions_csv, summary_csv
+from ntf.reports.exports import decision_totals_csv, decisions_csv, summary_csv
 from ntf.reports.periods import Period, RequestPeriod
 from ntf.reports.turnaround import turnaround
 
@@ -81,11 +81,13 @@ async def show_ageing(visit: Visit) -> Response:
 
 
 @router.get("/auto-approvals")
-async def show_automatic(visit: Visit) -> Response:
+async def show_automatic(visit: Visit, totals: bool = False) -> Response:
     where = _period(visit, AutomaticFilter)
-    if _wants_csv(visit):
+    if _wants_csv(visit) and not totals:
         return csv_download("auto-approvals", decisions_csv(visit.runtime.db, visit.caller, where))
     report = await visit.call(auto_approvals, where)
+    if _wants_csv(visit):
+        return csv_download("auto-approval-totals", decision_totals_csv(report))
     days = {
         day: tuple(counts.get(cause, 0) for cause in get_args(Cause))
         for day, counts in report.by_day.items()

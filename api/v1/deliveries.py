@@ -8,6 +8,8 @@ from fastapi import APIRouter, Query
 from api.deps import Authenticated, TenantTx
 from ntf.deliveries import history
 from ntf.deliveries.models import Delivery, HistoryFilter
+from ntf.notices.centre import omissions
+from ntf.notices.centre.omissions import OmissionFilter, Omissions
 from ntf.paging import Page
 
 router = APIRouter(prefix="/deliveries", tags=["Deliveries"])
@@ -18,6 +20,14 @@ async def list_deliveries(
     tx: TenantTx, caller: Authenticated, where: Annotated[HistoryFilter, Query()]
 ) -> Page[Delivery]:
     return await history.list_deliveries(tx, caller, where)
+
+
+@router.get("/omissions")
+async def list_omissions(
+    tx: TenantTx, caller: Authenticated, where: Annotated[OmissionFilter, Query()]
+) -> Omissions:
+    """Why one person was not sent something, where that left no delivery."""
+    return await omissions.list_omissions(tx, caller, where)
 
 
 @router.get("/{id}")

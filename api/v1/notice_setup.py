@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import BaseModel
 
 from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
@@ -20,6 +21,7 @@ from ntf.notices.types.overrides import (
     PreviewRequest,
     SavedOverride,
 )
+from ntf.outbox.event_types import EVENT_TYPES, unknown_events
 from ntf.paging import Page
 
 router = APIRouter(tags=["notice set-up"])
@@ -29,9 +31,22 @@ class SavedSubscription(Subscription):
     warnings: Warnings = ()
 
 
+class EventType(BaseModel):
+    key: str
+    label: str
+
+
 async def _with_warnings(tx: Tx, saved: Subscription) -> SavedSubscription:
     unknown = await unheld_roles(tx, (recipient.role for recipient in saved.recipients))
-    return SavedSubscription(**dict(saved), warnings=tuple(map(str, unknown)))
+    warnings = (*unknown_events([saved.event_type]), *map(str, unknown))
+    return SavedSubscription(**dict(saved), warnings=warnings)
+
+
+@router.get("/event-types")
+async def list_event_types(caller: Authenticated) -> Page[EventType]:
+    """NTF's own events, for subscriptions and webhooks."""
+    items = [EventType(key=key, label=label) for key, label in EVENT_TYPES.items()]
+    return Page(items=items, next_cursor=None)
 
 
 @router.get("/templates")

@@ -66,7 +66,12 @@
 - {id: handler-held, event_type: ntf.handler.held, notice_type: ntf.handler_held, recipients: [admins]}
 - {id: command-failed, event_type: ntf.command.failed, notice_type: ntf.command_failed, recipients: [admins]}
 - {id: work-parked, event_type: ntf.outbox.parked, notice_type: ntf.work_parked, recipients: [admins]}
-- {id: webhook-failed, event_type: ntf.webhook.failed, notice_type: ntf.webhook_failed, recipients: [admins]}
+
+# Only owners manage webhooks.
+- id: webhook-failed
+  event_type: ntf.webhook.failed
+  notice_type: ntf.webhook_failed
+  recipients: [{role: org_owner}]
 
 - id: channel-misconfigured
   event_type: ntf.channel.misconfigured

@@ -98,6 +98,7 @@ class Suppression(BaseModel):
 class SuppressionFilter(Paging):
     channel: Channel | None = None
     address: Name | None = Field(None, description="Any part of it")
+    person_id: Name | None = Field(None, description="Only the addresses in this profile")
 
 
 class DeviceInput(Model):

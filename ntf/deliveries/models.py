@@ -6,8 +6,9 @@ from enum import StrEnum
 from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
+from ntf.deliveries.cures import cure_for
 from ntf.ids import new_id
 from ntf.paging import Paging
 from ntf.values import Instant, Text
@@ -86,6 +87,24 @@ class Delivery(BaseModel):
     created_at: datetime
     finished_at: datetime | None
     events: list[DeliveryEvent]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def obstacle(self) -> str | None:
+        """Why it has not arrived: its `reason`, a provider's later word, or what holds it."""
+        if self.progress in ("FAILED", "BOUNCED", "COMPLAINED"):
+            reasons = (event.reason for event in self.events if event.kind == self.progress)
+            return next(reasons, None) or self.progress.lower()
+        untried = self.status == Status.PENDING and not (self.reason or self.events)
+        if untried and self.notice_id and self.not_before > self.created_at:
+            return "digest" if self.digest else "quiet_hours"
+        return None if self.status == Status.SENT else self.reason
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def advice(self) -> str | None:
+        """What an admin can do about a notice's obstacle."""
+        return cure_for(self.obstacle).advice if self.obstacle and self.notice_id else None
 
 
 class HistoryFilter(Paging):

@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -140,7 +141,12 @@ class Relay:
             # An alert that cannot be relayed must not raise another.
             if parked and entry.body.get("type") != "ntf.outbox.parked":
                 alert = {"entry_id": str(entry_id), "kind": entry.kind, "reason": reason}
-                await emit(tx, "ntf.outbox.parked", alert)
+                await emit(tx, "ntf.outbox.parked", alert | {"type": _type_of(entry.body)})
+
+
+def _type_of(body: Mapping[str, Any]) -> str | None:
+    """Of the event, notice or request, as the list of parked work names it."""
+    return str(body.get("type") or body.get("request_type") or "")[:64] or None
 
 
 def _linger(taken: int) -> float:

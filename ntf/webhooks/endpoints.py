@@ -16,6 +16,7 @@ from ntf.deliveries import queue
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.net.addresses import AddressError
+from ntf.outbox.event_types import unknown_events
 from ntf.paging import Page, Paging
 from ntf.phrases import Phrase
 from ntf.runtime import Runtime
@@ -146,7 +147,10 @@ def _found(row: Row | None) -> Row:
 
 async def _views(tx: Tx, rows: Sequence[Row]) -> list[Endpoint]:
     behind = await backlogs(tx, [row.id for row in rows])
-    return [Endpoint.model_validate(row._asdict() | dict(behind[row.id])) for row in rows]
+    return [
+        Endpoint(**row._asdict(), **dict(behind[row.id]), warnings=unknown_events(row.event_types))
+        for row in rows
+    ]
 
 
 async def _view(tx: Tx, row: Row) -> Endpoint:

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from ntf.deliveries.models import DeliveryEvent, Status
+from ntf.directory.known import Warnings
 from ntf.paging import Paging
 from ntf.phrases import Phrase
 from ntf.values import Instant, Model, Patch, Text, storable
@@ -79,6 +80,7 @@ class Endpoint(Backlog):
     disabled_reason: str | None
     failing_since: datetime | None
     created_at: datetime
+    warnings: Warnings = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property

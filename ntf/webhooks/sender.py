@@ -135,6 +135,7 @@ def _failure(endpoint: Row, outcome: Outcome, disabled: str | None) -> dict[str,
     return {
         "endpoint_id": str(endpoint.id),
         "host": httpx.URL(endpoint.url).host,
+        "description": endpoint.description,
         "delivery_id": str(delivery.id),
         "event_type": delivery.type,
         "attempts": delivery.attempts + 1,

@@ -13,7 +13,7 @@ from tests.support.org import Org
 PERSONAL = re.compile(
     r"GET /(instances|tasks|delegations|devices|phone|profile|preferences.*)"
     r"|GET /(notifications|notifications/stream)"
-    r"|GET /(request-types|notice-types).*"
+    r"|GET /(request-types|notice-types|event-types).*"
     r"|POST /(tasks/bulk|delegations|devices|phone/.*|notifications/read-all)"
     r"|PUT /(preferences|phone/whatsapp)"
     r"|PATCH /profile"

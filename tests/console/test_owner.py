@@ -54,7 +54,7 @@ async def test_an_owner_adds_a_webhook_tests_it_and_replays_a_dead_letter(desk, 
     await page.goto("/console/admin/webhooks")
     await page.get_by_role("button", name="Add an endpoint").click()
     await page.get_by_label("Address").fill(receiver.url)
-    await page.get_by_label("Events").fill("leave.*")
+    await page.get_by_label("Other events").fill("leave.*")
     await page.get_by_role("button", name="Add", exact=True).click()
     secret = await page.locator("#secret").inner_text()
     await check(page, "webhook-secret")

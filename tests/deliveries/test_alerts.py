@@ -26,9 +26,9 @@ async def test_admins_hear_once_of_a_required_message_though_their_email_fails_t
     assert await alerted(acme, "ntf.message_failed") == told
 
 
-async def test_admins_hear_once_of_many_dead_letters(acme, provider):
+async def test_owners_hear_once_of_many_dead_letters(acme, provider):
     async with Receiver.running() as receiver:
         receiver.status = 500
         await subscribe(acme, receiver.url)
         await publish(acme, 5)
-        assert await alerted(acme, "ntf.webhook_failed") == ["ada", "omar"]
+        assert await alerted(acme, "ntf.webhook_failed") == ["omar"]

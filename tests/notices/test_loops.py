@@ -113,7 +113,7 @@ async def test_failing_mail_and_a_failing_webhook_do_not_report_each_other_for_e
     for _ in range(4):
         await settle(desk)
         await desk.age(minutes=10)  # Past the window in which the alerts would fold.
-    alerts = [title for title in await desk.titles("ada") if "webhook" in title]
+    alerts = [title for title in await desk.titles("omar") if "webhook" in title]
     assert len(alerts) == 1
     refused = (await admin.get("/notification-requests?outcome=INVALID")).json()["items"]
     assert {code for request in refused for code in codes(request)} == {"subscription_loop"}

@@ -27,7 +27,7 @@ async def test_turning_off_email_and_push_leaves_in_app_and_names_the_preference
         ("EMAIL", "SKIPPED", True),
         ("PUSH", "SKIPPED", True),
     ]
-    assert await desk.deliveries() == []
+    assert [row.status for row in await desk.deliveries()] == ["SKIPPED"]
 
 
 async def test_a_notice_that_no_wanted_channel_can_carry_is_shown_in_app(desk):

@@ -79,12 +79,12 @@
       title: "Stuck: {{ data.label }} from {{ data.requester }}"
       body: >-
         Nobody has decided the step "{{ data.step_name }}" of {{ data.requester }}'s request, and it
-        cannot be escalated further. Speak to its approvers, or reassign the task.
+        cannot be escalated further. Speak to its approvers. An HR admin can also reassign the task.
     hi:
       title: "अटका हुआ: {{ data.requester }} का अनुरोध ({{ data.label }})"
       body: >-
         {{ data.requester }} के अनुरोध के "{{ data.step_name }}" चरण पर किसी ने निर्णय नहीं लिया, और इसे और
-        ऊपर नहीं भेजा जा सकता। स्वीकर्ताओं से बात करें, या कार्य किसी और को सौंपें।
+        ऊपर नहीं भेजा जा सकता। स्वीकर्ताओं से बात करें। HR एडमिन कार्य किसी और को भी सौंप सकते हैं।
 
 - <<: *about_request
   key: ntf.handler_failed
@@ -93,13 +93,13 @@
     en:
       title: "Handler failed: {{ data.label }} from {{ data.requester }}"
       body: >-
-        The decision on {{ data.requester }}'s request is saved, but its module has not acted on it
-        ({{ data.handler }}). Once the module works, retry the handler from the request. Reason: {{ data.reason }}
+        The decision on {{ data.requester }}'s request is saved, but its module has not acted on it.
+        Once the module works, call it again from the request. Reason: {{ data.reason }}
     hi:
       title: "हैंडलर विफल: {{ data.requester }} का अनुरोध ({{ data.label }})"
       body: >-
-        {{ data.requester }} के अनुरोध का निर्णय सुरक्षित है, पर मॉड्यूल ने उसे लागू नहीं किया
-        ({{ data.handler }})। मॉड्यूल ठीक होने पर अनुरोध से हैंडलर दोबारा चलाएँ। कारण: {{ data.reason }}
+        {{ data.requester }} के अनुरोध का निर्णय सुरक्षित है, पर मॉड्यूल ने उसे लागू नहीं किया।
+        मॉड्यूल ठीक होने पर अनुरोध से उसे दोबारा बुलाएँ। कारण: {{ data.reason }}
 
 - <<: *about_request
   key: ntf.handler_held
@@ -119,6 +119,7 @@
 - <<: *alert
   key: ntf.command_failed
   label: An action on a request fails
+  destination: /console/requests?mine=false&request_type={{ data.request_type }}&subject={{ data.subject }}
   data_schema:
     type: object
     additionalProperties: false
@@ -128,12 +129,14 @@
     en:
       title: "Failed: {{ data.command }} on {{ data.request_type }} {{ data.subject | truncate: 40 }}"
       body: >-
-        The command "{{ data.command }}" failed and changed nothing. The worker's log has more.
+        The command "{{ data.command }}" failed and changed nothing. It can be tried again. If it
+        keeps failing, tell whoever runs this service, whose log has more.
         Reason: {{ data.reason }}
     hi:
       title: "विफल: {{ data.request_type }} {{ data.subject | truncate: 40 }} पर {{ data.command }}"
       body: >-
-        "{{ data.command }}" आदेश विफल रहा और कुछ नहीं बदला। अधिक जानकारी वर्कर के लॉग में है।
+        "{{ data.command }}" आदेश विफल रहा और कुछ नहीं बदला। इसे दोबारा आज़माया जा सकता है। बार-बार विफल हो तो
+        सेवा के संचालक को बताएँ, जिनके लॉग में अधिक जानकारी है।
         कारण: {{ data.reason }}
 
 - <<: *alert
@@ -143,25 +146,25 @@
   data_schema:
     type: object
     additionalProperties: false
-    properties: {entry_id: {type: string}, kind: {type: string}, reason: {type: string}}
+    properties: {entry_id: {type: string}, kind: {type: string}, type: {type: string}, reason: {type: string}}
   examples: [{entry_id: 0199c82c-c000-7000-8000-000000000001, kind: event, reason: KeyError}]
   templates:
     en:
       title: Background work is parked
       body: >-
-        An item of work ({{ data.kind }}) kept failing and has been set aside. Nothing is lost: replay it
+        An item of work ({{ data.type | default: data.kind }}) kept failing and has been set aside. Nothing is lost: replay it
         once the cause is mended. Reason: {{ data.reason }}
     hi:
       title: पृष्ठभूमि का काम रोका गया है
       body: >-
-        एक काम ({{ data.kind }}) बार-बार विफल हुआ, इसलिए अलग रख दिया गया है। कुछ खोया नहीं है: कारण दूर होने
+        एक काम ({{ data.type | default: data.kind }}) बार-बार विफल हुआ, इसलिए अलग रख दिया गया है। कुछ खोया नहीं है: कारण दूर होने
         पर इसे दोबारा चलाएँ। कारण: {{ data.reason }}
 
 - &about_channel
   <<: *alert
   key: ntf.channel_misconfigured
   label: A provider refuses its credentials
-  destination: /console/admin/channels
+  destination: /console/admin/channels/{{ data.channel }}
   collapse_seconds: 120
   data_schema:
     type: object
@@ -184,13 +187,13 @@
       body: >-
         The provider "{{ data.provider }}" cannot send, because of its credentials, settings or limits
         ({{ data.reason }}). Messages go to the next provider, or are kept and retried.
-        {% if data.default %}Whoever runs this service must correct its account.
+        {% if data.default %}Whoever runs this service must correct its account. Meanwhile you can add a provider of your own.
         {%- else %}The channel's page says what to correct.{% endif %}
     hi:
       title: "{{ data.channel }} चैनल की सेटिंग गलत है"
       body: >-
         प्रदाता "{{ data.provider }}" अपने क्रेडेंशियल, सेटिंग या सीमा के कारण भेज नहीं पा रहा ({{ data.reason }})। संदेश अगले
-        प्रदाता को दिए जाते हैं, या रखकर दोबारा भेजे जाते हैं। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा।
+        प्रदाता को दिए जाते हैं, या रखकर दोबारा भेजे जाते हैं। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा। तब तक आप अपना प्रदाता जोड़ सकते हैं।
         {%- else %}क्या ठीक करना है, यह चैनल के पेज पर लिखा है।{% endif %}
 
 - <<: *about_channel
@@ -271,6 +274,7 @@
     properties:
       delivery_id: {type: string}
       notice_type: {type: string}
+      notice_label: {type: string}
       recipient: {type: string, format: person}
       channel: {type: string}
       reason: {type: string}
@@ -279,39 +283,41 @@
     en:
       title: "A required message to {{ data.recipient }} failed"
       body: >-
-        {{ data.notice_type }} could not be delivered to {{ data.recipient }} by {{ data.channel }}
+        "{{ data.notice_label | default: data.notice_type }}" could not be delivered to {{ data.recipient }} by {{ data.channel }}
         ({{ data.reason }}). It is in their notification centre instead.
     hi:
       title: "{{ data.recipient }} को आवश्यक संदेश नहीं पहुँचा"
       body: >-
-        {{ data.notice_type }} {{ data.channel }} से {{ data.recipient }} तक नहीं पहुँच सका
+        "{{ data.notice_label | default: data.notice_type }}" {{ data.channel }} से {{ data.recipient }} तक नहीं पहुँच सका
         ({{ data.reason }})। यह उनके सूचना केंद्र में दिखाया गया है।
 
 - <<: *alert
   key: ntf.webhook_failed
   label: A webhook cannot be delivered
-  destination: /console/admin/webhooks
+  destination: /console/admin/webhooks/{{ data.endpoint_id }}
   data_schema:
     type: object
     additionalProperties: false
     properties:
       endpoint_id: {type: string}
       host: {type: string}
+      description: {type: string}
       event_type: {type: string}
       attempts: {type: integer}
       disabled: {type: boolean}
       reason: {type: string}
-  examples: [{host: erp.example.com, event_type: ntf.instance.completed, attempts: 8, disabled: true, reason: http_410}]
+  examples:
+    - {host: erp.example.com, description: Payroll, event_type: ntf.instance.completed, attempts: 8, disabled: true, reason: http_410}
   templates:
     en:
-      title: "A webhook to {{ data.host | truncate: 80 }} failed"
+      title: "A webhook to {{ data.description | default: data.host | truncate: 80 }} failed"
       body: >-
         The event {{ data.event_type }} could not be delivered to {{ data.host }} ({{ data.reason }}). It is in
-        the dead-letter list, where an owner can replay it.
+        the dead-letter list, where you can replay it.
         {%- if data.disabled %} The endpoint is now disabled.{% endif %}
     hi:
-      title: "{{ data.host | truncate: 80 }} को भेजा गया वेबहुक विफल रहा"
+      title: "{{ data.description | default: data.host | truncate: 80 }} को भेजा गया वेबहुक विफल रहा"
       body: >-
         इवेंट {{ data.event_type }} {{ data.host }} तक नहीं पहुँच सका ({{ data.reason }})। यह विफल संदेशों की सूची
-        में है, जहाँ से स्वामी इसे दोबारा भेज सकते हैं।
+        में है, जहाँ से आप इसे दोबारा भेज सकते हैं।
         {%- if data.disabled %} यह एंडपॉइंट अब बंद कर दिया गया है।{% endif %}

@@ -14,6 +14,7 @@ from ntf.channels.provider import Channel, Dead
 from ntf.channels.providers.mime import InvalidAddress, ascii_address
 from ntf.channels.tables import devices, suppressions
 from ntf.db import Tx
+from ntf.directory.tables import people
 from ntf.errors import NotFound
 from ntf.ids import new_id
 from ntf.paging import Page
@@ -69,6 +70,10 @@ async def list_suppressions(tx: Tx, caller: Caller, where: SuppressionFilter) ->
     if where.address:
         part = spelling(where.address.strip())
         query = query.where(suppressions.c.address.contains(part, autoescape=True))
+    if where.person_id:
+        profile = sa.select(people.c.email, people.c.phone).where(people.c.id == where.person_id)
+        theirs = [spelling(address) for address in await tx.first(profile) or () if address]
+        query = query.where(suppressions.c.address.in_(theirs))
     if cursor := where.cursor_id():
         query = query.where(suppressions.c.id < cursor)
     found = [Suppression(**row._mapping) for row in await tx.all(query, {"now": tx.now})]

@@ -23,6 +23,7 @@ from ntf.notices.types.definitions import NoticeType
 
 MAX_REFERENCES = 50
 _UNREACHABLE = frozenset(Unreachable) - {Unreachable.NOT_SET_UP, Unreachable.NO_DEVICE}
+_PREFERENCES = ("type_preference", "category_preference", "channel_preference")
 
 
 def occurrence_key(request: NoticeRequest, person: str | None) -> UUID | None:
@@ -223,11 +224,17 @@ class Draft:
     ) -> None:
         explanation = notice["explanation"]
         whose = {"type": type.key, "notice_id": notice["id"], "person_id": notice["recipient"]}
+
+        def skip(channel: str, reason: str) -> None:
+            skipped = NewDelivery(**whose, channel=channel, status=Status.SKIPPED, reason=reason)
+            self.deliveries.append(skipped)
+
+        # A channel that most people never get has no row, or every notice would pay for one.
+        missed = {*type.defaults} - {*chosen, Channel.IN_APP}
         for step in explanation:
-            # These get a row, so that delivery reports show who cannot be reached.
-            if step["reason"] in _UNREACHABLE:
-                skip = {"channel": step["channel"], "reason": step["reason"]}
-                self.deliveries.append(NewDelivery(**whose, **skip, status=Status.SKIPPED))
+            opted_out = step["reason"] in _PREFERENCES and step["channel"] in missed
+            if opted_out or step["reason"] in _UNREACHABLE:
+                skip(step["channel"], step["reason"])
         for channel in chosen:
             text = rendered.texts[channel]
             if text.shortened:
@@ -237,6 +244,7 @@ class Draft:
                 continue
             if channel == Channel.WHATSAPP and text.whatsapp is None:
                 explanation.append({"channel": channel, "reason": "no_whatsapp_template"})
+                skip(channel, "no_whatsapp_template")
                 continue
             hold, until = self._hold(
                 type, self.renderer.person(notice["recipient"]), channel, notice

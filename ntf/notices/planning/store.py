@@ -116,7 +116,8 @@ def _body(job: Job) -> dict[str, Any] | None:
     if job.request and job.outcome not in REPLAYABLE:
         return job.request.model_dump(exclude_none=True)
     # A replay starts from the event, since the subscription or the directory may be what is mended.
-    return {"event_type": job.event.type, "data": job.event.data}
+    meant_for = {"audience": job.request.audience.model_dump()} if job.request else {}
+    return {"event_type": job.event.type, "data": job.event.data} | meant_for
 
 
 def _request_row(job: Job) -> dict[str, Any]:

@@ -47,12 +47,20 @@ class TemplateError(Exception):
     """Its message is for the template's author. It may quote data, so it is never stored."""
 
 
+class MissingValue(TemplateError):
+    """The template prints something that this data lacks, though other data may have it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is undefined")
+        self.name = name
+
+
 def _explained(error: LiquidError) -> TemplateError:
     """Programs go on reading Liquid's English."""
+    if isinstance(error, UndefinedError):
+        return MissingValue(str(error.message).removesuffix(" is undefined").strip("'")[:100])
     if isinstance(error, ResourceLimitError):
         problem = Phrase("loops or grows past the limit on work")
-    elif isinstance(error, UndefinedError):
-        problem = Phrase("uses a value that some notices lack; test for it with “if” first")
     elif error.token and error.token.source and error.token.start_index >= 0:
         near = error.token.source[max(error.token.start_index - 10, 0) :][:30]
         problem = Phrase("has a mistake near %(text)r", text=near)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Self
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from ntf.db.engine import Row
 from ntf.deliveries.claims import Claimed
 from ntf.errors import Unavailable
 from ntf.notices.sending import rechecks
+from ntf.notices.types import catalog
 from ntf.outbox.entries import EVENT, enqueue
 from ntf.runtime import Runtime
 from ntf.tenant_settings import SYSTEM_TENANT
@@ -44,10 +45,14 @@ class Failure:
 
 async def announce(tx: Tx, failed: Sequence[Failure]) -> None:
     """Shows each notice in-app instead. The event's subscription alerts admins if `required`."""
+    if not failed:
+        return
     await rechecks.show_in_app(tx, [failure.notice_id for failure in failed if failure.notice_id])
+    types = await catalog.load(tx, {failure.notice_type for failure in failed})
+    labels = {key: entry.type.label for key, entry in types.items()}
     events = [
-        {"type": FAILED_EVENT, "data": {name: getattr(failure, name) for name in Failure.__slots__}}
-        for failure in failed
+        {"type": FAILED_EVENT, "data": asdict(one) | {"notice_label": labels.get(one.notice_type)}}
+        for one in failed
     ]
     await enqueue(tx, EVENT, *events)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import datetime
+from functools import partial
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -19,6 +20,7 @@ from ntf.notices.tables import notice_overrides
 from ntf.notices.types import catalog, validation
 from ntf.notices.types.definitions import Locale, NoticeType, Wording, normal_locale
 from ntf.paging import Page, Paging
+from ntf.phrases import Phrased
 from ntf.schemas import check_data
 from ntf.values import Data, Key, Text
 
@@ -55,7 +57,8 @@ class Preview(BaseModel):
     """`examples` has one entry for each example. `problem` is why saving would be refused."""
 
     examples: list[dict[Channel, PreviewText]]
-    problem: str | None
+    problem: Phrased | None
+    failures: list[Phrased | None] = Field(description="For each example, why its entry is empty")
 
 
 async def list_overrides(tx: Tx, caller: Caller, filter: OverrideFilter) -> Page[SavedOverride]:
@@ -111,7 +114,7 @@ async def delete_override(tx: Tx, caller: Caller, type: str, locale: str) -> Non
 
 
 async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) -> Preview:
-    """Saves nothing. Wording that cannot render at all is refused, naming its field."""
+    """Saves nothing. Wording that renders no example is refused, naming its field."""
     caller.require(Permission.TEMPLATE_MANAGE)
     type = (await catalog.find(tx, draft.type, "type")).type
     if draft.data is not None:
@@ -124,17 +127,19 @@ def _preview(
     type: NoticeType, draft: PreviewRequest, tenant: Named, base_url: str, currency: str | None
 ) -> Preview:
     wording = draft.wording()
-    examples = []
-    for data in type.examples if draft.data is None else [draft.data]:
-        texts = validation.sample(
-            type,
-            wording,
-            draft.locale,
-            data,
-            tenant=tenant,
-            base_url=base_url,
-            currency=currency,
-        )
+    sample = partial(validation.sample, tenant=tenant, base_url=base_url, currency=currency)
+    examples: list[dict[Channel, PreviewText]] = []
+    failures: list[str | None] = []
+    given = type.examples if draft.data is None else [draft.data]
+    for number, data in enumerate(given, start=1):
+        try:
+            texts = sample(type, wording, draft.locale, data, number)
+            failures.append(None)
+        except Invalid as error:
+            if number == len(given) and not any(examples):
+                raise
+            texts = {}
+            failures.append(error.details["errors"][0]["message"])
         examples.append(
             {
                 channel: PreviewText(title=t.title, body=t.body, shortened=bool(t.shortened))
@@ -144,5 +149,5 @@ def _preview(
     try:
         validation.check_wording(type, wording, draft.locale)
     except Invalid as error:
-        return Preview(examples=examples, problem=error.message)
-    return Preview(examples=examples, problem=None)
+        return Preview(examples=examples, failures=failures, problem=error.message)
+    return Preview(examples=examples, failures=failures, problem=None)

@@ -6,7 +6,7 @@ from typing import Any
 from ntf.channels.provider import Channel
 from ntf.errors import Invalid
 from ntf.notices.rendering import sandbox, wording
-from ntf.notices.rendering.sandbox import Reader, Renderer, TemplateError
+from ntf.notices.rendering.sandbox import MissingValue, Reader, Renderer, TemplateError
 from ntf.notices.rendering.wording import Named, Text
 from ntf.notices.types.definitions import PLACEHOLDER, NoticeType, Wording
 from ntf.phrases import Phrase
@@ -43,17 +43,18 @@ def check_wording(type: NoticeType, text: Wording, locale: str, prefix: str = ""
             f"{prefix}actions",
             Phrase("no action is %(name)r%(hint)s", name=key, hint=suggest(key, actions)),
         )
-    for index, example in enumerate(type.examples):
-        for channel, rendered in sample(type, text, locale, example, prefix=prefix).items():
+    for number, example in enumerate(type.examples, start=1):
+        texts = sample(type, text, locale, example, number, prefix=prefix)
+        for channel, rendered in texts.items():
             if rendered.shortened:
                 part = "title" if "title" in rendered.shortened else "body"
                 own = f"{channel.lower()}.{part}"
-                example_number, at_fault = index + 1, own if own in text.sources() else part
+                at_fault = own if own in text.sources() else part
                 problem = Phrase(
                     "is too long for %(channel)s in example %(number)s",
                     channel=channel,
-                    number=example_number,
-                ).in_api(f"example {example_number} is over {rendered.shortened} on {channel}")
+                    number=number,
+                ).in_api(f"example {number} is over {rendered.shortened} on {channel}")
                 raise Invalid.field(prefix + at_fault, problem, code="invalid_template")
 
 
@@ -62,13 +63,14 @@ def sample(
     text: Wording,
     locale: str,
     data: Mapping[str, Any],
+    number: int,
     *,
     tenant: Named = _SAMPLE_TENANT,
     base_url: str = "https://ntf.example.com",
     prefix: str = "",
     currency: str | None = None,
 ) -> dict[Channel, Text]:
-    """What a made-up person would read. An error names the template that is at fault."""
+    """What a made-up person would read of example `number`. An error names the template."""
     values = wording.values_for(
         type, data, names=_SAMPLE_NAMES, tenant=tenant, actor="actor", base_url=base_url
     )
@@ -84,7 +86,18 @@ def sample(
         whole = wording.completed(text, type, locale)
         return wording.render_texts(whole, renderer, type.supported)
     except TemplateError as error:
-        raise Invalid.field(prefix + field, str(error), code="invalid_template") from None
+        problem = _unguarded(error.name, number) if isinstance(error, MissingValue) else str(error)
+        raise Invalid.field(prefix + field, problem, code="invalid_template") from None
+
+
+def _unguarded(name: str, number: int) -> Phrase:
+    guarded = "{% if NAME %}{{ NAME }}{% endif %}".replace("NAME", name)
+    return Phrase(
+        "example %(number)s has no %(name)s. To show it only where there is one, write %(guarded)s",
+        number=number,
+        name=name,
+        guarded=guarded,
+    ).in_api(f"{name} is undefined in example {number}; guard it, as in {guarded}")
 
 
 def _check_path(type: NoticeType, path: list[Any], field: str, roots: tuple[str, ...]) -> None:

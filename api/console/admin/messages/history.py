@@ -7,8 +7,14 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console.visits import Visit
+from ntf.channels.models import SuppressionFilter
+from ntf.channels.provider import Channel
+from ntf.channels.recipients.reach import Unreachable
+from ntf.channels.recipients.suppressions import list_suppressions
 from ntf.deliveries import history
+from ntf.deliveries.cures import cure_for
 from ntf.deliveries.models import HistoryFilter
+from ntf.notices.centre.omissions import OmissionFilter, list_omissions
 from ntf.notices.intake import requests
 from ntf.notices.types import catalog
 from ntf.paging import Paging
@@ -21,20 +27,35 @@ PAGE = "/console/admin/history"
 
 @router.get("")
 async def list_deliveries(visit: Visit) -> Response:
-    page = await visit.call(history.list_deliveries, visit.query(HistoryFilter))
-    people = [delivery.person_id for delivery in page.items]
+    where = visit.query(HistoryFilter)
+    page = await visit.call(history.list_deliveries, where)
+    omitted = []
+    if where.person_id and not where.cursor:
+        omitted = (await visit.call(list_omissions, visit.query(OmissionFilter))).items
     return await visit.render(
-        "admin/history/deliveries.html", people, page=page, labels=await _labels(visit, page.items)
+        "admin/history/deliveries.html",
+        [where.person_id, *(delivery.person_id for delivery in page.items)],
+        page=page,
+        person=where.person_id,
+        omitted=omitted,
+        cure_for=cure_for,
+        labels=await _labels(visit, [*page.items, *omitted]),
     )
 
 
 @router.get("/deliveries/{id}")
 async def show_delivery(visit: Visit, id: UUID) -> Response:
     found = await visit.call(history.get_delivery, id)
+    stopped = []
+    if found.obstacle == Unreachable.SUPPRESSED:
+        theirs = SuppressionFilter(channel=Channel(found.channel), person_id=found.person_id)
+        stopped = (await visit.call(list_suppressions, theirs)).items
     return await visit.render(
         "admin/history/delivery.html",
         [found.person_id],
         delivery=found,
+        stopped=stopped,
+        cure_for=cure_for,
         labels=await _labels(visit, [found]),
     )
 

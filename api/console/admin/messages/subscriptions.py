@@ -24,6 +24,7 @@ from ntf.notices.intake.subscriptions import (
     SubscriptionFilter,
 )
 from ntf.notices.types import catalog
+from ntf.outbox.event_types import EVENT_TYPES, unknown_events
 from ntf.paging import Paging
 
 router = APIRouter(prefix="/admin/notices/subscriptions")
@@ -94,6 +95,8 @@ async def index(visit: Visit) -> Response:
     return await visit.render(
         "admin/notices/subscriptions.html",
         unknown=unknown,
+        events=EVENT_TYPES,
+        warnings=unknown_events(rule.event_type for rule in page.items),
         people=named,
         page=page,
         shipped=shipped,
@@ -152,7 +155,8 @@ async def edit(visit: Visit, id: str) -> Response:
         initial=flat(initial),
         recipients=recipients + [{}] * ("_more" in form),
         labels=labels,
-        events=sorted({*subscriptions.shipped_subscriptions(), *events.EVENTS}),
+        events=EVENT_TYPES,
+        warnings=unknown_events([initial.get("event_type", "")]),
         kinds=_KINDS,
         resolvers=resolvers.RESOLVERS,
     )

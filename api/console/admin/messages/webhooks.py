@@ -11,6 +11,8 @@ from pydantic_core import to_json
 from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
+from ntf.errors import Invalid
+from ntf.outbox.event_types import EVENT_TYPES, unknown_events
 from ntf.paging import Paging
 from ntf.reports.periods import FIRST_DAY, Day
 from ntf.values import Model
@@ -35,18 +37,24 @@ class ReplayFrom(Model):
 
 
 def _initial(endpoint: Endpoint) -> dict[str, Any]:
-    return endpoint.model_dump() | {"event_types": "\n".join(endpoint.event_types)}
+    """NTF's own events are ticked. Prefixes and modules' events are typed."""
+    ticked = [type for type in endpoint.event_types if type in EVENT_TYPES]
+    typed = [type for type in endpoint.event_types if type not in EVENT_TYPES]
+    return endpoint.model_dump() | {"_events": ticked, "event_types": "\n".join(typed)}
 
 
 def _typed(visit: PersonVisit) -> dict[str, Any]:
-    types = visit.form.get("event_types").replace(",", " ").split()
+    given = [*visit.form.all("_events[]"), visit.form.get("event_types").replace(",", " ")]
+    types = list(dict.fromkeys(" ".join(given).split()))
+    if not types:
+        raise Invalid.field("event_types", "tick an event, or type one here")
     return {"event_types": types, "description": visit.form.get("description") or None}
 
 
 @router.get("")
 async def index(visit: Visit) -> Response:
     page = await visit.call(endpoints.list_endpoints, Paging())
-    return await visit.render("admin/webhooks/list.html", endpoints=page.items)
+    return await visit.render("admin/webhooks/list.html", endpoints=page.items, events=EVENT_TYPES)
 
 
 @router.post("")
@@ -68,9 +76,12 @@ async def dead_letters(visit: Visit) -> Response:
 
 async def _endpoint(visit: PersonVisit, id: UUID, secret: str | None = None) -> Response:
     """A secret is drawn in the answer to its POST, so that no cookie or address ever holds it."""
+    endpoint = await visit.call(endpoints.get_endpoint, id)
     return await visit.render(
         "admin/webhooks/endpoint.html",
-        endpoint=await visit.call(endpoints.get_endpoint, id),
+        endpoint=endpoint,
+        events=EVENT_TYPES,
+        warnings=unknown_events(endpoint.event_types),
         page=await visit.call(history.list_deliveries, id, visit.query(DeliveryFilter)),
         secret=secret,
         initial=_initial,

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.approvals.chains import Chain
-from ntf.approvals.changing import comparison, replaying
+from ntf.approvals.changing import batches, comparison, replaying
 from ntf.approvals.changing.comparison import Comparison, PastRequest
 from ntf.approvals.tables import instances, tasks, timeline
 from ntf.ids import new_id
@@ -146,8 +146,18 @@ async def test_leavers_are_replayed_and_what_is_left_out_is_counted(desk, monkey
         ({"version": 1, "chain": {"steps": [MANAGER]}}, 422),
         ({"chain": {"steps": [BUDGET]}}, 422),
         ({"since": "last year"}, 422),
+        ({"since": "2027"}, 422),
         ({"version": 9}, 404),
     ],
 )
 async def test_a_replay_that_makes_no_sense_is_refused(desk, body, status):
     assert (await desk.call("ada", "POST", "/workflows/leave/replay", body)).status_code == status
+
+
+async def test_a_tenant_has_only_so_many_replays_under_way(desk, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_AT_ONCE", 1)
+    ours = batches.Batches(desk.org.runtime, desk.org.tenant, None)
+    with ours.under_way():
+        answer = await desk.call("ada", "POST", "/workflows/leave/replay", {})
+    assert (answer.status_code, answer.headers["Retry-After"]) == (429, "5")
+    assert (await replay(desk))["requests"] == 0

@@ -44,6 +44,8 @@ async def test_an_admin_replays_publishes_and_moves(desk, browse):
     await check(page, "moved")
     assert holders(await desk.get(trip)) == ["pia"]
     assert (await desk.get(left))["version"] == 1
+    await page.get_by_role("link", name="Eve · <b>Goa</b>").click()
+    await expect(page.get_by_text("From version 1 to version 2")).to_be_visible()
 
 
 async def test_pages_report_progress_and_refuse_what_is_out_of_date(desk, surf):

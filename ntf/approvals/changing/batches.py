@@ -1,7 +1,8 @@
 """Long work that someone waits for: a transaction for each batch, and word of its progress."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,10 +12,14 @@ from ntf.access.permissions import Caller, Permission
 from ntf.approvals.writing.actions import Session
 from ntf.db import Tx
 from ntf.directory.names import names_of
+from ntf.errors import RateLimited
 from ntf.limits.slots import FairSlots
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 T = TypeVar("T")
+
+MOST_AT_ONCE = 4  # for a tenant, in one process
 
 # Is told how many are done, and of how many.
 Progress = Callable[[int, int], None]
@@ -24,11 +29,12 @@ class Named(BaseModel):
     name: str
 
 
-class _Turns(FairSlots):
+class _Shares:
     """However many are under way, a process works on two batches, and on one for a tenant."""
 
     def __init__(self, _: Runtime) -> None:
-        super().__init__(total=2, per_tenant=1)
+        self.turns = FairSlots(total=2, per_tenant=1)
+        self.under_way: Counter[str] = Counter()
 
     async def aclose(self) -> None:
         pass
@@ -41,9 +47,25 @@ class Batches:
     session: Session
     progress: Progress = lambda done, total: None
 
+    @contextmanager
+    def under_way(self) -> Iterator[None]:
+        """Around the whole of the work, since a call with an Idempotency-Key holds a connection."""
+        shares = self.runtime.resource(_Shares)
+        if shares.under_way[self.tenant] >= MOST_AT_ONCE:
+            message = Phrase("Too many replays and moves are under way. Try again in a moment.")
+            raise RateLimited(message, retry_after=5)
+        shares.under_way[self.tenant] += 1
+        try:
+            yield
+        finally:
+            shares.under_way -= Counter([self.tenant])
+
+    def turn(self) -> AbstractAsyncContextManager[None]:
+        return self.runtime.resource(_Shares).turns.hold(self.tenant)
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[tuple[Tx, Caller]]:
-        async with self.runtime.resource(_Turns).hold(self.tenant), self.session() as (tx, caller):
+        async with self.turn(), self.session() as (tx, caller):
             caller.require(Permission.WORKFLOW_MANAGE)
             yield tx, caller
 

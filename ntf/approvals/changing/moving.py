@@ -85,6 +85,11 @@ class Moves(BaseModel):
 
 async def move(batches: Batches, key: str, number: int, given: MoveInput) -> Moves:
     """If it is cut short, what has moved stays moved, and another call moves the rest."""
+    with batches.under_way():
+        return await _move(batches, key, number, given)
+
+
+async def _move(batches: Batches, key: str, number: int, given: MoveInput) -> Moves:
     async with batches.transaction() as (tx, caller):
         chain = await destination(tx, caller, key, number)
         ids = given.instance_ids

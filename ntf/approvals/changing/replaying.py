@@ -8,7 +8,7 @@ from typing import Self
 from uuid import UUID
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from ntf.approvals.chains import Chain
 from ntf.approvals.changing.batches import Batches, Named
@@ -60,6 +60,14 @@ class ReplayInput(Model):
         description="Only requests filed from this time, or this day in the tenant's zone.",
     )
 
+    @field_validator("since", mode="before")
+    @classmethod
+    def _not_a_number(cls, since: object) -> object:
+        """Pydantic would take the year 2027 for that many seconds after 1970."""
+        if since is not None and "-" not in str(since)[1:]:
+            raise ValueError(Phrase("must be a day, such as 2027-04-01, or a time"))
+        return since
+
     @model_validator(mode="after")
     def _one_draft(self) -> Self:
         if self.chain and self.version is not None:
@@ -88,6 +96,11 @@ class Replay(BaseModel):
 
 
 async def replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
+    with batches.under_way():
+        return await _replay(batches, key, given)
+
+
+async def _replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
     async with batches.transaction() as (tx, _):
         comparison = await _comparison(tx, key, given)
         rows = await tx.all(_NEWEST, {"key": key, "since": _since(tx, given), "most": MOST})
@@ -97,11 +110,12 @@ async def replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
         async with batches.transaction() as (tx, _):
             requests, facts = await _load(tx, comparison, batch)
         left_out.erased += len(batch) - len(requests)
-        for request in requests:
-            comparison.add(request, *await budget.run(partial(comparison.route, request, facts)))
-            replayed += 1
-            of_leavers += facts.people[request.requester].status == "INACTIVE"
-            await asyncio.sleep(0)  # Approvals share this event loop.
+        replayed += len(requests)
+        of_leavers += sum(facts.people[one.requester].status == "INACTIVE" for one in requests)
+        async with batches.turn():
+            for one in requests:
+                comparison.add(one, *await budget.run(partial(comparison.route, one, facts)))
+                await asyncio.sleep(0)  # Approvals share this event loop.
     result = Replay(
         requests=replayed,
         of_leavers=of_leavers,

@@ -66,7 +66,9 @@ def body_for(furnished, path, operation, document):
 
 async def call(client, furnished, method, path, operation):
     body = body_for(furnished, path, operation, furnished.org.app.openapi())
-    return await client.request(method, path.format(**furnished.parameters(path)), json=body)
+    query = {"person_id": "eve"} if path == "/deliveries/omissions" else None
+    address = path.format(**furnished.parameters(path))
+    return await client.request(method, address, params=query, json=body)
 
 
 def test_only_probes_and_signed_callbacks_take_no_token(idle_app):

@@ -46,6 +46,7 @@ async def test_fields_are_declared_filled_in_and_imported(org, browse):
     file = {"name": "limits.csv", "mimeType": "text/csv", "buffer": b'id,Cap\nmax,"2,00,000"\n'}
     await page.get_by_text("Columns and options", exact=True).click()
     await page.get_by_label("Approval limit").fill("Cap")
+    await page.keyboard.press("Tab")
     await page.get_by_label("File", exact=True).set_input_files(file)
     await expect(page.locator("#preview")).to_contain_text("Cap → Approval limit")
     await check(page, "import-with-fields")

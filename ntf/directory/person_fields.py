@@ -80,7 +80,7 @@ def _require_distinct(field: PersonField, fields: Fields) -> None:
 
     for other in fields.values():
         if other.key != field.key and names(other) & names(field):
-            problem = Phrase("could be mistaken for the field %(name)r", name=other.key)
+            problem = Phrase("could be mistaken for the field %(name)r", name=other.label)
             raise Invalid.field("label", problem, code="duplicate_label")
 
 

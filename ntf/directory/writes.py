@@ -106,7 +106,7 @@ async def _save_attributes(tx: Tx, caller: Caller, changes: Sequence[Change]) ->
 
     def audited(change: Change) -> dict[str, object]:
         values = {
-            key: {"type": fields[key].type, "was": was, "now": now}
+            key: {"label": fields[key].label, "type": fields[key].type, "was": was, "now": now}
             for key, (was, now) in change.attributes.items()
         }
         return {"fields": list(values), audit.ATTRIBUTE_VALUES: values}

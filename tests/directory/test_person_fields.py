@@ -82,8 +82,8 @@ async def test_a_change_is_audited_and_announced_for_everyone_below(idle_org, ad
         await give(ada, "max", limit=limit)
     entries = (await ada.get("/audit", params={"action": "person.attributes_changed"})).json()
     assert [entry["details"]["attribute_values"]["limit"] for entry in entries["items"]] == [
-        {"type": "NUMBER", "was": 100, "now": 200},
-        {"type": "NUMBER", "was": None, "now": 100},
+        {"label": "Limit", "type": "NUMBER", "was": 100, "now": 200},
+        {"label": "Limit", "type": "NUMBER", "was": None, "now": 100},
     ]
     async with idle_org.tx() as tx:
         changes = sa.select(outbox.c.body).where(outbox.c.kind == DIRECTORY_CHANGED)

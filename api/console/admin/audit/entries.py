@@ -59,7 +59,9 @@ class Reader:
         """Those that changed, with both values; then the rest, unless the sentence has them."""
         stored, kind = dict(entry.details), entry.action.partition(".")[0]
         if ATTRIBUTE_VALUES in stored:
-            return [self._attribute(*change) for change in sorted(stored[ATTRIBUTE_VALUES].items())]
+            return [
+                self._attribute(change) for _, change in sorted(stored[ATTRIBUTE_VALUES].items())
+            ]
         if kind == "settings":
             stored = {
                 "before": {entry.target: stored["from"]},
@@ -82,10 +84,10 @@ class Reader:
             for name, value in (*_in_order(after), *_in_order(rest))
         ]
 
-    def _attribute(self, key: str, change: Mapping[str, Any]) -> Detail:
+    def _attribute(self, change: Mapping[str, Any]) -> Detail:
         like = {"PERSON": "person", "DATE": "starts_on"}.get(change["type"], "")
         now, was = (self._value(like, change[when]) for when in ("now", "was"))
-        return Detail(_spaced(key), now, was)
+        return Detail(change["label"], now, was)
 
     def _actor(self, actor: str) -> str:
         if actor in self.visit.names:

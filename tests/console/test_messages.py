@@ -203,9 +203,10 @@ async def test_a_field_that_one_example_lacks_is_named_with_a_guard_that_works(o
     )
     ada, api = await surf("ada"), await org.person("ada")
     wording = {"title": "Pay", "body": "For {{ data.bonus.why }}"}
+    save = {"_save": ""}
     guarded = "{% if data.bonus.why %}{{ data.bonus.why }}{% endif %}"
 
-    page = text_of(await ada.submit(f"{ADMIN}/notices/types/{desk.type}", wording))
+    page = text_of(await ada.submit(f"{ADMIN}/notices/types/{desk.type}", wording | save))
     assert "For Diwali" in page and guarded in page
     assert "example 2 has no data.bonus.why" in page
     wording["type"] = desk.type

@@ -49,16 +49,16 @@ async def edit(visit: Visit, key: str, locale: Locale = "en") -> Response:
     with visit.form.catching():
         typed = _typed(visit, view.definition) if visit.request.method == "POST" else fields
         typed = typed | {"type": key, "locale": locale}
-        if "_save" in visit.form:
-            async with saving as tx:
-                await overrides.put_override(tx, visit.caller, Override.parse(typed))
-            return visit.redirect(visit.here(), visit.gettext("Saved."))
         if "_reset" in visit.form:
             async with saving as tx:
                 await overrides.delete_override(tx, visit.caller, key, locale)
             return visit.redirect(visit.here(), visit.gettext("The standard wording is back."))
         url = visit.runtime.config.url
         preview = await visit.call(overrides.preview, PreviewRequest.parse(typed), url)
+        if "_save" in visit.form:  # After the preview, which a refusal must leave standing.
+            async with saving as tx:
+                await overrides.put_override(tx, visit.caller, Override.parse(typed))
+            return visit.redirect(visit.here(), visit.gettext("Saved."))
     return await visit.render(
         "admin/notices/wording.html",
         type=view.definition,

@@ -23,7 +23,7 @@ async def test_an_admin_replays_publishes_and_moves(desk, browse):
     await page.goto(f"{PAGE}/versions/2")
     blocked = page.get_by_role("region", name="Would be blocked")
     await expect(blocked.get_by_role("rowheader")).to_contain_text("Pia")
-    await expect(page.get_by_role("status")).to_contain_text("another way: 4 of 4. More than today")
+    await expect(page.get_by_role("status")).to_contain_text("another way: 4 of 4. Some would")
     await check(page, "replay")
     await page.get_by_label("Only requests filed since").fill("2999-01-01")
     await page.get_by_role("button", name="Replay").click()

@@ -76,6 +76,11 @@ class Outcomes(Counted):
         self.examples.sort(key=lambda one: one.before.outcome == one.after.outcome)
         del self.examples[EXAMPLES:]
 
+    @property
+    def any_new(self) -> bool:
+        """The counts cannot tell, as a draft may mend as many as it breaks."""
+        return any(one.before.outcome != one.after.outcome for one in self.examples)
+
 
 class Load(BaseModel):
     """How many tasks one approver gets."""

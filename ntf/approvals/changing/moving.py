@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -69,6 +69,7 @@ class MoveResult(BaseModel):
     code: str | None = None
     requester: str | None = None
     title: str | None = None
+    created_at: datetime | None = None
     former_version: int | None = None
     former_approvers: list[str] = Field(default=[], description="Who had its open tasks.")
     approvers: list[str] = Field(default=[], description="Who has them once it has moved.")
@@ -201,7 +202,7 @@ class _Mover:
         else:
             result = MoveResult(instance_id=old.id, outcome="MOVED", status=after.instance.status)
             result.approvers = _holders(after)
-        result.requester, result.title = old.requester, old.title
+        result.requester, result.title, result.created_at = old.requester, old.title, old.created_at
         result.former_version, result.former_approvers = old.version, _holders(before)
         self.results[old.id] = result
         return after

@@ -1,5 +1,6 @@
 """One request as its pages tell it: the details, what changed, and where it stands."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -9,20 +10,23 @@ from uuid import UUID
 
 from api.console.conditions import say_conditions, skip_reason
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
+from api.console.lines import ShownLines
 from api.console.visits import GuestVisit
-from ntf.access.permissions import Caller
+from ntf.access.permissions import Caller, Permission
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.reading.seen import last_seen, note_seen
+from ntf.approvals.reading.stages import Stage, is_linear, stages_of
 from ntf.approvals.reading.standing import TaskOutcome, delegates_of, outcomes_of
 from ntf.approvals.rules.preview import StepPreview
-from ntf.approvals.setup import raising, request_types
+from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.setup.previews import upcoming_steps
 from ntf.approvals.setup.request_types import RequestType
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid, NotFound
+from ntf.phrases import Phrase
 
 _SUMMARY_FIELDS = 3
 
@@ -34,6 +38,7 @@ class Fact(NamedTuple):
     is_link: bool = False
     table: Table | None = None
     former_table: Table | None = None
+    is_lines: bool = False  # The list that the request type declares as its lines.
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,14 @@ class RequestDetails:
     upcoming: list[StepPreview]
     editable: bool  # As far as its type goes.
     delegates: dict[UUID, list[str]]  # By open task.
+    stages: list[Stage]  # Empty for a linear chain, of which the timeline tells all.
+    lines: ShownLines
+
+    def step_name(self, step_id: str | None) -> str:
+        """By id, since a move renumbers steps. One that it dropped is named by its tasks."""
+        known = {task.step_id: task.step_name for task in self.instance.tasks}
+        known |= {step.id or "": step.label for step in self.lines.chain.flat}
+        return known.get(step_id or "") or (step_id or "").replace("_", " ").capitalize()
 
     @property
     def open_tasks(self) -> list[TaskView]:
@@ -62,7 +75,8 @@ async def load_details(
 ) -> RequestDetails:
     instance = await get_instance(tx, caller, instance_id)
     type = await request_types.find(tx, instance.request_type)
-    upcoming = []
+    _, chain = await versions.chain_of(tx, instance.request_type, instance.version)
+    upcoming = None
     with suppress(Invalid):  # What the context names, such as a project, may be gone.
         upcoming = await upcoming_steps(tx, caller, instance_id)
     revisions = [entry for entry in instance.timeline if entry.context is not None]
@@ -81,23 +95,47 @@ async def load_details(
     named += [task.assignee for task in instance.tasks]
     delegates = await delegates_of(tx, [instance.id])
     named += [person for some in delegates.values() for person in some]
-    named += [person for step in upcoming for person in step.approvers]
+    named += [person for step in upcoming or () for person in (*step.approvers, *step.automatic)]
     for entry in instance.timeline:
         named += filter(None, (entry.actor, entry.acting_for, entry.person, *entry.via))
     for entry in instance.timeline:
         if entry.kind == "SKIPPED" and entry.reason:
             entry.reason = skip_reason(entry.reason)
-    named += say_conditions(visit, schema, (entry.reason for entry in instance.timeline))
+    # An e-mailed link can be forwarded, so it shows no more than anyone may read.
+    if visit.signed_in:
+        reveal(caller, [*instance.timeline, *with_groups(upcoming or ())])
+    reasons = [one.reason for one in (*instance.timeline, *with_groups(upcoming or ()))]
+    named += say_conditions(visit, schema, reasons)
     visit.names |= await names.names_of(tx, named)
 
-    facts = [_fact(visit, field, instance.context, before) for field in fields]
+    lines = ShownLines(visit, instance, chain, fields)
+    facts = []
+    for field in fields:
+        fact = _fact(visit, field, instance.context, before)
+        if fact.table and instance.lines and field.path == (instance.lines.field,):
+            fact = fact._replace(table=lines.with_cuts(fact.table), is_lines=True)
+        facts.append(fact)
     facts = [fact for fact in facts if fact.text or fact.was]
     retitled = (e.former_title for e in revisions if revised and e.revision > since)
     former = next((title for title in retitled if title is not None), None)
     if former not in (None, instance.title or ""):
         facts.insert(0, Fact(visit.gettext("Title"), instance.title or "", former))
     editable = not type.owner and raising.may_raise(caller, type)
-    return RequestDetails(instance, type, facts, revised, since, upcoming, editable, delegates)
+    stages = [] if is_linear(chain) else stages_of(chain, upcoming, instance)
+    return RequestDetails(
+        instance, type, facts, revised, since, upcoming or [], editable, delegates, stages, lines
+    )
+
+
+def with_groups(steps: Iterable[StepPreview]) -> list[StepPreview]:
+    return [one for step in steps for one in (step, *step.groups)]
+
+
+def reveal(caller: Caller, reasoned: Iterable[TimelineEntry | StepPreview]) -> None:
+    """Only admins read a condition on person fields, which tells what those fields hold."""
+    for one in reasoned if caller.can(Permission.TENANT_MANAGE) else ():
+        if isinstance(one.reason, Phrase):
+            one.reason = one.reason.revealed()
 
 
 async def load_outcome(visit: GuestVisit, tx: Tx, caller: Caller, task_id: UUID) -> TaskOutcome:

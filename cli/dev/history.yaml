@@ -23,6 +23,27 @@ types:
         amount: {title: Amount, type: number, format: money, minimum: 0}
         spent_on: {type: string, format: date}
         purpose: {type: string, maxLength: 1000}
+  expense_claim:
+    label: Expense claim, itemised
+    lines: {field: items, amount: amount, adjustable: true}
+    context_schema:
+      type: object
+      description: Several expenses, each charged to a cost centre
+      required: [abroad, items]
+      properties:
+        abroad: {title: Spent abroad, type: boolean}
+        items:
+          title: Expenses
+          type: array
+          minItems: 1
+          items:
+            type: object
+            required: [item, cost_centre, amount]
+            properties:
+              item: {type: string}
+              cost_centre: {type: string, enum: [Engineering, Sales, Support, People, Finance]}
+              amount: {type: number, format: money, minimum: 0}
+        note: {type: string, maxLength: 1000}
   lab_access: {label: Lab access}
   travel:
     label: Travel request
@@ -47,6 +68,35 @@ types:
               amount: {type: number, format: money, minimum: 0}
 
 chains:
+  expense_claim:
+    steps:
+      - id: line
+        name: Line managers
+        resolver: APPROVAL_LIMIT
+        resolver_args:
+          amount: sum(items.map(i, i.amount))
+          field: grade
+          limits: {M1: 25000, M2: 200000, VP: 1000000}
+        keep_approval: {ignore: [note], lower: [items.amount]}
+      - parallel:
+          - steps:
+              - id: budget
+                name: Budget owner
+                per: cost_centre
+                condition: group.amount > 10000
+                resolver: DEPARTMENT_HEAD
+                resolver_args: {department: group.key}
+          - steps:
+              - id: partner
+                name: HR partner
+                condition: abroad && requester.attributes.grade != "VP"
+                resolver: EXPRESSION
+                resolver_args: {people: requester.attributes.hr_partner}
+      - id: finance
+        name: Finance
+        resolver: ROLE_IN_SCOPE
+        resolver_args: {role: finance_admin}
+        can_adjust: true
   travel:
     steps:
       - {name: Manager, resolver: REPORTING_MANAGER}
@@ -147,6 +197,55 @@ recent:
         - {item: "Hotel, four nights", amount: 27640.5}
         - {item: Visa, amount: 3100}
     dates: {first_day: 25}
+  - hours_ago: 90
+    requester: eve
+    type: expense_claim
+    title: Customer visit in Chennai
+    context:
+      abroad: false
+      items:
+        - {item: Train, cost_centre: Engineering, amount: 4300}
+        - {item: Taxi, cost_centre: Engineering, amount: 1400}
+        - {item: Dinner with the customer, cost_centre: Sales, amount: 5200}
+    moves:
+      - {after: 3, command: approve}
+      - {after: 20, command: approve, lines: [{id: 2, amount: 800}], comment: The limit for a taxi is 800.}
+  - hours_ago: 40
+    requester: eve
+    type: expense_claim
+    title: Trade fair in Singapore
+    context:
+      abroad: true
+      note: Three days at the stnad.
+      items:
+        - {item: Flights, cost_centre: Engineering, amount: 38200}
+        - {item: Hire of the stand, cost_centre: Sales, amount: 54000}
+        - {item: Brochures, cost_centre: Sales, amount: 6500}
+        - {item: Spare parts, cost_centre: Support, amount: 2900}
+    moves:
+      - {after: 2, command: approve}
+      - {after: 5, command: approve}
+      - {after: 10, command: edit, comment: A typo., context: {note: Three days at the stand.}}
+      - {after: 4, command: approve}
+  - hours_ago: 22
+    requester: nikhil
+    type: expense_claim
+    title: Repairs on site in Nashik
+    context:
+      abroad: false
+      items:
+        - {item: "Hotel, three nights", cost_centre: Support, amount: 8400}
+        - {item: Meals, cost_centre: Engineering, amount: 3150.5}
+    moves: [{after: 3, command: approve}]
+  - hours_ago: 11
+    requester: arjun
+    type: expense_claim
+    title: Distributors' day
+    context:
+      abroad: false
+      items:
+        - {item: Hall, cost_centre: Sales, amount: 32000}
+        - {item: Demonstration kits, cost_centre: Engineering, amount: 14800}
   - {hours_ago: 9, requester: tom, type: leave, title: Dentist, context: {kind: sick, days: 0.5}, dates: {first_day: 3}}
   - {hours_ago: 6, requester: nikhil, type: shift_swap, title: Friday's late shift, context: {counterpart: tara}}
   - {hours_ago: 4, requester: ravi, initiator: max, type: leave, title: Called in sick, context: {kind: sick, days: 1}, dates: {first_day: 0}}

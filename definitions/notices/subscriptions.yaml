@@ -49,6 +49,11 @@
   notice_type: ntf.request_sent_back
   recipients: [requester, initiator]
 
+- id: request-cut
+  event_type: ntf.instance.adjusted
+  notice_type: ntf.request_cut
+  recipients: [requester, initiator]
+
 - id: request-revised
   event_type: ntf.instance.revised
   notice_type: ntf.request_revised

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, model_validator
 
 from ntf.amounts import Number
+from ntf.approvals.chains import Lines
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.state import ApprovedLine, Group, Kind, TaskStatus
 from ntf.phrases import Phrased, restored
@@ -42,6 +43,11 @@ class TaskView(BaseModel):
 class InboxTask(TaskView):
     context: dict[str, Any]
     can_act: bool = True
+    lines: Lines | None = None  # where the context has them
+    per: str | None = None  # the field of a line that `group` goes by
+    can_cut: bool = False
+    approved_lines: list[ApprovedLine] | None = None
+    approved_amount: Number | None = None
 
 
 class TimelineEntry(BaseModel):
@@ -85,6 +91,7 @@ class HandlerView(BaseModel):
 class BlockedStep(BaseModel):
     step: int
     step_id: str
+    step_name: str
     group: Group | None
     reason: str
 
@@ -104,6 +111,7 @@ class InstanceView(BaseModel):
     current_step: int | None  # the lowest of `open_steps`
     open_steps: list[int]
     blocked_steps: list[BlockedStep]
+    lines: Lines | None  # where the context has them
     approved_lines: list[ApprovedLine] | None
     approved_amount: Number | None
     stuck: bool

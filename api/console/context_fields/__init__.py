@@ -3,6 +3,7 @@
 from api.console.context_fields.fields import Field, fields_of, people_in, with_note
 from api.console.context_fields.filling import (
     default_values,
+    read_amount,
     read_context,
     read_submitted,
     typed_values,
@@ -17,6 +18,7 @@ __all__ = [
     "default_values",
     "fields_of",
     "people_in",
+    "read_amount",
     "read_context",
     "read_submitted",
     "shown",

@@ -190,7 +190,7 @@ def _read(visit: GuestVisit, field: Field) -> Any:
         case "number":
             return _number(text)
         case "money":
-            return _amount(visit, text)
+            return read_amount(visit, text)
         case "texts":
             return [line.strip() for line in text.split("\n") if line.strip()]
         case "json":
@@ -208,7 +208,7 @@ def _number(text: str) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def _amount(visit: GuestVisit, text: str) -> float:
+def read_amount(visit: GuestVisit, text: str) -> float:
     amount, places = _number(text), places_of(visit.formats.currency)
     if places_in(amount) > places:
         raise Invalid(visit.gettext("Use at most %(count)s decimal places.", count=places))

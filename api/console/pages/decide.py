@@ -7,7 +7,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
-from api.console.pages.tasks import Verdict
+from api.console.pages.tasks import decide_as_posted
 from api.console.visits import Guest, GuestVisit
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source
@@ -40,9 +40,8 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> 
 
     if visit.request.method == "POST":
         with visit.form.catching():
-            verdict = visit.form.parse(Verdict)
             actions = Actions(visit.runtime, session, Source.EMAIL_LINK, visit.form.key)
-            await actions.decide(task_id, verdict.decision, verdict.comment)
+            await decide_as_posted(visit, actions, task_id)
             return visit.redirect(visit.here())
     async with session() as (tx, caller):
         visit.speak_to(tx, await names.profile_of(tx, person))

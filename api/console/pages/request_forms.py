@@ -7,7 +7,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import request_details
+from api.console import lines, request_details
 from api.console.conditions import say_conditions
 from api.console.context_fields import (
     Field,
@@ -24,7 +24,9 @@ from ntf import editables
 from ntf.approvals.commands import Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import get_instance
-from ntf.approvals.setup import raising, request_types
+from ntf.approvals.reading.stages import is_linear, stages_of
+from ntf.approvals.rules.state import Group
+from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.setup.previews import PreviewInput, preview_route
 from ntf.approvals.setup.request_types import RequestType, TypeStatus
 from ntf.errors import Forbidden, Invalid
@@ -69,15 +71,23 @@ async def choose_type(visit: Visit) -> Response:
 async def new(visit: Visit, key: str) -> Response:
     type, fields = await _load_live(visit, key)
     steps, obstacle = [], None
+    async with visit.tx() as tx:
+        _, chain = await versions.chain_of(tx, key)
     try:
         asked = {"context": read_context(visit, fields, {}), "requester": _requester(visit)}
         given = PreviewInput.parse(asked | {"initiator": visit.me.id})
         steps = (await visit.call(preview_route, key, given)).steps
     except (Invalid, Forbidden) as error:
         obstacle = None if error.code == "incomplete" else error.message
-    named = say_conditions(visit, type.context_schema, (step.reason for step in steps))
+    parts = request_details.with_groups(steps)
+    request_details.reveal(visit.caller, parts)
+    named = say_conditions(visit, type.context_schema, (part.reason for part in parts))
     named += [person for step in steps for person in (*step.approvers, *step.automatic)]
     initial = default_values(fields, visit.formats.zone)
+
+    def group_name(step_id: str, group: Group) -> str:
+        return lines.group_name(visit, fields, type.lines, lines.per_of(chain, step_id), group)
+
     return await visit.render(
         "requests/new.html",
         people=named,
@@ -86,6 +96,9 @@ async def new(visit: Visit, key: str) -> Response:
         # The subject is chosen with the form, so posting it twice makes one request.
         initial=initial | {"_subject": _new_subject()},
         steps=steps,
+        stages=stages_of(chain, steps) if steps and not is_linear(chain) else [],
+        in_turn={step.id for step in chain.flat if step.limited},
+        group_name=group_name,
         obstacle=obstacle,
     )
 

@@ -5,12 +5,16 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from api.console import request_details
+from api.console import lines, request_details
+from api.console.context_fields import fields_of
 from api.console.visits import GuestVisit, Visit, local_path
 from ntf.approvals.commands import Decision
+from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading.inbox import TaskFilter, get_task, list_tasks
-from ntf.approvals.reading.standing import outcomes_of
+from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
+from ntf.approvals.writing.actions import Actions
 from ntf.directory import names
+from ntf.errors import Invalid
 from ntf.values import Comment
 
 router = APIRouter(prefix="/tasks")
@@ -23,6 +27,25 @@ class Verdict(BaseModel):
 
 class BulkVerdict(Verdict):
     task_ids: list[UUID] = Field(min_length=1, max_length=200)
+
+
+async def decide_as_posted(
+    visit: GuestVisit, actions: Actions, task_id: UUID
+) -> tuple[Decision, InstanceView]:
+    verdict = visit.form.parse(Verdict)
+    cuts = lines.read_cuts(visit) if verdict.decision == "approve" else {}
+    try:
+        decided = await actions.decide(task_id, verdict.decision, verdict.comment, [*cuts.values()])
+    except Invalid as error:
+        lines.beside_their_boxes(error, cuts)
+        raise
+    return verdict.decision, decided
+
+
+def _still_waiting(visit: GuestVisit, outcome: TaskOutcome | None) -> str:
+    """Someone may hold a task for each of two groups or branches."""
+    again = visit.gettext("Another task on this request is waiting for you.")
+    return f" {again}" if outcome and outcome.to_decide else ""
 
 
 def confirmation(visit: GuestVisit, decision: Decision, title: str) -> str:
@@ -47,8 +70,14 @@ async def inbox(visit: Visit) -> Response:
             tx, types, {task.request_type for task in page.items}
         )
     present = {task.request_type for task in everything.items} | {filters.request_type}
+
+    def group_name(task: InboxTask) -> str | None:
+        fields = fields_of(schemas[task.request_type], task.context)
+        return task.group and lines.group_name(visit, fields, task.lines, task.per, task.group)
+
     return await visit.render(
         "tasks/inbox.html",
+        group_name=group_name,
         people=[
             person
             for task in page.items
@@ -80,7 +109,8 @@ async def decide_many(visit: Visit) -> Response:
         back = local_path(visit.here())
         if [result.status for result in results] == [200] and (only := outcomes.get(chosen[0])):
             title = only.title or only.label
-            return visit.redirect(back, confirmation(visit, verdict.decision, title))
+            said = confirmation(visit, verdict.decision, title) + _still_waiting(visit, only)
+            return visit.redirect(back, said)
         # A decision can be saved though its answer was lost.
         mine = {id for id, outcome in outcomes.items() if outcome.closed_by == visit.me.id}
         done = [r for r in results if r.status == 200 or (r.status >= 500 and r.task_id in mine)]
@@ -121,8 +151,9 @@ def _back(visit: GuestVisit) -> str:
 @router.post("/{id}")
 async def decide(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        verdict = visit.form.parse(Verdict)
-        instance = await visit.actions.decide(id, verdict.decision, verdict.comment)
-        title = instance.title or instance.label
-        return visit.redirect(_back(visit), confirmation(visit, verdict.decision, title))
+        decision, instance = await decide_as_posted(visit, visit.actions, id)
+        said = confirmation(visit, decision, instance.title or instance.label)
+        if instance.open_steps:
+            said += _still_waiting(visit, (await visit.call(outcomes_of, [id])).get(id))
+        return visit.redirect(_back(visit), said)
     return await show(visit, id)

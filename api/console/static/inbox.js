@@ -34,7 +34,14 @@ function ask(decision, chosen = selected()) {
   comment.value = comments.get(keyOf(chosen)) ?? "";
   comment.oninput = () => comments.set(keyOf(chosen), comment.value);
   dialog.addEventListener("close", () => select(before), { once: true });
-  const line = (row) => Object.assign(document.createElement("li"), { textContent: row.dataset.heading });
+  const line = (row) => {
+    const item = Object.assign(document.createElement("li"), { textContent: row.dataset.heading });
+    if (decision === "approve" && row.dataset.cuts) {
+      const href = `${row.querySelector("a").href}#cuts`;
+      item.append(" · ", Object.assign(document.createElement("a"), { href, textContent: row.dataset.cuts }));
+    }
+    return item;
+  };
   dialog.querySelector("[data-chosen]").replaceChildren(...chosen.map(line));
   for (const button of dialog.querySelectorAll("[name=decision]")) {
     button.hidden = button.disabled = button.value !== decision;

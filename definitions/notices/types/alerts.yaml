@@ -25,6 +25,7 @@
       requester: {type: string, format: person}
       step: {type: integer}
       step_name: {type: string}
+      group: {type: object}
       handler: {type: string}
       reason: {type: string}
   examples:
@@ -39,12 +40,14 @@
     en:
       title: "Blocked: {{ data.label }} from {{ data.requester }} has no approver"
       body: >-
-        {{ data.requester }}'s request is blocked at the step "{{ data.step_name }}". Assign someone, or
+        {{ data.requester }}'s request is blocked at the step "{{ data.step_name }}"
+        {%- if data.group %} ({{ data.group.key }}){% endif %}. Assign someone, or
         correct the manager or role in the directory and it will resume by itself. Reason: {{ data.reason }}
     hi:
       title: "रुका हुआ: {{ data.requester }} के अनुरोध ({{ data.label }}) का कोई स्वीकर्ता नहीं"
       body: >-
-        {{ data.requester }} का अनुरोध "{{ data.step_name }}" चरण पर रुका है। किसी को नियुक्त करें, या
+        {{ data.requester }} का अनुरोध "{{ data.step_name }}"
+        {%- if data.group %} ({{ data.group.key }}){% endif %} चरण पर रुका है। किसी को नियुक्त करें, या
         निर्देशिका में प्रबंधक या भूमिका ठीक करें; तब यह अपने-आप आगे बढ़ेगा। कारण: {{ data.reason }}
 
 - <<: *alert

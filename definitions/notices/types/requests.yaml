@@ -30,6 +30,7 @@
       auto: {type: boolean}
       reason: {type: string}
       context: {type: object}
+      approved_amount: {type: number}
   examples:
     - instance_id: 0199c82c-c000-7000-8000-000000000001
       request_type: leave
@@ -45,6 +46,11 @@
       acting_for: Vikram Shah
       status: REJECTED
       comment: The receipt is missing.
+    - instance_id: 0199c82c-c000-7000-8000-000000000003
+      label: Expense claim
+      requester: recipient
+      status: APPROVED
+      approved_amount: 18400
   templates:
     en:
       title: "{{ data.status | capitalize }}: {{ data.title | default: data.label }}"
@@ -53,6 +59,7 @@
         request ({{ data.label }}) was {{ data.status | downcase }}
         {%- if data.auto %} automatically{% elsif actor %} by {{ actor }}
         {%- if data.acting_for %}, standing in for {{ data.acting_for }}{% endif %}{% endif %}.
+        {%- if data.status == "APPROVED" and data.approved_amount != nil %} Approved amount: {{ data.approved_amount | money }}.{% endif %}
         {%- if data.comment %} Comment: {{ data.comment }}{% elsif data.reason %} {{ data.reason }}.{% endif %}
     hi:
       title: >-
@@ -65,6 +72,7 @@
         {%- if data.acting_for %} {{ data.acting_for }} की ओर से{% endif %} {{ actor }} द्वारा{% endif %}
         {% case data.status %}{% when "APPROVED" %}स्वीकृत{% when "REJECTED" %}अस्वीकृत{% else %}रद्द{% endcase %}
         किया गया।
+        {%- if data.status == "APPROVED" and data.approved_amount != nil %} स्वीकृत राशि: {{ data.approved_amount | money }}।{% endif %}
         {%- if data.comment %} टिप्पणी: {{ data.comment }}{% endif %}
 
 - <<: *request
@@ -110,6 +118,58 @@
         {%- if actor %} {{ actor }} द्वारा{% endif %} वापस भेजा गया है।
         इसे सुधारकर दोबारा भेजें, या वापस ले लें।
         {%- if data.comment %} टिप्पणी: {{ data.comment }}{% endif %}
+
+- <<: *request
+  key: ntf.request_cut
+  label: An approver cuts a line of your request
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [instance_id, label, requester, lines, approved_amount]
+    properties:
+      instance_id: {type: string}
+      request_type: {type: string}
+      label: {type: string}
+      subject: {type: string}
+      title: {type: string}
+      requester: {type: string, format: person}
+      acting_for: {type: string, format: person}
+      step_name: {type: string}
+      comment: {type: string}
+      lines: {type: array, items: {type: object}}
+      approved_amount: {type: number}
+  examples:
+    - instance_id: 0199c82c-c000-7000-8000-000000000001
+      label: Expense claim
+      title: Trade fair in Delhi
+      requester: recipient
+      comment: The limit for a taxi is 800.
+      lines: [{id: 2, claimed: 1400, approved: 800}]
+      approved_amount: 18400
+  templates:
+    en:
+      title: "Amount cut: {{ data.title | default: data.label }}"
+      body: >-
+        {% if data.requester == recipient %}Your{% else %}{{ data.requester }}'s{% endif %}
+        request ({{ data.label }}) was cut{% if actor %} by {{ actor }}{% endif %}
+        {%- if data.acting_for %}, standing in for {{ data.acting_for }}{% endif %},
+        and now stands at {{ data.approved_amount | money }}.
+        {%- for line in data.lines limit: 20 %} Line {{ line.id }}: {{ line.approved | money }}
+        of {{ line.claimed | money }} claimed.{% endfor %}
+        {%- if data.lines.size > 20 %} Open the request for the other cuts.{% endif %}
+        {%- if data.comment %} Reason: {{ data.comment }}{% endif %}
+    hi:
+      title: "राशि में कटौती: {{ data.title | default: data.label }}"
+      body: >-
+        {% if data.requester == recipient %}आपके{% else %}{{ data.requester }} के{% endif %}
+        अनुरोध ({{ data.label }}) में
+        {%- if data.acting_for %} {{ data.acting_for }} की ओर से{% endif %}
+        {%- if actor %} {{ actor }} द्वारा{% endif %} कटौती की गई है।
+        अब राशि {{ data.approved_amount | money }} है।
+        {%- for line in data.lines limit: 20 %} पंक्ति {{ line.id }}: {{ line.claimed | money }}
+        के दावे में से {{ line.approved | money }}।{% endfor %}
+        {%- if data.lines.size > 20 %} बाकी कटौतियाँ देखने के लिए अनुरोध खोलें।{% endif %}
+        {%- if data.comment %} कारण: {{ data.comment }}{% endif %}
 
 - <<: *request
   key: ntf.request_filed

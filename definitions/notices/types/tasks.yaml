@@ -27,6 +27,7 @@
       revision: {type: integer}
       step: {type: integer}
       step_name: {type: string}
+      group: {type: object}
       escalation_level: {type: integer}
       due_at: {type: string}
       context: {type: object}
@@ -47,11 +48,13 @@
       requester: Meera Nair
       assignee: Vikram Shah
       revision: 2
+      group: {key: Sales, amount: 14200}
   templates:
     en:
       title: "Approval needed: {{ data.label }} from {{ data.requester }}"
       body: >-
         {{ data.requester }} asks for your approval: {{ data.title | default: data.label }}.
+        {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.revision and data.revision > 1 %} The request has been revised.{% endif %}
         {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
         {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
@@ -59,6 +62,7 @@
       title: "स्वीकृति चाहिए: {{ data.requester }} का अनुरोध ({{ data.label }})"
       body: >-
         {{ data.requester }} ने आपकी स्वीकृति माँगी है: {{ data.title | default: data.label }}।
+        {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.revision and data.revision > 1 %} अनुरोध में बदलाव किया गया है।{% endif %}
         {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
@@ -72,12 +76,14 @@
       title: "Reminder: {{ data.label }} from {{ data.requester }} is waiting"
       body: >-
         {{ data.requester }} is still waiting for your decision: {{ data.title | default: data.label }}.
+        {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
         {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
     hi:
       title: "अनुस्मारक: {{ data.requester }} का अनुरोध ({{ data.label }}) लंबित है"
       body: >-
         {{ data.requester }} को अब भी आपके निर्णय की प्रतीक्षा है: {{ data.title | default: data.label }}।
+        {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
@@ -91,6 +97,7 @@
       body: >-
         A request from {{ data.requester }} was not decided in time, so you can now decide it too:
         {{ data.title | default: data.label }}.
+        {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
         {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
     hi:
@@ -98,6 +105,7 @@
       body: >-
         {{ data.requester }} के अनुरोध पर समय से निर्णय नहीं हुआ, इसलिए अब आप भी निर्णय ले सकते हैं:
         {{ data.title | default: data.label }}।
+        {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
@@ -110,6 +118,7 @@
       body: >-
         A request from {{ data.requester }} has been reassigned to you for approval:
         {{ data.title | default: data.label }}.
+        {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
         {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
     hi:
@@ -117,6 +126,7 @@
       body: >-
         {{ data.requester }} का अनुरोध स्वीकृति के लिए आपको सौंपा गया है:
         {{ data.title | default: data.label }}।
+        {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
@@ -129,12 +139,14 @@
       body: >-
         You are standing in for {{ data.assignee }}, who has a request from {{ data.requester }}
         waiting: {{ data.title | default: data.label }}.
+        {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
     hi:
       title: "आपको सौंपा गया: {{ data.requester }} का अनुरोध ({{ data.label }})"
       body: >-
         {{ data.requester }} के इस अनुरोध पर आपको {{ data.assignee }} की ओर से निर्णय लेना है:
         {{ data.title | default: data.label }}।
+        {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
 - key: ntf.tasks_handed_over

@@ -43,7 +43,7 @@ class Tally(BaseModel):
                 data["summarised_for"] = many
 
         blocked = [data for event, data in events if event == _BLOCKED]
-        self.blocked += len(blocked)
+        self.blocked += len({data["instance_id"] for data in blocked})  # Not each branch or group.
         if self.blocked > MOST_SINGLE_NOTICES:
             for data in blocked:
                 data["summarised"] = True

@@ -10,6 +10,7 @@ from pydantic import Field
 from ntf.access.permissions import Caller
 from ntf.approvals.models import InboxTask
 from ntf.approvals.reading.visibility import MAY_READ, STANDS_IN, WITH_VISIBILITY, viewer
+from ntf.approvals.rules.state import approved_amount
 from ntf.approvals.writing.store import parse_chain
 from ntf.db import Tx
 from ntf.db.engine import Row
@@ -20,9 +21,11 @@ from ntf.values import Key, Name
 
 _ABOUT = """
     i.request_type, i.subject, i.title, i.requester, i.state -> 'context' AS context,
+    i.state -> 'lines' AS lines, i.state -> 'approved_lines' AS approved_lines,
     (SELECT label FROM ntf.request_types WHERE key = i.request_type),
     (SELECT chain::text FROM ntf.chains
-     WHERE t.step_id IS NULL AND request_type = i.request_type AND version = i.version)
+     WHERE (t.step_id IS NULL OR i.state ->> 'lines' IS NOT NULL)
+       AND request_type = i.request_type AND version = i.version)
 """
 _INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
 
@@ -86,4 +89,11 @@ def _view(row: Row) -> InboxTask:
         "via": (row.path or [])[:-1],
         "step_id": row.step_id or parse_chain(row.chain).step(row.step).id,
     }
-    return InboxTask.model_validate({**row._mapping, **seen_as})
+    task = InboxTask.model_validate({**row._mapping, **seen_as})
+    if task.lines:
+        task.approved_amount = approved_amount(task.approved_lines)
+        # A move may have left a closed task's step behind.
+        if step := next((s for s in parse_chain(row.chain).flat if s.id == task.step_id), None):
+            task.per = step.per
+            task.can_cut = task.can_act and step.can_adjust and task.lines.adjustable
+    return task

@@ -110,7 +110,9 @@ def _view(tx: Tx, row: Row) -> InstanceView:
             "open_steps": sorted({at.step for at in instance.open_steps}),
             "blocked_reason": instance.blocked_reason,
             "blocked_steps": [
-                vars(at) | {"step_id": chain.step(at.step).id, "reason": at.blocked_reason}
+                vars(at)
+                | {"step_id": chain.step(at.step).id, "step_name": chain.step(at.step).label}
+                | {"reason": at.blocked_reason}
                 for at in instance.open_steps
                 if at.blocked_reason
             ],

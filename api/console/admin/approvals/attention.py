@@ -36,7 +36,8 @@ async def _repair(visit: PersonVisit, id: UUID, repair: Awaitable[object]) -> Re
 @router.post("/{id}/assign")
 async def assign(visit: Visit, id: UUID) -> Response:
     to, comment = visit.form.get("to"), visit.form.get("comment")
-    return await _repair(visit, id, visit.actions.assign(id, to, comment))
+    step, group = map(visit.request.query_params.get, ("step", "group"))
+    return await _repair(visit, id, visit.actions.assign(id, to, comment, step, group))
 
 
 @router.post("/{id}/reassign/{task_id}")

@@ -116,6 +116,10 @@ class ConditionWords:
         return f"“{label}”"
 
 
+def group_amount(visit: GuestVisit) -> Subject:
+    return Subject(("group", "amount"), visit.gettext("The group's total"), "number", is_money=True)
+
+
 def skip_reason(stored: str) -> str:
     """Finds the condition again in a reason of which only the English was kept."""
     if isinstance(stored, Phrase) or not (found := _SKIPPED.fullmatch(stored)):
@@ -128,6 +132,7 @@ def say_conditions(
 ) -> list[str]:
     """Makes the page word the conditions in these reasons. Gives the people whom they name."""
     sources = [source for reason in reasons for source in arguments_of(reason, "condition")]
-    words = ConditionWords(visit, clauses.subjects_of(schema) if sources else [])
+    subjects = [*clauses.subjects_of(schema), group_amount(visit)] if sources else []
+    words = ConditionWords(visit, subjects)
     visit.labellers["condition"] = words.say
     return words.people(sources)

@@ -1,6 +1,6 @@
 """Where a condition and a schema disagree, so that some request that fits the schema is refused."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Enum, auto
@@ -19,6 +19,9 @@ Path = tuple[Any, ...]
 Loops = tuple[Loop, ...]
 # One of some types, or the type of another node.
 Wanted = set[str] | Node
+
+# The types that a condition gives.
+TRUTH = ("boolean",)
 
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 _TEXT_TESTS = ("startsWith", "endsWith", "contains", "matches")
@@ -53,7 +56,12 @@ class Misfit:
         }[self.problem]
 
 
-def misfits(source: str, schema: Mapping[str, Any] | None, whole: str = "context") -> list[Misfit]:
+def misfits(
+    source: str,
+    schema: Mapping[str, Any] | None,
+    whole: str = "context",
+    gives: Iterable[str] = TRUTH,
+) -> list[Misfit]:
     """A test for a field's presence counts wherever it stands: its author thought of the case."""
     try:
         nodes = list(walk(parse(source)))
@@ -76,7 +84,7 @@ def misfits(source: str, schema: Mapping[str, Any] | None, whole: str = "context
         for path in dict.fromkeys(read + asked)
         for misfit in _on_the_way(root, path, tested, null_tested)
     ]
-    for field, wanted, loops in _types_wanted(nodes):
+    for field, wanted, loops in _types_wanted(nodes, gives):
         has = _shape_at(root, path := path_at(field, loops)).types
         if not isinstance(wanted, set):
             other = path_at(wanted, loops)
@@ -88,7 +96,18 @@ def misfits(source: str, schema: Mapping[str, Any] | None, whole: str = "context
     return list(dict.fromkeys(found))
 
 
-def undeclared(source: str, schema: Mapping[str, Any] | None) -> dict[str, Any]:
+def misfits_at(names: Iterable[str], schema: Mapping[str, Any] | None) -> list[Misfit]:
+    """Of one field, named from the top. After a list comes a field of each of its items."""
+    root = Shape.of(schema, schema)
+    path: Path = ()
+    for name in names:
+        path += (EACH, name) if "array" in _shape_at(root, path).types else (name,)
+    return list(_on_the_way(root, path, set(), set()))
+
+
+def undeclared(
+    source: str, schema: Mapping[str, Any] | None, gives: Iterable[str] = TRUTH
+) -> dict[str, Any]:
     """Schemas for the fields that the condition reads and `schema` lets through unnamed."""
     try:
         nodes = list(walk(parse(source)))
@@ -112,7 +131,7 @@ def undeclared(source: str, schema: Mapping[str, Any] | None) -> dict[str, Any]:
 
     for node, loops in nodes:
         schema_at(Select(node.of, node.field) if isinstance(node, Has) else node, loops)
-    for node, wanted, loops in _types_wanted(nodes):
+    for node, wanted, loops in _types_wanted(nodes, gives):
         if isinstance(wanted, set) and len(wanted) == 1:
             schema_at(node, loops).setdefault("type", *wanted)
     return found
@@ -186,8 +205,10 @@ def _null_tested(node: Node) -> Iterator[Node]:
             yield value
 
 
-def _types_wanted(nodes: list[tuple[Node, Loops]]) -> Iterator[tuple[Node, Wanted, Loops]]:
-    yield nodes[0][0], {"boolean"}, ()
+def _types_wanted(
+    nodes: list[tuple[Node, Loops]], gives: Iterable[str]
+) -> Iterator[tuple[Node, Wanted, Loops]]:
+    yield nodes[0][0], set(gives), ()
     for node, loops in nodes:
         match node:
             case Call("sum", (Loop(result=result) as loop,)) if result:

@@ -7,10 +7,11 @@ from playwright.async_api import expect
 from starlette.datastructures import FormData
 from temporalio.exceptions import ApplicationError
 
-from api.console.admin.approvals.drafts import read_draft, reshape
-from api.console.admin.approvals.sentences import differences
+from api.console.admin.approvals.differences import differences
+from api.console.admin.approvals.drafts import chain_of, draft_of, read_draft
+from api.console.admin.approvals.reshaping import reshape
+from api.console.admin.approvals.terms import Terms
 from api.console.admin.nesting import flat
-from api.console.conditions import ConditionWords
 from api.console.forms import Form
 from ntf.approvals.chains import Chain, Step
 from ntf.directory.tables import people
@@ -21,6 +22,7 @@ DESIGN = "/console/admin/chains/leave/design"
 
 # Nothing here is a default.
 UNUSUAL = {
+    "id": "top",
     "name": "Board",
     "resolver": "SPECIFIC_USER",
     "resolver_args": {"people": [f"p{n}" for n in range(12)]},
@@ -31,6 +33,7 @@ UNUSUAL = {
     "use_fallback": False,
     "same_approver": "CARRY_OVER",
     "never_auto": True,
+    "keep_approval": {"ignore": ["note"], "lower": ["days"]},
     "clock": "WORKING",
     "remind_after_hours": None,
     "escalate_after_hours": 0.25,
@@ -44,12 +47,11 @@ SAME_NAMES.words = SimpleNamespace(code=lambda kind, code: code)
 
 
 def fields_of(*steps):
-    return flat(Chain.parse({"steps": steps}).model_dump(mode="json"))
+    return flat(draft_of(Chain.parse({"steps": steps})))
 
 
 def compare(before, after):
-    words = ConditionWords(SAME_NAMES, [])
-    return list(differences(words, *(Chain(steps=steps) for steps in (before, after))))
+    return list(differences(Terms(SAME_NAMES), Chain(steps=before), Chain(steps=after)))
 
 
 async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
@@ -138,15 +140,20 @@ async def test_saving_an_untouched_draft_keeps_every_field(desk, browse):
 def test_a_chain_survives_its_form_and_steps_move_whole():
     draft = read_draft(Form(FormData(fields_of(MANAGER, UNUSUAL, HR))).data())
 
-    assert [reshape(draft, button) for button in ("up 1", "down 1", "remove 2")] == [0, 2, None]
+    assert [reshape(draft, button) for button in ("up 1", "down 1", "remove 2")] == [
+        "steps.0.",
+        "steps.2.",
+        None,
+    ]
     assert [reshape(draft, button) for button in ("up 9", "add -1", "add ²")] == [None] * 3
-    assert Chain.parse(draft) == Chain(steps=[UNUSUAL, HR])
+    assert chain_of(draft) == Chain(steps=[UNUSUAL, HR])
 
 
 def test_a_change_to_any_field_is_a_difference():
-    assert UNUSUAL.keys() == Step.model_fields.keys()
-    [changed] = compare([MANAGER], [UNUSUAL])
-    assert len(changed.fields) == len(UNUSUAL) - 2  # Arguments are shown with their resolver.
+    unusual = UNUSUAL | {"per": "city", "can_adjust": True}
+    assert unusual.keys() == Step.model_fields.keys()
+    [changed] = compare([MANAGER | {"id": "top"}], [unusual])
+    assert len(changed.fields) == len(unusual) - 3  # The id, and arguments go with their resolver.
     assert compare([named("sam1")], [named("sam2")])
 
 
@@ -156,7 +163,7 @@ def test_a_step_that_is_put_in_leaves_the_others_unchanged():
 
 
 def test_a_step_that_moves_is_one_difference_with_whatever_else_changed_in_it():
-    a, b, c = (MANAGER | {"name": name} for name in "abc")
+    a, b, c = (MANAGER | {"id": name, "name": name} for name in "abc")
 
     [moved] = compare([a, b, c], [b, c, a | {"never_auto": True}])
     renamed = compare([a, b, c], [c, a, b | {"name": "d"}])

@@ -3,29 +3,22 @@
 The API and the commands report what is found as warnings. The console refuses what is `certain`.
 """
 
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sqlalchemy as sa
 
 from ntf import conditions
-from ntf.approvals.chains import Chain, Resolver, Step
+from ntf.approvals.chains import Chain
+from ntf.approvals.setup.misfits import Cause, Lack, OfRequester, Schema, misfits_of
 from ntf.approvals.setup.request_types import RequestType, now_or_later
 from ntf.approvals.tables import chains
-from ntf.conditions.fit import Misfit, Problem, misfits
+from ntf.conditions.fit import Misfit, Problem
 from ntf.db import Tx
-from ntf.directory import known
+from ntf.directory import known, queries
 from ntf.directory.spellings import Unknown
 from ntf.directory.tables import people
 from ntf.limits import budget
-from ntf.schemas.shapes import Shape
-
-Schema = Mapping[str, Any] | None
-
-# The field of the context in which a resolver looks for its approver.
-_READS = {Resolver.COUNTERPART: "counterpart", Resolver.PROJECT_MANAGER: "project"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class Finding:
     place: str
     step_name: str
     part: str  # Of the step, as errors name it.
-    cause: Misfit | Unknown
+    cause: Cause | Unknown
     certain: bool  # Otherwise the chain may work as it was meant to.
     version: int | None = None
 
@@ -47,6 +40,10 @@ class Finding:
         step += f" of version {self.version}" if self.version else ""
         if isinstance(self.cause, Misfit):
             text = f"{step} reads {self.cause}"
+        elif isinstance(self.cause, Lack):
+            text = f"{step} {self.cause.value}"
+        elif isinstance(self.cause, OfRequester):
+            text = f"{step} {self.cause}"
         else:
             text = f"{step} names the {self.cause.kind} {self.cause.value!r}, "
             text += "which nobody holds" if self.cause.kind == "role" else "who is not active"
@@ -55,16 +52,20 @@ class Finding:
 
 
 async def of_chain(tx: Tx, type: RequestType, chain: Chain) -> list[Finding]:
-    found = await _against_form(chain, type.context_schema, type) + await _strangers(tx, chain)
+    found = await _against_form(tx, chain, type) + await _strangers(tx, chain)
     return sorted(found, key=lambda finding: finding.index)
 
 
 async def of_form(tx: Tx, type: RequestType, schema: Schema) -> list[Finding]:
-    """What changing the type's schema to this one would break, in any version yet to be used.
+    return await of_change(tx, type, type.model_copy(update={"context_schema": schema}))
+
+
+async def of_change(tx: Tx, type: RequestType, changed: RequestType) -> list[Finding]:
+    """What another schema or other lines would break, in any version yet to be used.
 
     Nothing is certain of a draft, which is checked again when it is published.
     """
-    if schema == type.context_schema:
+    if changed == type:
         return []
     drafts = sa.select(chains.c.version, chains.c.chain).where(
         chains.c.request_type == type.key, chains.c.published_at.is_(None)
@@ -73,11 +74,11 @@ async def of_form(tx: Tx, type: RequestType, schema: Schema) -> list[Finding]:
     found = []
     for row in [*published, *await tx.all(drafts.order_by(chains.c.version))]:
         chain = Chain.from_stored(row.chain)
-        before = await _against_form(chain, type.context_schema, type)
+        before = await _against_form(tx, chain, type)
         broken = {_gist(old) for old in before}
         found += [
             replace(new, version=row.version, certain=new.certain and row in published)
-            for new in await _against_form(chain, schema, type)
+            for new in await _against_form(tx, chain, changed)
             if _gist(new) not in broken
         ]
     return found
@@ -91,8 +92,10 @@ def _gist(finding: Finding) -> object:
     return finding.field, finding.cause
 
 
-async def _against_form(chain: Chain, schema: Schema, type: RequestType) -> list[Finding]:
+async def _against_form(tx: Tx, chain: Chain, type: RequestType) -> list[Finding]:
+    schema = type.context_schema
     person = chain.sees_requester and "requester" not in (schema or {}).get("properties", ())
+    fields = await queries.declared_fields(tx) if person else None
 
     def check() -> list[Finding]:
         found = []
@@ -100,27 +103,13 @@ async def _against_form(chain: Chain, schema: Schema, type: RequestType) -> list
         with suppress(budget.OverBudget), budget.limit(conditions.SECONDS):
             for index, step in enumerate(chain.flat):
                 about = (index, chain.places[index], step.label)
-                for part, misfit in _misfits(step, schema, person):
+                for part, cause in misfits_of(step, schema, type.lines, fields):
                     # A module may send more than it declares. The console's form never does.
-                    doubtful = bool(type.owner) and misfit.problem is Problem.UNDECLARED
-                    found.append(Finding(*about, part, misfit, not doubtful))
+                    unnamed = isinstance(cause, Misfit) and cause.problem is Problem.UNDECLARED
+                    found.append(Finding(*about, part, cause, not (type.owner and unnamed)))
         return found
 
     return await budget.run(check)
-
-
-def _misfits(step: Step, schema: Schema, sees_requester: bool) -> Iterator[tuple[str, Misfit]]:
-    given = [("requester",)] * sees_requester + [("group",)] * bool(step.per)
-    for part, source in step.expressions():
-        yield from ((part, m) for m in misfits(source, schema) if m.path[:1] not in given)
-    form = Shape.of(schema, schema)
-    if (name := _READS.get(step.resolver)) and form.is_plain and not step.resolver_args.project:
-        if name not in form.names:
-            yield "resolver", Misfit(Problem.UNDECLARED, (name,))
-        elif form.field(name).types - {"string"}:
-            yield "resolver", Misfit(Problem.WRONG_TYPE, (name,))
-        elif not form.requires(name) and not step.condition:
-            yield "resolver", Misfit(Problem.OPTIONAL, (name,))
 
 
 async def _strangers(tx: Tx, chain: Chain) -> list[Finding]:

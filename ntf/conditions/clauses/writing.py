@@ -58,7 +58,7 @@ def _test(clause: Clause, whole: str) -> str:
     if subject.measure is Measure.ANY_LINE and subject.column:
         each = _joined(*_terms(Clause(subject.column, comparison, clause.value), whole))
         return f"{_field(subject.path, whole)}.exists({LINE}, {each})"
-    left = _measured(subject, whole)
+    left = expression_for(subject, whole)
     if subject.kind == "boolean":
         return left if clause.value else f"!{left}"
     if comparison in SIGNS:
@@ -69,7 +69,8 @@ def _test(clause: Clause, whole: str) -> str:
     return f"!({test})" if clause.holds_when_empty else test
 
 
-def _measured(subject: Subject, whole: str) -> str:
+def expression_for(subject: Subject, whole: str = "context") -> str:
+    """The field itself, or the count or total of a table."""
     field = _field(subject.path, whole)
     if subject.measure is Measure.COUNT:
         return f"size({field})"

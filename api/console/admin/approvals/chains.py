@@ -1,27 +1,22 @@
 """Request types, the versions of their chains, and publishing."""
 
-from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.console import request_details
 from api.console.admin.approvals import moves, sentences
-from api.console.admin.approvals.resolvers import people_in
+from api.console.admin.approvals.differences import differences
+from api.console.admin.approvals.drafts import draft_of
+from api.console.admin.approvals.terms import Terms
 from api.console.admin.conditions import findings
-from api.console.admin.nesting import flat
-from api.console.conditions import ConditionWords
 from api.console.visits import PersonVisit, Visit
 from api.etags import etag_of
 from ntf import editables
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import fit, request_types, schedule, versions
-from ntf.approvals.setup.request_types import RequestType
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.setup.versions import Version, Workflow
-from ntf.conditions.clauses import subjects_of
 from ntf.db import Tx
-from ntf.directory.names import names_of
 from ntf.errors import Invalid
 from ntf.paging import Paging
 from ntf.values import Model
@@ -35,14 +30,6 @@ class Publication(Model):
     scheduled: IfScheduled | None = None
 
 
-async def _condition_words(visit: PersonVisit, type: RequestType, *chains: Chain) -> ConditionWords:
-    async with visit.tx() as tx:
-        words = ConditionWords(visit, subjects_of(await request_details.schema_of(tx, type)))
-        named = words.people(step.condition for chain in chains for step in chain.steps)
-        visit.names |= await names_of(tx, named)
-    return words
-
-
 async def _draw(
     visit: PersonVisit,
     name: str,
@@ -52,19 +39,17 @@ async def _draw(
     **values: Any,
 ) -> Response:
     """A page that shows `chain`, with what is amiss in it, and how it differs from `base`."""
-    chains = [chain, base] if base else [chain]
-    words = await _condition_words(visit, workflow, *chains)
-    named = [p for one in chains for p in people_in(flat(one.model_dump(mode="json")))]
+    terms = await Terms.load(visit, workflow, chain, base or chain)
     async with visit.tx() as tx:
-        visit.names |= await names_of(tx, named)
         found = await fit.of_chain(tx, workflow, chain)
     return await visit.render(
         f"admin/chains/{name}.html",
         workflow=workflow,
-        conditions=words,
-        describe=partial(sentences.describe, words),
+        draft=draft_of(chain),
+        terms=terms,
+        vocabulary=sentences,
         amiss=findings.in_words(visit, found, workflow.context_schema),
-        differences=list(sentences.differences(words, base, chain)) if base else [],
+        differences=list(differences(terms, base, chain)) if base else [],
         **values,
     )
 
@@ -72,9 +57,9 @@ async def _draw(
 @router.get("")
 async def index(visit: Visit) -> Response:
     page = await visit.call(versions.list_workflows, visit.query(Paging))
-    conditional = (one for one in page.items if any(step.condition for step in one.chain.steps))
-    words = {one.key: await _condition_words(visit, one, one.chain) for one in conditional}
-    return await visit.render("admin/chains/list.html", page=page, conditions=words)
+    conditional = (one for one in page.items if any(step.condition for step in one.chain.flat))
+    terms = {one.key: await Terms.load(visit, one, one.chain) for one in conditional}
+    return await visit.render("admin/chains/list.html", page=page, terms=terms)
 
 
 @router.get("/{key}")

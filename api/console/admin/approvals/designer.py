@@ -1,19 +1,25 @@
 """The chain designer. Its whole state is the form, so nothing is saved until someone says so."""
 
-from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
 from starlette.datastructures import FormData
 
-from api.console import request_details
 from api.console.admin.approvals import sentences, trials
-from api.console.admin.approvals.drafts import Draft, read_draft, reshape, take_conditions
+from api.console.admin.approvals.drafts import (
+    Draft,
+    chain_of,
+    draft_of,
+    read_draft,
+    steps_in,
+    take_conditions,
+)
+from api.console.admin.approvals.reshaping import reshape
 from api.console.admin.approvals.resolvers import people_in
+from api.console.admin.approvals.terms import Terms
 from api.console.admin.conditions import findings
 from api.console.admin.conditions.editor import Editors, require_finished
 from api.console.admin.nesting import flat
-from api.console.conditions import ConditionWords
 from api.console.editing import editing
 from api.console.forms import Form
 from api.console.visits import PersonVisit, Visit
@@ -21,7 +27,6 @@ from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import fit, request_types, versions
-from ntf.conditions.clauses import subjects_of
 from ntf.directory.known import list_names
 
 router = APIRouter(prefix="/admin/chains/{key}/design")
@@ -34,16 +39,15 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     workflow = await visit.call(versions.get_workflow, key)
     async with visit.tx() as tx:
         number, chain = await versions.chain_of(tx, key, version)
-        schema = await request_details.schema_of(tx, workflow)
     draft_number = number if number in workflow.drafts else None
-    words = ConditionWords(visit, subjects_of(schema))
-    visit.labellers["condition"] = words.say
+    terms = await Terms.load(visit, workflow, chain)
     posted, button = visit.request.method == "POST", visit.form.get("_do")
     draft = read_draft(visit.form.data()) if posted else _draft_of(chain, draft_number)
     opened = reshape(draft, button)
-    editors = take_conditions(draft, words)
-    conditions = filter(None, (editor.written for editor in editors.values()))
-    trial = trials.Trial(visit, key, trials.fields_to_try(schema, conditions))
+    editors = take_conditions(draft, terms)
+    words = {editor.written: editor.words for editor in editors.values()}
+    visit.labellers["condition"] = lambda source: words.get(source, terms.conditions()).say(source)
+    trial = trials.Trial(visit, key, trials.fields_to_try(terms, draft))
     if posted:
         await _draw_from(visit, draft)
         with visit.form.catching():
@@ -55,7 +59,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
             await _try(trial, button, draft, editors)
         if visit.form.differences:
             draft = read_draft(visit.form.data())
-            editors = take_conditions(draft, words)
+            editors = take_conditions(draft, terms)
     in_conditions = [person for editor in editors.values() for person in editor.people]
     return await visit.render(
         "admin/chains/designer.html",
@@ -65,19 +69,19 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         number=number,
         editing=draft_number,
         draft=draft,
+        numbered=[step for _, step in steps_in(draft)],
         initial=flat(draft),
         opened=opened,
         editors=editors,
-        conditions=words,
+        terms=terms,
         trial=trial,
         findings_shown=trials.FINDINGS_SHOWN,
-        describe=partial(sentences.describe, words),
         vocabulary=sentences,
     )
 
 
 def _draft_of(chain: Chain, draft_number: int | None) -> dict[str, Any]:
-    return chain.model_dump(mode="json", exclude=set() if draft_number else {"effective_from"})
+    return draft_of(chain) | ({} if draft_number else {"effective_from": None})
 
 
 async def _draw_from(visit: PersonVisit, draft: Draft) -> None:
@@ -89,7 +93,7 @@ async def _draw_from(visit: PersonVisit, draft: Draft) -> None:
 
 async def _chain(visit: PersonVisit, draft: Draft, editors: Editors) -> Chain:
     await require_finished(visit, editors)
-    return Chain.parse(draft)
+    return chain_of(draft)
 
 
 async def _try(trial: trials.Trial, button: str, draft: Draft, editors: Editors) -> None:

@@ -1,21 +1,82 @@
-"""The chain in the designer's form, which may be unfinished, and the buttons that reshape it."""
+"""The chain in the designer's form, which may be unfinished.
+
+It has a chain's own shape, except that limits are rows and that `keeps` is a tick box.
+"""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from decimal import Decimal
 from typing import Any
 
 from api.console.admin.approvals.resolvers import arguments_of, finder_of
+from api.console.admin.approvals.terms import Terms
 from api.console.admin.conditions.editor import ConditionEditor
 from api.console.admin.nesting import listed, part, rows
-from api.console.conditions import ConditionWords
-from ntf.approvals.chains import DEFAULT_CHAIN
+from ntf import amounts
+from ntf.approvals.chains import Chain
+from ntf.errors import Invalid
+from ntf.phrases import Phrase
 
 Draft = dict[str, Any]
 
+_SETTINGS = ("on_behalf_mode", "effective_from", "requester_means")
+
+
+def draft_of(chain: Chain) -> Draft:
+    draft = chain.model_dump(mode="json", include=set(Chain.model_fields))
+    for _, step in steps_in(draft):
+        step["keeps"] = "true" if "keep_approval" in step else "false"
+        if limits := step["resolver_args"].get("limits"):
+            rising = sorted(limits, key=lambda value: (limits[value], value))
+            table = [{"value": value, "amount": limits[value]} for value in rising]
+            step["resolver_args"]["limits"] = table
+    return draft
+
+
+def chain_of(draft: Draft) -> Chain:
+    given = deepcopy(draft)
+    for at, step in steps_in(given):
+        step.pop("keeps", None)
+        arguments = step["resolver_args"]
+        if table := rows(arguments, "limits"):
+            arguments["limits"] = _limits(table, f"{at}resolver_args.limits")
+    return Chain.parse(given)
+
+
+def _limits(table: list[dict[str, Any]], name: str) -> dict[str, amounts.Number]:
+    limits: dict[str, amounts.Number] = {}
+    for index, row in enumerate(table):
+        value, amount = str(row.get("value", "")), _number(row.get("amount"))
+        if not value:
+            raise Invalid.field(f"{name}.{index}.value", Phrase("is required"))
+        if value in limits:
+            raise Invalid.field(f"{name}.{index}.value", Phrase("is the same in an earlier line"))
+        if amount is None:
+            raise Invalid.field(f"{name}.{index}.amount", Phrase("must be a number"))
+        if amount < 0:
+            raise Invalid.field(f"{name}.{index}.amount", Phrase("must not be below 0"))
+        limits[value] = amount
+    return limits
+
+
+def _number(typed: object) -> amounts.Number | None:
+    with suppress(ValueError, ArithmeticError):
+        if amounts.is_number(float(str(typed))):
+            return amounts.as_number(Decimal(str(typed)))
+    return None
+
 
 def read_draft(posted: Mapping[str, Any]) -> Draft:
-    fields = listed(posted)
-    own = {name: posted[name] for name in ("on_behalf_mode", "effective_from") if name in posted}
-    return own | {"steps": [_step(row) for row in rows(fields, "steps")]}
+    own = {name: posted[name] for name in _SETTINGS if name in posted}
+    return own | {"steps": [_entry(row) for row in rows(listed(posted), "steps")]}
+
+
+def _entry(row: dict[str, Any]) -> dict[str, Any]:
+    if "parallel" not in row:
+        return _step(row)
+    branches = (rows(branch, "steps") for branch in rows(row, "parallel"))
+    return {"parallel": [{"steps": list(map(_step, steps))} for steps in branches]}
 
 
 def _step(row: dict[str, Any]) -> dict[str, Any]:
@@ -27,38 +88,26 @@ def _step(row: dict[str, Any]) -> dict[str, Any]:
             finder_of(other) for other in rows(row, "alternates") if "resolver" in other
         ],
         "escalate_args": arguments_of(row, "escalate_to", "escalate_args"),
+        "keep_approval": part(row, "keep_approval") if row.get("keeps") == "true" else None,
     }
 
 
 def steps_in(draft: Draft) -> Iterator[tuple[str, dict[str, Any]]]:
     """In reading order, each with the start of its fields' names."""
-    return ((f"steps.{index}.", step) for index, step in enumerate(draft["steps"]))
+    for index, entry in enumerate(draft["steps"]):
+        if "parallel" not in entry:
+            yield f"steps.{index}.", entry
+        for side, branch in enumerate(entry.get("parallel", ())):
+            for at, step in enumerate(branch["steps"]):
+                yield f"steps.{index}.parallel.{side}.steps.{at}.", step
 
 
-def take_conditions(draft: Draft, words: ConditionWords) -> dict[str, ConditionEditor]:
+def take_conditions(draft: Draft, terms: Terms) -> dict[str, ConditionEditor]:
     """Takes the condition builder's fields out of each step, and leaves the CEL that they say."""
     editors = {}
     for at, step in steps_in(draft):
-        source = str(step.get("condition") or "")
+        source, words = str(step.get("condition") or ""), terms.conditions(step.get("per"))
         editors[at] = ConditionEditor.posted(words, source, part(step, "when"))
         if step.pop("when", None):
             step["condition"] = editors[at].written
     return editors
-
-
-def reshape(draft: Draft, button: str) -> int | None:
-    """Applies a button such as `up 2`, and returns the index of the step to leave open."""
-    steps = draft["steps"]
-    verb, _, number = button.partition(" ")
-    if number not in map(str, range(len(steps) + 1)):
-        return None
-    at = int(number)
-    if verb == "add":
-        steps.insert(at, DEFAULT_CHAIN.steps[0].model_dump(mode="json", exclude={"name"}))
-    elif verb == "remove":
-        del steps[at : at + 1]
-        return None
-    elif verb in ("up", "down") and at < len(steps):
-        step, at = steps.pop(at), max(at - 1, 0) if verb == "up" else at + 1
-        steps.insert(at, step)
-    return at

@@ -17,6 +17,7 @@ def people_named(outcome: DryRun, limit: int | None = None) -> Iterator[str]:
     """Everyone in the first `limit` rows of each list."""
     for finding in outcome.blocked[:limit] + outcome.fallback[:limit]:
         yield from (finding.person, *finding.approvers)
+    yield from (refusal.person for refusal in outcome.refused[:limit])
     for change in outcome.changed[:limit]:
         yield from (change.person, *(p for step in change.before + change.after for p in step))
 
@@ -35,6 +36,10 @@ def _lines(visit: PersonVisit, outcome: DryRun) -> Iterator[str]:
         return "(refused)" if outcome.refused_today else route(steps)
 
     yield to_csv([_COLUMNS])
+    yield to_csv(
+        ("refused", r.person, visit.name(r.person), None, None, None, r.reason)
+        for r in outcome.refused
+    )
     for kind, findings in (("blocked", outcome.blocked), ("fallback", outcome.fallback)):
         yield to_csv(
             (kind, f.person, visit.name(f.person), f.step, route([f.approvers]), None, f.reason)

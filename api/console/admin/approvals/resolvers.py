@@ -18,6 +18,13 @@ RESOLVERS = {
     "PROJECT_MANAGER": N_("The project's manager"),
     "COUNTERPART": N_("The colleague that the request names"),
 }
+OF_ALTERNATES = RESOLVERS | {
+    "DEPARTMENT_HEAD": N_("The head of a department"),
+    "EXPRESSION": N_("Someone named in a field"),
+}
+OF_STEPS = OF_ALTERNATES | {"APPROVAL_LIMIT": N_("Managers, by their limits")}
+# The arguments that can be CEL.
+EXPRESSIONS = ("people", "department", "project", "amount")
 ESCALATIONS = {
     "NEXT_MANAGER": N_("The approver's manager"),
     "ROLE": RESOLVERS["ROLE_IN_SCOPE"],
@@ -31,9 +38,18 @@ _HOLDERS = {
 
 
 def arguments_of(row: Mapping[str, Any], choice: str, name: str) -> dict[str, Any]:
-    """A form has the fields of every resolver; only those of the chosen one count."""
-    wanted = ARGUMENTS.get(str(row.get(choice)), ())
-    return {key: value for key, value in part(row, name).items() if key in wanted}
+    """A form has the fields of every resolver; only those of the chosen one count.
+
+    An expression is posted beneath `chosen`, or beneath `formula` if that says `=`.
+    """
+    target, given = str(row.get(choice)), dict(part(row, name))
+    if target == "EXPRESSION" and not isinstance(given.get("people"), str):
+        given.pop("people", None)
+    for key, source in part(given, "chosen").items():
+        if (key, target) != ("people", "SPECIFIC_USER"):
+            # An empty formula is refused, where leaving it out would mean the default.
+            given[key] = part(given, "formula").get(key, "") if source == "=" else source
+    return {key: value for key, value in given.items() if key in ARGUMENTS.get(target, ())}
 
 
 def finder_of(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,6 +69,6 @@ def in_words(visit: GuestVisit, target: object, arguments: Mapping[str, Any] | N
         return visit.gettext(holders, role=visit.words.code("role", str(role)))
     if level := given.get("level"):
         return visit.gettext("Manager number %(level)s above the requester", level=level)
-    if people := given.get("people"):
+    if isinstance(people := given.get("people"), list | tuple) and people:
         return ", ".join(visit.name(str(person)) for person in people)
-    return visit.translate((RESOLVERS | ESCALATIONS).get(str(target), ""))
+    return visit.translate((OF_STEPS | RESOLVERS | ESCALATIONS).get(str(target), ""))

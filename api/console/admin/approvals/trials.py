@@ -1,27 +1,36 @@
 """Trying the designer's unsaved chain on a request filled in beside it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from fastapi import Response
 
 from api.console.admin.approvals import dry_runs
+from api.console.admin.approvals.drafts import Draft, steps_in
+from api.console.admin.approvals.terms import Terms
+from api.console.admin.nesting import flat
 from api.console.conditions import MAX_LENGTH
-from api.console.context_fields import Field, Schema, fields_of, read_context
+from api.console.context_fields import Field, fields_of, read_context
 from api.console.visits import PersonVisit
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import previews
+from ntf.approvals.setup.misfits import GIVES
 from ntf.conditions.fit import undeclared
 from ntf.errors import Invalid
 
 FINDINGS_SHOWN = 25
 
 
-def fields_to_try(schema: Schema, conditions: Iterable[str]) -> list[Field]:
-    """The form's fields, and any more that the conditions expect a module to send."""
-    sources = (source for source in conditions if len(source) <= MAX_LENGTH)
-    more = {name: own for source in sources for name, own in undeclared(source, schema).items()}
+def fields_to_try(terms: Terms, draft: Draft) -> list[Field]:
+    """The form's fields, and any more that the chain expects a module to send."""
+    schema, more = terms.schema, {}
+    for _, step in steps_in(draft):
+        given = ["requester"] * terms.sees_requester + ["group"] * bool(step.get("per"))
+        for name, source in flat(step).items():
+            argument = name.rpartition(".")[2]
+            if argument in GIVES and ".limits." not in name and len(source) <= MAX_LENGTH:
+                found = undeclared(source, schema, GIVES[argument])
+                more |= {key: own for key, own in found.items() if key not in given}
     return fields_of({**schema, "properties": {**schema.get("properties", {}), **more}})
 
 
@@ -45,6 +54,7 @@ class Trial:
         self.route = await self.visit.call(previews.preview_route, self.key, given)
         for step in self.route.steps:
             self.people += [*step.approvers, *step.automatic, *step.left_out]
+            self.people += (str(one.group.key) for one in step.groups if one.group)
 
     async def dry_run(self, chain: Chain) -> previews.DryRun:
         given = previews.DryRunInput.parse(self._request(chain))

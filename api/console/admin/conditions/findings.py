@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from api.console.language import N_
 from api.console.visits import GuestVisit
-from ntf.approvals.setup.fit import Finding, Schema
+from ntf.approvals.setup.fit import Finding
+from ntf.approvals.setup.misfits import Lack, OfRequester, Schema
 from ntf.conditions.fit import Misfit, Problem
 from ntf.directory.spellings import Unknown
 from ntf.errors import Invalid
@@ -57,6 +58,14 @@ def _cause(visit: GuestVisit, finding: Finding, schema: Schema) -> str:
             said = visit.gettext("There is nobody called “%(name)s”.", name=person)
         case Unknown(value=person):
             said = visit.gettext("%(name)s is not active.", name=visit.name(person))
+        case Lack.CUTS:
+            said = visit.gettext("It lets approvers cut lines, which this type does not allow.")
+        case Lack.GROUPS:
+            said = visit.gettext("It needs a group, so choose what to ask separately for.")
+        case OfRequester(Misfit(Problem.WRONG_TYPE, (*_, name))):
+            said = visit.gettext("It takes “%(name)s” for another kind of person field.", name=name)
+        case OfRequester(Misfit(_, (*_, name), meant)):
+            said = visit.gettext("There is no person field “%(name)s”.", name=name)
         case Misfit(problem, path, other):
             # A formula's author needs the two spellings, which labels would hide.
             meant = other if problem is Problem.UNKNOWN and finding.version is None else None

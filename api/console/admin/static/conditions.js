@@ -3,7 +3,8 @@
 function redrawRow({ target }) {
   const at = target.dataset.choosesSubject;
   if (!at) return;
-  const blanks = [...document.querySelectorAll("template[data-subject]")];
+  const places = [target.closest(".condition"), document];
+  const blanks = places.flatMap((place) => [...place.querySelectorAll("template[data-subject]")]);
   const { innerHTML } = blanks.find((blank) => blank.dataset.subject === target.value);
   const part = target.closest(".clause").querySelector("[data-comparison]");
   // In ids, the template's full stop is written -2e.

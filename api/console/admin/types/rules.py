@@ -1,10 +1,11 @@
-"""Who may raise a type, and until when its approved requests can be cancelled."""
+"""Who may raise a type, where its lines are, and until when a request can be cancelled."""
 
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from api.console.admin.types import lines
 from api.console.admin.types.saving import PAGE, load, saved
 from api.console.editing import editing
 from api.console.visits import PersonVisit, Visit
@@ -28,6 +29,8 @@ class Rules(Model):
     date: Name | None = None
     side: Literal["on", "before", "after"] = "on"
     days: Days | None = None
+    lines: str | None = None
+    adjustable: bool = False
 
 
 def _initial(type: RequestType) -> dict[str, Any]:
@@ -35,6 +38,8 @@ def _initial(type: RequestType) -> dict[str, Any]:
     shown: dict[str, Any] = {
         "scope": "anyone" if type.raised_by is None else "some" if type.raised_by else "nobody",
         "roles": type.raised_by,
+        "lines": lines.as_option(type.lines),
+        "adjustable": bool(type.lines and type.lines.adjustable),
         "cancel": "never" if window is None else "date" if window.field else "approval",
     }
     if window and window.field:
@@ -54,6 +59,7 @@ async def show(visit: Visit, key: str) -> Response:
         initial=_initial(type),
         roles=[(role, visit.words.code("role", role)) for role in roles],
         dates=[(field.key, field.label) for field in date_fields(type.context_schema)],
+        tables=lines.options(type),
         max_days=MAX_DAYS,
     )
 
@@ -63,10 +69,10 @@ async def save(visit: Visit, key: str) -> Response:
     type = await load(visit, key)
     with visit.form.catching():
         rules = visit.form.parse(Rules)
-        given = RequestTypeInput(
-            raised_by=_raised_by(visit, rules), cancel_window=_window(visit, rules)
-        )
+        raised_by, window = _raised_by(visit, rules), _window(visit, rules)
         async with editing(visit, editables.request_type(key), _initial) as tx:
+            declared = await lines.chosen(visit, tx, type, rules.lines, rules.adjustable)
+            given = RequestTypeInput(raised_by=raised_by, cancel_window=window, lines=declared)
             await put_request_type(tx, visit.caller, key, given)
         draft = f"?version={max(type.drafts)}" if type.drafts else ""
         return saved(visit, f"{PAGE}/{key}" + (f"/design{draft}" if type.status == "DRAFT" else ""))

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import Response
 
 from api.console.admin.conditions import findings
+from api.console.admin.types import lines
 from api.console.visits import PersonVisit
 from ntf.access.permissions import Permission
 from ntf.approvals.cancel_windows import date_fields
@@ -36,6 +37,7 @@ async def save_schema(
     if (checked := given.context_schema) is not None:
         await budget.run(lambda: check_schema(checked, "context_schema"))
     _check_cancel_window(visit, type, checked)
+    lines.check_kept(visit, type, checked)
     broken = await fit.of_form(tx, type, checked)
     findings.refuse_form(visit, broken, type.context_schema)
     await request_types.put_request_type(tx, visit.caller, type.key, given)

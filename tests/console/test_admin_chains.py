@@ -66,12 +66,12 @@ async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
     await page.get_by_role("option", name="Fay").click()
     await step.get_by_role("button", name="Add a condition").click()
     await step.get_by_label("Field", exact=True).select_option(label="Days")
-    await step.get_by_label("Value").fill("10")
+    await step.get_by_label("Value", exact=True).fill("10")
     await expect(step.locator(".gate")).to_have_text("Only if Days is more than 10")
 
     await page.get_by_role("combobox", name="Employee").fill("Ev")
     await page.get_by_role("listbox").get_by_role("option", name="Eve").click()
-    await page.get_by_label("Days").fill("12")
+    await page.locator("#test").get_by_label("Days").fill("12")
     await expect(page.locator("#route")).to_contain_text("Finance · Fay")
     await check(page, "designer")
     await page.get_by_role("button", name="Dry run for everyone").click()
@@ -95,16 +95,16 @@ async def test_an_admin_adds_a_step_tests_it_and_publishes_it(desk, browse):
 async def test_a_dry_run_says_when_the_form_has_moved_on_and_is_not_exported_then(desk, browse):
     page = await browse("ada")
     await page.goto(DESIGN)
-    await page.get_by_label("Days").fill("9")
+    await page.locator("#test").get_by_label("Days").fill("9")
     await page.get_by_role("button", name="Dry run for everyone").click()
     await page.wait_for_url("**#dry-run")
     export, warning = page.get_by_text("Export CSV"), page.get_by_text("Run it again")
 
-    await page.get_by_label("Days").fill("2")
+    await page.locator("#test").get_by_label("Days").fill("2")
     await expect(warning).to_be_visible()
     await expect(export).to_be_hidden()
 
-    await page.get_by_label("Days").fill("9")
+    await page.locator("#test").get_by_label("Days").fill("9")
     await page.get_by_role("combobox", name="Employee").fill("Ev")
     await expect(warning).to_be_hidden()
     await expect(export).to_be_visible()
@@ -113,7 +113,7 @@ async def test_a_dry_run_says_when_the_form_has_moved_on_and_is_not_exported_the
 async def test_a_dry_run_names_the_step_and_gives_its_reason_room_on_a_phone(desk, browse):
     page = await browse("ada", phone=True)
     await page.goto(DESIGN)
-    await page.get_by_label("Days").fill("2")
+    await page.locator("#test").get_by_label("Days").fill("2")
     await page.get_by_role("button", name="Dry run for everyone").click()
 
     findings = page.locator("#dry-run")

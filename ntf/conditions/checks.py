@@ -160,7 +160,7 @@ def reads(source: str, *path: str) -> bool:
 def reads_the_same(condition: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """Whether two contexts agree in every field that the condition reads."""
     try:
-        paths = [within("context", path) for path in paths_read(parse(condition))]
+        paths = [within("context", path) for path in paths_read(parse(condition), tested=True)]
     except TooDeep:
         return True
     return all(same(_at(one, path), _at(other, path)) for path in paths)

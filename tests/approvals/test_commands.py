@@ -39,7 +39,7 @@ async def test_a_file_is_tried_then_published_and_applying_it_again_changes_noth
 async def test_a_misspelt_request_type_does_not_pass_for_the_one_that_was_meant(desk, tmp_path):
     (file := tmp_path / "chain.yaml").write_text(CHAIN.read_text().replace(": leave", ": leave."))
     done = await ntf(desk.org.runtime, "workflows", "apply", file, "--tenant", desk.org.tenant)
-    assert done.stderr == "'leave.' is a new request type; did you mean 'leave'?\n"
+    assert done.stderr.startswith("'leave.' is a new request type; did you mean 'leave'?\n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -78,6 +78,7 @@ _COPIES = (
     "stuck",
     "handler_failed",
     "needs_workflow",
+    "title",
     "version",
     "barred",
     "barred_by_step",

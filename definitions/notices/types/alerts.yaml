@@ -66,13 +66,13 @@
     en:
       title: "Blocked: {{ data.requests | number }} requests have no approver"
       body: >-
-        A change in the directory has left {{ data.requests | number }} requests with nobody to
-        approve them. Correct the manager or role there, and they will resume by themselves.
+        A change in the directory or in a chain has left {{ data.requests | number }} requests with
+        nobody to approve them. Correct the manager or role, and they will resume by themselves.
     hi:
       title: "रुके हुए: {{ data.requests | number }} अनुरोधों का कोई स्वीकर्ता नहीं"
       body: >-
-        निर्देशिका में बदलाव के बाद {{ data.requests | number }} अनुरोधों का कोई स्वीकर्ता नहीं रहा।
-        वहाँ प्रबंधक या भूमिका ठीक करें; तब ये अपने-आप आगे बढ़ेंगे।
+        निर्देशिका या शृंखला में बदलाव के बाद {{ data.requests | number }} अनुरोधों का कोई स्वीकर्ता नहीं रहा।
+        प्रबंधक या भूमिका ठीक करें; तब ये अपने-आप आगे बढ़ेंगे।
 
 - <<: *about_request
   key: ntf.request_stuck

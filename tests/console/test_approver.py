@@ -35,7 +35,7 @@ async def test_an_approver_filters_reads_what_changed_and_decides_by_keyboard(br
     await page.keyboard.press("Enter")
 
     await expect(page.locator("del")).to_have_text("1,200.505")
-    await expect(page.locator("ins")).to_have_text("900")
+    await expect(page.locator("ins")).to_have_text("900.00")
     await check(page, "task")
     await page.keyboard.press("r")
     await page.keyboard.press("Enter")

@@ -244,3 +244,26 @@ async def test_lines_that_the_chain_in_force_cuts_stay(firm, surf):
 
     assert "It lets approvers cut lines" in text_of(rules)
     assert "“Items: Amount” is the amount of this type's lines" in text_of(form)
+
+
+async def test_a_second_tab_is_told_of_a_changed_limit_and_its_renamed_step_keeps_its_id(firm, surf):
+    ok(await firm.call("ada", "POST", "/workflows/expense/versions", POLICY))
+    ada, path = await surf("ada"), f"{TYPE}/design?version=1"
+    one, other = [await Tab.open(ada, path, "steps.0.id") for _ in range(2)]
+
+    await one.save({"steps.0.resolver_args.limits.0.amount": "30000", "_do": "save"})
+    stale = await other.save({"steps.1.parallel.1.steps.0.name": "Partner", "_do": "save"})
+    await other.save({"_do": "save"})
+
+    chain = Chain(steps=ok(await firm.call("ada", "GET", "/workflows/expense/versions/1"))["steps"])
+    assert "Before: 25000 → Now: 30000 Saving again replaces this" in text_of(stale)
+    assert (chain.step(3).id, chain.step(3).name) == ("partner", "Partner")
+
+
+async def test_a_formula_left_empty_is_not_taken_for_the_default(firm, surf):
+    emptied = {"steps.0.resolver_args.chosen.department": "=", "_do": "save"}
+    fields = fields_of({"resolver": "DEPARTMENT_HEAD"}) | emptied
+
+    page = await (await surf("ada")).submit(f"{TYPE}/design", fields)
+
+    assert page.status_code == 422 and '<option value="=" selected>' in page.text

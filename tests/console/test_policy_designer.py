@@ -246,7 +246,7 @@ async def test_lines_that_the_chain_in_force_cuts_stay(firm, surf):
     assert "“Items: Amount” is the amount of this type's lines" in text_of(form)
 
 
-async def test_a_second_tab_is_told_of_a_changed_limit_and_its_renamed_step_keeps_its_id(firm, surf):
+async def test_a_second_tab_is_told_of_a_new_limit_and_a_renamed_step_keeps_its_id(firm, surf):
     ok(await firm.call("ada", "POST", "/workflows/expense/versions", POLICY))
     ada, path = await surf("ada"), f"{TYPE}/design?version=1"
     one, other = [await Tab.open(ada, path, "steps.0.id") for _ in range(2)]
@@ -267,3 +267,20 @@ async def test_a_formula_left_empty_is_not_taken_for_the_default(firm, surf):
     page = await (await surf("ada")).submit(f"{TYPE}/design", fields)
 
     assert page.status_code == 422 and '<option value="=" selected>' in page.text
+
+
+async def test_a_limit_can_cover_the_lines_total_and_the_lists_show_branches(firm, surf):
+    await firm.chain(*POLICY["steps"], key="expense")
+    ada, total = await surf("ada"), "items.map(line, line.amount).sum()"
+    tab = await Tab.open(ada, f"{TYPE}/design", "steps.0.id")
+
+    review = await tab.save({"steps.0.resolver_args.chosen.amount": total, "_do": "save"})
+
+    line = {"cost_centre": "eng", "amount": 13_000}
+    claim = {"items": [line, line], "total": 1, "abroad": False}
+    body = {"requester": "eve", "context": claim, "version": 2}
+    route = ok(await firm.call("ada", "POST", "/workflows/expense/preview", body))
+    assert route["steps"][0]["approvers"] == ["max", "dana"]
+    assert "until a limit covers: Total Amount of Items" in text_of(review)
+    assert "Branch 2" in text_of(await ada.get(TYPE))
+    assert "10,000.00) + HR partner" in text_of(await ada.get("/console/admin/chains"))

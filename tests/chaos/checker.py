@@ -6,6 +6,7 @@ Each check returns its problems. What is expected comes from the script, never f
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import chain
 
 import psycopg
 from standardwebhooks import Webhook
@@ -77,14 +78,16 @@ class Checker:
         return Verdict(f"{len(self.requests)} requests", problems)
 
     def _handlers(self):
-        wanted = {(request.subject, request.outcome) for request in self.requests}
+        wanted = {(request.subject, request.outcome, request.paid) for request in self.requests}
         return _at_least_once(wanted, self.module.calls)
 
     def _told(self):
-        """Each approver is asked once, and the requester is told once."""
+        """Each approver is asked once, and the requester is told the outcome and any cut once."""
         unhurried = [r for r in self.requests if not r.outage]
         asked = {(r.subject, person) for r in unhurried for person, _ in r.decisions}
-        return asked | {(r.subject, r.requester) for r in self.requests}
+        return Counter(asked) + Counter(
+            {(r.subject, r.requester): 1 + bool(r.paid) for r in self.requests}
+        )
 
     def _is_optional(self):
         """A task that closes before its notice goes leaves none, so such people are left out."""
@@ -99,7 +102,7 @@ class Checker:
         )
         items = [(subject_in(text), person) for text, person in rows]
         found = Counter(item for item in items if not optional(*item))
-        return Verdict(f"{found.total()} items", _differences(Counter(self._told()), found))
+        return Verdict(f"{found.total()} items", _differences(self._told(), found))
 
     def _emails(self):
         optional = self._is_optional()
@@ -113,15 +116,18 @@ class Checker:
             wanted |= {
                 (request.subject, f"ntf.instance.{e}", None) for e in ("started", "completed")
             }
-            for step in range(1, max(1, len(request.decisions)) + 1):
-                wanted |= {(request.subject, f"ntf.task.{e}", step) for e in ("created", "closed")}
+            if request.paid:
+                wanted.add((request.subject, "ntf.instance.adjusted", None))
+            for step, approver, _ in [*chain(*request.stages)] or [(1, None, None)]:
+                task = step, approver if request.is_claim else None
+                wanted |= {(request.subject, f"ntf.task.{e}", task) for e in ("created", "closed")}
         arrived = defaultdict(list)
         for post in self.receiver.requests:
             if self._is_signed(post):
-                event = post.json
-                step = event["data"]["step"] if event["type"].startswith("ntf.task.") else None
-                key = event["data"]["subject"], event["type"], step
-                arrived[key].append(post.headers["webhook-id"])
+                type, data = post.json["type"], post.json["data"]
+                holder = data.get("assignee") if data["request_type"] == "expense" else None
+                task = (data["step"], holder) if type.startswith("ntf.task.") else None
+                arrived[data["subject"], type, task].append(post.headers["webhook-id"])
         return _at_least_once(wanted, arrived)
 
     def _is_signed(self, post):

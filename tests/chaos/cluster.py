@@ -15,7 +15,7 @@ from cli.dev.service import Service
 from ntf.access import tokens
 from ntf.db import migrate
 from ntf.runtime import open_runtime
-from tests.chaos.script import LINES, WIPE
+from tests.chaos.script import ABOVE, FINANCE, HEADS, LINES, WIPE
 from tests.support.commands import run_ntf
 
 # Real gaps between attempts run to hours. Only their length is changed.
@@ -43,7 +43,7 @@ class Cluster:
         async with open_runtime(load_config()) as runtime:
             await sample.load_directory(runtime)
             async with runtime.db.tenant(sample.TENANT) as tx:
-                for person in {"ada", "cleo"}.union(*LINES):
+                for person in {"cleo", FINANCE}.union(*LINES, ABOVE.values(), HEADS.values()):
                     self.tokens[person] = await tokens.mint(tx, person=person)
                 self.tokens["module"] = await tokens.mint(tx, service="module", roles=["module"])
         await asyncio.to_thread(start_all, self.services)

@@ -9,7 +9,10 @@ from functools import partial
 import httpx
 
 from tests.chaos.cluster import RETRY_SECONDS
+from tests.chaos.script import ABOVE, CUT, FINANCE
 from tests.chaos.witnesses import MODULE_QUEUE
+from tests.support.desk import named
+from tests.support.policies import BUDGET, parallel
 
 TIMED_CHAIN = {
     "steps": [
@@ -21,6 +24,16 @@ TIMED_CHAIN = {
             "max_levels": 0,
             "timeout_action": "APPROVE",
         }
+    ]
+}
+CLAIM_CHAIN = {
+    "steps": [
+        {
+            "resolver": "APPROVAL_LIMIT",
+            "resolver_args": {"amount": "sum(items.map(i, i.amount))", "field": "signs_for"},
+        },
+        parallel(BUDGET, {"resolver": "EXPRESSION", "resolver_args": {"people": "partner"}}),
+        named(FINANCE, can_adjust=True),
     ]
 }
 
@@ -49,6 +62,13 @@ class Load:
         for key in ("leave", "timed"):
             registration = {"handler_task_queue": MODULE_QUEUE}
             await self._call("module", "PUT", f"/request-types/{key}", registration)
+        registration["lines"] = {"field": "items", "amount": "amount", "adjustable": True}
+        await self._call("module", "PUT", "/request-types/expense", registration)
+        await self._call("cleo", "PUT", "/person-fields/signs_for", {"type": "NUMBER"})
+        for person in set(ABOVE.values()):
+            limit = {"attributes": {"signs_for": 3000.3}}
+            await self._call("cleo", "PUT", f"/people/{person}", limit)
+        await self._call("ada", "PUT", "/workflows/expense", CLAIM_CHAIN)
         draft = await self._call("ada", "POST", "/workflows/timed/versions", TIMED_CHAIN)
         await self._call("ada", "POST", f"/workflows/timed/versions/{draft['version']}/publish")
         endpoint = {"url": webhook_url, "event_types": ["ntf.instance.*", "ntf.task.*"]}
@@ -69,22 +89,31 @@ class Load:
             "subject": request.subject,
             "title": request.subject,
             "requester": request.requester,
-            "context": {"days": 7},
+            "context": request.context,
         }
         call = partial(self._call, outage=request.outage)
         instance = await call("module", "POST", "/instances", start, key=request.subject)
-        for step, (approver, action) in enumerate(request.decisions, 1):
+
+        async def decide(step, approver, action):
             # Deciding sooner would rightly cancel the e-mail, and hide one that was lost.
             arrives = self._mailboxes.arrives
             if not (request.outage or await arrives(request.subject, approver, self._patience)):
                 raise WrongAnswer(f"{approver} was never asked")
-            tasks = [task for task in instance["tasks"] if task["step"] == step]
-            if [task["assignee"] for task in tasks] != [approver]:
-                raise WrongAnswer(f"step {step} has the tasks {tasks}")
-            path = f"/tasks/{tasks[0]['id']}/{action}"
-            instance = await call(approver, "POST", path, {"comment": "Seen."})
+            body = {"comment": "Seen."}
+            if (approver, action) == (FINANCE, "approve"):
+                body["lines"] = [{"id": 2, "amount": CUT}]
+            answer = await call(approver, "POST", f"/tasks/{tasks[step, approver]}/{action}", body)
             kind = "APPROVED" if action == "approve" else "REJECTED"
             self.acknowledged[request.subject, step, approver, kind] += 1
+            return answer
+
+        for stage in request.stages:
+            waiting = [task for task in instance["tasks"] if not task["closed_at"]]
+            tasks = {(task["step"], task["assignee"]): task["id"] for task in waiting}
+            if (set(tasks), len(waiting)) != ({one[:2] for one in stage}, len(stage)):
+                raise WrongAnswer(f"for {stage} it has the tasks {waiting}")
+            answers = await asyncio.gather(*(decide(*one) for one in stage))
+            instance = max(answers, key=lambda answer: len(answer["timeline"]))
 
     async def _call(self, caller, method, path, body=None, key=None, outage=None):
         headers = {

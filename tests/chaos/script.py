@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from decimal import Decimal
 
 # Requester, manager and HR manager, as the sample tenant has them.
 LINES = [
@@ -11,6 +12,13 @@ LINES = [
     ("tom", "pia", "hugo"),
     ("lena", "sam", "hugo"),
 ]
+# A claim climbs past the manager to the one above. Then two cost centres' heads and the HR manager
+# approve all at once, and finance cuts a line.
+ABOVE = {"max": "dana", "pia": "dana", "meera": "omar", "sam": "omar"}
+HEADS = {"People": "ada", "Finance": "fay"}
+FINANCE = "finn"
+CLAIM_STEPS = [[1], [1], [2, 2, 3], [4]]
+CLAIMED, CUT, PAID = (1000.1, 2000.2), 0.2, Decimal("1000.3")
 KILLS = ("worker", "api", "temporal", "postgres", "mailpit")
 WIPE = "delete Temporal's database"
 OUTAGES = [(how, what) for how in ("killed", "frozen") for what in ("temporal", "workers")]
@@ -25,10 +33,29 @@ class Request:
     decisions: tuple[tuple[str, str], ...]
     # Raised and decided while this lasts, so nobody waits for an e-mail.
     outage: tuple[str, str] | None = None
+    is_claim: bool = False
 
     @property
     def type(self):
-        return "leave" if self.decisions else "timed"
+        return "expense" if self.is_claim else "leave" if self.decisions else "timed"
+
+    @property
+    def stages(self):
+        """The decisions that are made at once, each as a step, an approver and an action."""
+        steps = CLAIM_STEPS if self.is_claim else [[n + 1] for n in range(len(self.decisions))]
+        left = iter(self.decisions)
+        return [[(step, *next(left)) for step in stage] for stage in steps]
+
+    @property
+    def context(self):
+        if not self.is_claim:
+            return {"days": 7}
+        items = [{"centre": c, "amount": a} for c, a in zip(HEADS, CLAIMED, strict=True)]
+        return {"items": items, "partner": self.decisions[4][0]}
+
+    @property
+    def paid(self):
+        return PAID if self.is_claim and self.outcome == "APPROVED" else None
 
     @property
     def outcome(self):
@@ -57,7 +84,11 @@ def write_script(seed, approvals):
             (),
         ]
         [decisions] = dice.choices(paths, weights=[75, 10, 5, 10])
-        requests.append(Request(f"chaos-{number:05}", requester, decisions))
+        if is_claim := number % 5 == 1:
+            approvers = (manager, ABOVE[manager], *HEADS.values(), hr)
+            last = (FINANCE, dice.choice(["approve"] * 4 + ["reject"]))
+            decisions = (*((approver, "approve") for approver in approvers), last)
+        requests.append(Request(f"chaos-{number:05}", requester, decisions, is_claim=is_claim))
 
     rounds = max(1, approvals // (REQUESTS_PER_FAULT * len(KILLS)))
     kinds = dice.sample(KILLS * rounds, len(KILLS) * rounds)

@@ -21,14 +21,15 @@ def subject_in(text):
 class Module:
     def __init__(self):
         self.down = False
-        self.calls = defaultdict(list)  # (subject, outcome) -> callback ids
+        self.calls = defaultdict(list)  # (subject, outcome, approved amount) -> callback ids
 
     def activities(self):
         def handler(outcome):
             async def record(callback):
                 if self.down:
                     raise ApplicationError("The module is down.")
-                self.calls[callback.subject, outcome].append(callback.callback_id)
+                key = callback.subject, outcome, callback.approved_amount
+                self.calls[key].append(callback.callback_id)
 
             return record
 

@@ -3,10 +3,12 @@
 import asyncio
 import sys
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 
 from api.app import create_app
 from ntf import temporal
@@ -113,3 +115,45 @@ async def test_the_example_module_files_leave_and_delegates_for_its_dates(
     [delegation] = ok(await desk.call("pia", "GET", "/delegations"))["items"]
     found = (delegation["delegator"], delegation["starts_on"], delegation["ends_on"])
     assert found == ("max", "2099-03-01", "2099-03-03")
+
+
+async def test_the_example_expense_module_pays_the_cut_amount(desk, worker, installation, service):
+    api = service("api", installation)
+    await asyncio.to_thread(api.start)
+    for path, body in {
+        "person-fields/grade": {"type": "TEXT"},
+        "person-fields/hr_partner": {"type": "PERSON"},
+        "people/eve": {"attributes": {"grade": "IC", "hr_partner": "hugo"}},
+        "people/max": {"attributes": {"grade": "M1"}},
+        "people/dana": {"attributes": {"grade": "M2"}},
+        "departments/sales": {"head_id": "pia"},
+    }.items():
+        ok(await desk.call("ada", "PUT", f"/{path}", body))
+    token = desk.module.headers["Authorization"].removeprefix("Bearer ")
+    url = httpx.URL(scheme="http", host="127.0.0.1", port=api.port)
+
+    async def example(*arguments):
+        return await asyncio.create_subprocess_exec(
+            *(sys.executable, EXAMPLES / "expense_module.py", desk.org.tenant, *arguments),
+            env=environment(**installation, NTF_URL=url, NTF_TOKEN=token),
+            stdout=asyncio.subprocess.PIPE,
+        )
+
+    assert await (await example("register")).wait() == 0
+    policy = yaml.safe_load((EXAMPLES / "expense_policy.yaml").read_text())
+    assert ok(await desk.call("ada", "PUT", "/workflows/expense", policy))["warnings"] == []
+    module = await example("claim", "eve", "--abroad", "eng=9000.10", "sales=20000.20")
+    try:
+        cut = {"lines": [{"id": 2, "amount": 15000.1}], "comment": "Economy class only"}
+        for person in ("max", "dana", "hugo", "pia", "fay"):
+            [task] = await eventually(partial(desk.inbox, person))
+            body = cut if person == "fay" else {}
+            ok(await desk.call(person, "POST", f"/tasks/{task['id']}/approve", body))
+        assert (await module.communicate())[0].decode().splitlines()[1:] == [
+            "Line 2 was cut from 20000.20 to 15000.10",
+            "Paid 24000.20 to eve",
+            "APPROVED",
+        ]
+    finally:
+        if module.returncode is None:
+            module.kill()

@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from temporalio import activity
 
 from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
-from ntf.approvals.rules.callbacks import needs_workflow
+from ntf.approvals.rules.handlers.callbacks import needs_workflow
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
 from ntf.approvals.writing.progress import progress_of
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal

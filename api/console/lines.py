@@ -15,7 +15,7 @@ from ntf.amounts import Number
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.commands import Cut
 from ntf.approvals.models import InboxTask, InstanceView, TimelineEntry
-from ntf.approvals.rules.lines import Line, read_lines
+from ntf.approvals.rules.routing.lines import Line, read_lines
 from ntf.approvals.rules.state import ApprovedLine, Group, LineId
 from ntf.errors import Invalid
 from ntf.forms.fields import text_of

@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import clock, moves, requests
-from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change, Registration
+from ntf.approvals.rules.commands import moves, requests
+from ntf.approvals.rules.commands.apply import apply
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
 from ntf.approvals.rules.preview import Previewer
 from ntf.approvals.rules.state import Instance

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from ntf.approvals.rules import callbacks, clock
+from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.writing import signals
 from ntf.db import Tx
 from ntf.outbox.entries import enqueue

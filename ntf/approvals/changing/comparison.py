@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 from ntf.approvals.chains import Chain, Step
 from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.plans import check_counterpart
 from ntf.approvals.rules.preview import Previewer, StepPreview
+from ntf.approvals.rules.routing.plans import check_counterpart
 from ntf.errors import Invalid
 from ntf.phrases import Phrased
 from ntf.schemas import check_data

@@ -18,8 +18,8 @@ from ntf.approvals.background.summaries import Tally
 from ntf.approvals.background.turns import SignalTurns
 from ntf.approvals.chains import Chain
 from ntf.approvals.changing.batches import Batches, Named
-from ntf.approvals.rules import moves
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.commands import moves
 from ntf.approvals.setup import schedule, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store

@@ -10,7 +10,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.models import HandlerView, InstanceView
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
-from ntf.approvals.rules.requests import cancellable_until
+from ntf.approvals.rules.commands.requests import cancellable_until
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.writing.store import STATE, parse_chain
 from ntf.db import Tx

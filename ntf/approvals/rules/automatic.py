@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ntf.approvals.commands import Source
-from ntf.approvals.rules import limits
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.routing import limits
 from ntf.approvals.rules.state import ApprovedLine, OpenStep, Part, Seat
 from ntf.phrases import Phrase
 

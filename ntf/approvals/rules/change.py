@@ -9,10 +9,10 @@ from uuid import UUID
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Lines, Step
 from ntf.approvals.commands import Source
-from ntf.approvals.rules import limits
-from ntf.approvals.rules.expressions import Filing
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing import Route, Router
+from ntf.approvals.rules.routing import limits
+from ntf.approvals.rules.routing.expressions import Filing
+from ntf.approvals.rules.routing.router import Route, Router
 from ntf.approvals.rules.state import (
     Entry,
     GroupKey,

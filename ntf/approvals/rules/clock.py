@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from ntf.approvals.chains import MAX_SEATS
-from ntf.approvals.rules import callbacks, steps
+from ntf.approvals.rules import steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat, TaskStatus
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status

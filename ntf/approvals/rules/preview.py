@@ -12,8 +12,8 @@ from ntf.approvals.rules import steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.plans import Plan, plan
-from ntf.approvals.rules.routing import Route
+from ntf.approvals.rules.routing.plans import Plan, plan
+from ntf.approvals.rules.routing.router import Route
 from ntf.approvals.rules.state import Group, Instance, Kind, OpenStep, Part, Seat, Task
 from ntf.phrases import Phrase, Phrased
 

@@ -1,7 +1,7 @@
 """Keeping an open step's seats in line with the directory. Opening it is the first time."""
 
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.routing import Route
+from ntf.approvals.rules.routing.router import Route
 from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat
 from ntf.phrases import Phrase, restored, stored
 from ntf_client.payloads import Status

@@ -4,9 +4,11 @@ from bisect import insort
 
 from ntf import conditions
 from ntf.approvals.chains import Step
-from ntf.approvals.rules import automatic, callbacks, limits, seats
+from ntf.approvals.rules import automatic, seats
 from ntf.approvals.rules.automatic import FILED_ON_BEHALF, Verdict
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.handlers import callbacks
+from ntf.approvals.rules.routing import limits
 from ntf.approvals.rules.state import Approval, Kind, OpenStep, Part, Seat
 from ntf.phrases import Phrase
 from ntf_client.payloads import HandlerName, Status

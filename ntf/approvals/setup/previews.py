@@ -13,10 +13,10 @@ from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.rules.change import Registration
+from ntf.approvals.rules.commands.requests import check_fit, check_parties
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.plans import check_counterpart
 from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
-from ntf.approvals.rules.requests import check_fit, check_parties
+from ntf.approvals.rules.routing.plans import check_counterpart
 from ntf.approvals.setup import raising, request_types, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store

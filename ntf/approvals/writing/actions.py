@@ -16,7 +16,7 @@ from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
-from ntf.approvals.rules.apply import check_complete
+from ntf.approvals.rules.commands.apply import check_complete
 from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
 from ntf.approvals.writing import store

@@ -11,11 +11,13 @@ import sqlalchemy as sa
 from ntf.access import audit
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Command, Source, Start
-from ntf.approvals.rules import callbacks, clock, requests
-from ntf.approvals.rules.apply import apply
+from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.decisions import TaskClosed
+from ntf.approvals.rules.commands import requests
+from ntf.approvals.rules.commands.apply import apply
+from ntf.approvals.rules.commands.decisions import TaskClosed
 from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Instance, Kind
 from ntf.approvals.tables import request_types, tasks, timeline
 from ntf.approvals.writing import store

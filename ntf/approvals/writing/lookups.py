@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from ntf import conditions
 from ntf.approvals.chains import Arguments, Chain, Finder, Step
-from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
-from ntf.approvals.rules.routing import Router
+from ntf.approvals.rules.routing.expressions import Expressions, Filing
+from ntf.approvals.rules.routing.router import Router
 from ntf.approvals.rules.state import Group, Instance, OpenStep
 from ntf.db import Tx
 from ntf.db.engine import parse_settings

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ntf.approvals.rules import callbacks, clock
+from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Instance, PendingCallback, approved_amount
 from ntf_client.payloads import Attention, Callback, Status
 from workflows.approval import Progress

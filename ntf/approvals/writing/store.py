@@ -11,8 +11,9 @@ from pydantic_core import from_json, to_json
 
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain, Lines
-from ntf.approvals.rules import callbacks, keeping
 from ntf.approvals.rules.change import Change, Registration
+from ntf.approvals.rules.commands import keeping
+from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Entry, Instance
 from ntf.approvals.writing.formats import STATE as STATE
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from ntf.approvals.rules import cuts
+from ntf.approvals.rules.commands import cuts
 from ntf.approvals.rules.facts import Holding
 from ntf.approvals.writing.store import STATE
 from ntf.errors import NtfError

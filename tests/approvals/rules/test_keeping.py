@@ -3,7 +3,7 @@
 import pytest
 
 from ntf.approvals.chains import KeepApproval
-from ntf.approvals.rules.keeping import harmless
+from ntf.approvals.rules.commands.keeping import harmless
 from ntf.errors import Conflict, Forbidden, Invalid
 from tests.support.desk import MANAGER, named
 from tests.support.policies import by_limit, claim, parallel

@@ -6,8 +6,8 @@ from typing import Any
 
 from ntf import conditions
 from ntf.approvals.chains import Chain, Resolver, Step
-from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.routing.expressions import Expressions, Filing
 from ntf.approvals.rules.state import ApprovedLine, Group, Instance, Part
 from ntf.errors import Invalid
 from ntf.limits import budget

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import decisions, repairs, requests
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.commands import decisions, repairs, requests
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 

@@ -2,9 +2,10 @@
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import callbacks, holds, seats, steps
+from ntf.approvals.rules import seats, steps
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.decisions import open_task
+from ntf.approvals.rules.commands.decisions import open_task
+from ntf.approvals.rules.handlers import callbacks, holds
 from ntf.approvals.rules.state import Hold, Kind, OpenStep, PendingCallback, Seat
 from ntf.errors import Conflict, Forbidden, Invalid
 from ntf.phrases import Phrase

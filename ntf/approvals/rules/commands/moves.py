@@ -4,11 +4,12 @@ from copy import deepcopy
 from dataclasses import replace
 
 from ntf.approvals.chains import Chain
-from ntf.approvals.rules import keeping, steps
+from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.expressions import Filing
-from ntf.approvals.rules.plans import plan
-from ntf.approvals.rules.repairs import check_admin
+from ntf.approvals.rules.commands import keeping
+from ntf.approvals.rules.commands.repairs import check_admin
+from ntf.approvals.rules.routing.expressions import Filing
+from ntf.approvals.rules.routing.plans import plan
 from ntf.approvals.rules.state import Entry, Kind
 from ntf.errors import Conflict
 from ntf.phrases import Phrase

@@ -3,9 +3,10 @@
 from uuid import UUID
 
 from ntf.approvals.commands import Command, Source
-from ntf.approvals.rules import cuts, steps
+from ntf.approvals.rules import steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.commands import cuts
 from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat, Task
 from ntf.errors import Conflict, Forbidden
 from ntf.phrases import Phrase

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ntf import amounts
 from ntf.approvals.commands import Cut
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.expressions import Expressions, Filing
+from ntf.approvals.rules.routing.expressions import Expressions, Filing
 from ntf.approvals.rules.state import ApprovedLine, LineId, OpenStep
 from ntf.errors import Invalid
 from ntf.phrases import Phrase

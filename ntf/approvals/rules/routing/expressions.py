@@ -8,7 +8,7 @@ from typing import Any, Self
 from ntf import amounts, conditions
 from ntf.approvals.chains import Lines, Step
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.lines import Line, group_lines, read_lines
+from ntf.approvals.rules.routing.lines import Line, group_lines, read_lines
 from ntf.approvals.rules.state import Group, Instance
 from ntf.conditions import Wanted
 from ntf.errors import Invalid

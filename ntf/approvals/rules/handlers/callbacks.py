@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from ntf.approvals.rules import holds
 from ntf.approvals.rules.change import Change
+from ntf.approvals.rules.handlers import holds
 from ntf.approvals.rules.state import Instance, Kind, PendingCallback
 from ntf.phrases import Phrase, joined
 from ntf_client.payloads import HandlerName

@@ -10,12 +10,13 @@ from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Step
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import keeping, steps
+from ntf.approvals.rules import steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.expressions import Expressions, Filing
+from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.plans import Plan, check_counterpart, plan
+from ntf.approvals.rules.routing.expressions import Expressions, Filing
+from ntf.approvals.rules.routing.plans import Plan, check_counterpart, plan
 from ntf.approvals.rules.state import Group, Instance, Kind
 from ntf.conditions import InvalidCondition, check_condition, reads, reads_the_same
 from ntf.errors import Conflict, Forbidden, Invalid

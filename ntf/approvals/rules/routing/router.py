@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from ntf.approvals.chains import MAX_SEATS, Arguments, Finder, Resolver, Step
-from ntf.approvals.rules import limits
-from ntf.approvals.rules.expressions import Expressions, Filing
 from ntf.approvals.rules.facts import Facts, Person
+from ntf.approvals.rules.routing import limits
+from ntf.approvals.rules.routing.expressions import Expressions, Filing
 from ntf.approvals.rules.state import OpenStep
 from ntf.errors import Invalid
 from ntf.phrases import Phrase

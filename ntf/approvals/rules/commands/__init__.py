@@ -1,0 +1,1 @@
+"""What approvers, requesters and admins can ask of an instance."""

@@ -1,0 +1,1 @@
+"""Which steps a request needs, and whom each of them finds."""

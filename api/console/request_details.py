@@ -104,7 +104,8 @@ async def load_details(
     # An e-mailed link can be forwarded, so it shows no more than anyone may read.
     if visit.signed_in:
         reveal(caller, [*instance.timeline, *with_groups(upcoming or ())])
-    reasons = [one.reason for one in (*instance.timeline, *with_groups(upcoming or ()))]
+    reasons = [entry.reason for entry in instance.timeline]
+    reasons += [step.reason for step in with_groups(upcoming or ())]
     named += say_conditions(visit, schema, reasons)
     visit.names |= await names.names_of(tx, named)
 

@@ -45,7 +45,7 @@ class Change:
         """For the audit log, without contact details. Roles and attributes have other entries."""
         status = {"status": self.after.status} if self.before and "status" in self.fields else {}
         before, after = (
-            person and {field: getattr(person, field) for field in _AUDITED_VALUES}
+            {field: getattr(person, field) for field in _AUDITED_VALUES} if person else None
             for person in (self.before, self.after)
         )
         fields = [field for field in self.fields if field not in ("roles", "attributes")]

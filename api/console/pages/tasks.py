@@ -72,8 +72,10 @@ async def inbox(visit: Visit) -> Response:
     present = {task.request_type for task in everything.items} | {filters.request_type}
 
     def group_name(task: InboxTask) -> str | None:
+        if task.group is None:
+            return None
         fields = fields_of(schemas[task.request_type], task.context)
-        return task.group and lines.group_name(visit, fields, task.lines, task.per, task.group)
+        return lines.group_name(visit, fields, task.lines, task.per, task.group)
 
     return await visit.render(
         "tasks/inbox.html",

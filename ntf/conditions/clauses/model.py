@@ -91,7 +91,7 @@ class Subject:
     def key(self) -> str:
         """Names it in a form."""
         names = (name if name.isidentifier() else json.dumps(name) for name in self.path)
-        parts = [".".join(names), self.measure, self.column and self.column.key]
+        parts = [".".join(names), self.measure, self.column.key if self.column else None]
         return ":".join(filter(None, parts))
 
     @property

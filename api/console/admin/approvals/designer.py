@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 from starlette.datastructures import FormData
 
-from api.console.admin.approvals import sentences, trials
+from api.console.admin.approvals import sentences, testing
 from api.console.admin.approvals.drafts import (
     Draft,
     chain_of,
@@ -47,7 +47,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     editors = take_conditions(draft, terms)
     words = {editor.written: editor.words for editor in editors.values()}
     visit.labellers["condition"] = lambda source: words.get(source, terms.conditions()).say(source)
-    trial = trials.Trial(visit, key, trials.fields_to_try(terms, draft))
+    panel = testing.TestPanel(visit, key, testing.fields_to_try(terms, draft))
     if posted:
         await _draw_from(visit, draft)
         with visit.form.catching():
@@ -55,8 +55,8 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
                 chain = await _chain(visit, draft, editors)
                 return await _save(visit, key, version, draft_number, chain)
             if button == "export":
-                return await trial.export(await _chain(visit, draft, editors))
-            await _try(trial, button, draft, editors)
+                return await panel.export(await _chain(visit, draft, editors))
+            await _try(panel, button, draft, editors)
         if visit.form.differences:
             draft = read_draft(visit.form.data())
             editors = take_conditions(draft, terms)
@@ -64,7 +64,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     return await visit.render(
         "admin/chains/designer.html",
         known=await visit.call(list_names),
-        people=[*people_in(flat(draft)), *in_conditions, *trial.people],
+        people=[*people_in(flat(draft)), *in_conditions, *panel.people],
         workflow=workflow,
         number=number,
         editing=draft_number,
@@ -74,8 +74,8 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
         opened=opened,
         editors=editors,
         terms=terms,
-        trial=trial,
-        findings_shown=trials.FINDINGS_SHOWN,
+        panel=panel,
+        findings_shown=testing.FINDINGS_SHOWN,
         vocabulary=sentences,
     )
 
@@ -96,15 +96,15 @@ async def _chain(visit: PersonVisit, draft: Draft, editors: Editors) -> Chain:
     return chain_of(draft)
 
 
-async def _try(trial: trials.Trial, button: str, draft: Draft, editors: Editors) -> None:
-    visit = trial.visit
+async def _try(panel: testing.TestPanel, button: str, draft: Draft, editors: Editors) -> None:
+    visit = panel.visit
     if any(editor.pressed for editor in editors.values()):
         await require_finished(visit, editors)
         return
     if button == "dry-run":
-        await trial.dry_run(await _chain(visit, draft, editors))
+        await panel.dry_run(await _chain(visit, draft, editors))
     if button == "test" or (visit.form.get("requester") and button in ("", "dry-run")):
-        await trial.test(await _chain(visit, draft, editors))
+        await panel.test(await _chain(visit, draft, editors))
 
 
 async def _save(

@@ -162,7 +162,7 @@ class Reader:
             case "starts_on" | "ends_on" | "holidays":
                 return formats.day(date.fromisoformat(text))
             case "working_week":
-                return get_day_names("abbreviated", locale=formats.locale)[WEEK.index(text)]
+                return str(get_day_names("abbreviated", locale=formats.locale)[WEEK.index(text)])
             case "status" | "reason" | "digest.email":
                 return self.visit.translate(CODES[text]) if text in CODES else _spaced(text)
         return text

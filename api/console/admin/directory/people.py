@@ -98,7 +98,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     named += [visit.form.get(f"attributes.{key}") for key in naming]
     return await visit.render(
         "admin/people/person.html",
-        people=[person and person.manager_id, *named],
+        people=[person.manager_id if person else None, *named],
         fields=fields,
         person=person,
         erased=is_erased(person),

@@ -23,7 +23,8 @@ FINDINGS_SHOWN = 25
 
 def fields_to_try(terms: Terms, draft: Draft) -> list[Field]:
     """The form's fields, and any more that the chain expects a module to send."""
-    schema, more = terms.schema, {}
+    schema = terms.schema
+    more: dict[str, Any] = {}
     for _, step in steps_in(draft):
         given = ["requester"] * terms.sees_requester + ["group"] * bool(step.get("per"))
         for name, source in flat(step).items():
@@ -35,7 +36,7 @@ def fields_to_try(terms: Terms, draft: Draft) -> list[Field]:
 
 
 @dataclass
-class Trial:
+class TestPanel:
     """What was found, and the people whom that names."""
 
     visit: PersonVisit

@@ -55,6 +55,18 @@ def test_a_step_that_sent_it_back_and_whoever_cut_are_asked_again(world):
     assert request.do("fay").holders == ["dana", "pia"]
 
 
+@pytest.mark.parametrize("id", ["finance", "renamed"])
+def test_whoever_cut_is_asked_again_though_the_request_was_moved_since(world, id):
+    world.has_lines()
+    cutting = FAY | KEEP | {"can_adjust": True}
+    request = world.file(cutting, PIA, context=claim(("eng", 9)))
+    request.do("fay", lines=[{"id": "a", "amount": 1}]).move(cutting | {"id": id}, PIA)
+    if id == "renamed":
+        request.do("fay")
+    assert (request.holders, request.instance.approved_amount) == (["pia"], 1)
+    assert request.do("eve", "edit", context=claim(("eng", 9), note="x")).holders == ["fay"]
+
+
 def test_a_kept_approval_does_not_carry_over_and_cover_is_not_kept(world):
     carried = world.file(
         MANAGER | KEEP, MANAGER | {"same_approver": "CARRY_OVER"}, FAY, context=FIRST

@@ -20,13 +20,14 @@ def earlier_approvals(
     past = list(past)
     contexts = {entry.revision: entry.context for entry in past if entry.context is not None}
     steps = {step.id: step for step in chain.flat}
+    cuts = [entry for entry in past if entry.lines]
     found = []
     for entry in _latest_approvals(past, initiator):
         if (step := steps.get(entry.step_id)) is None:
             continue
         seen, rule = entry.approved_revision or entry.revision, step.keep_approval
         if entry.revision == revision or (
-            rule and not entry.lines and harmless(rule, contexts[seen], context)
+            rule and not _rests_on(entry, cuts) and harmless(rule, contexts[seen], context)
         ):
             assert entry.step_id and entry.actor
             key = entry.group.key if entry.group else None
@@ -34,6 +35,16 @@ def earlier_approvals(
                 EarlierApproval(entry.step_id, key, entry.actor, entry.acting_for, entry.via, seen)
             )
     return found
+
+
+def _rests_on(approval: Entry, cuts: Iterable[Entry]) -> bool:
+    """Whether it made a cut, or followed its giver's cut in another step, which may be gone."""
+    return bool(approval.lines) or any(
+        (cut.actor, cut.revision) == (approval.actor, approval.revision)
+        and cut.seq < approval.seq
+        and cut.step_id != approval.step_id
+        for cut in cuts
+    )
 
 
 def _latest_approvals(past: Iterable[Entry], initiator: str) -> list[Entry]:
@@ -52,7 +63,9 @@ def _latest_approvals(past: Iterable[Entry], initiator: str) -> list[Entry]:
                 }
             # A timeout is nobody's approval, and cover holds only for the revision as it was filed.
             covered = entry.kind is Kind.APPROVED and entry.auto and entry.actor == initiator
-            if entry.actor and not covered:
+            # A move repeats an approval without its cuts, so the original stays the evidence.
+            repeated = entry.approved_revision == entry.revision
+            if entry.actor and not (covered or repeated):
                 latest[*part, entry.acting_for or entry.actor] = entry
     return list(latest.values())
 

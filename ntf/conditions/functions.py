@@ -211,5 +211,5 @@ _IN_DECIMAL = {
         "+-*/", (operator.add, operator.sub, operator.mul, operator.truediv), strict=True
     )
     for types in ((float, float), (int, float), (float, int))
-}
+} | {("/", int, int): _in_decimal(operator.truediv)}
 NAMES = frozenset(function for function, *_ in _OVERLOADS if function.isidentifier())

@@ -39,6 +39,13 @@ def test_a_field_can_be_the_limit_and_amounts_add_up_exactly(world):
     assert world.file(step, context={"a": 0.1, "b": 0.2, "c": 0}).do("max").status == "APPROVED"
 
 
+@pytest.mark.parametrize("total", [50_001, 50_001.0])
+def test_dividing_a_whole_amount_drops_no_fraction(world, total):
+    step = by_limit("FIRST_QUALIFIED")
+    step["resolver_args"]["amount"] = "total / 2"
+    assert world.file(step, context={"total": total}).holders == ["dana"]
+
+
 @pytest.mark.parametrize("total", ["100", None, True])
 def test_an_amount_that_is_no_number_refuses_the_start(world, total):
     with pytest.raises(Invalid, match=r"context\.total: must give a number"):

@@ -35,6 +35,7 @@ def test_each_group_has_its_own_approver_at_the_same_time(world):
         (claim(), "at least one line"),
         (claim(("eng", 1), (None, 1)), "context.lines.1.centre"),
         (claim(("eng", 1), (4100, 1)), "same kind"),
+        (claim(("eng", 1), ("Eng ", 1)), "context.lines.1.centre: is spelt 'eng'"),
         (claim(("egn", 1)), "no department 'egn'"),
         (claim(*((f"c{n}", 1) for n in range(51))), "limit of 50 groups"),
         ({"lines": [{"id": "a", "centre": "eng", "amount": "5"}]}, "context.lines.0.amount"),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ntf import amounts
 from ntf.approvals.chains import MAX_GROUPS, Lines
 from ntf.approvals.rules.state import Group, GroupKey, LineId
+from ntf.directory.spellings import folded
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
@@ -46,6 +47,7 @@ def group_lines(declared: Lines, lines: list[Line], per: str) -> dict[Group, lis
     if not lines:  # Otherwise the step would pass with nobody asked.
         raise Invalid.field(where, Phrase("must have at least one line"))
     found: dict[GroupKey, list[Line]] = {}
+    spellings: dict[str, GroupKey] = {}
     for index, line in enumerate(lines):
         key = line.fields.get(per)
         if not isinstance(key, str | int) or not 0 < len(str(key)) <= 200:
@@ -53,6 +55,10 @@ def group_lines(declared: Lines, lines: list[Line], per: str) -> dict[Group, lis
             raise Invalid.field(f"{where}.{index}.{per}", problem)
         if type(key) is not type(lines[0].fields[per]):
             problem = Phrase("must be of the same kind in every line")
+            raise Invalid.field(f"{where}.{index}.{per}", problem)
+        # Two spellings would split one share, and each half could pass under a threshold.
+        if (first := spellings.setdefault(folded(str(key)), key)) != key:
+            problem = Phrase("is spelt %(name)r in an earlier line", name=first)
             raise Invalid.field(f"{where}.{index}.{per}", problem)
         found.setdefault(key, []).append(line)
     if len(found) > MAX_GROUPS:

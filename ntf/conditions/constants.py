@@ -21,6 +21,7 @@ _TEXT_TESTS = ("startsWith", "endsWith", "contains", "matches")
 @dataclass(frozen=True)
 class _Field:
     path: tuple[Any, ...]
+    as_text: bool = False  # read through string(…)
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,10 @@ def ruled_out(
         budget.check()
         paths = [within(whole, field.path) for field in fields]
         choices: list[Any] = []
-        for path in paths:
+        for field, path in zip(fields, paths, strict=True):
             if not (own := choices_at(path)):
                 break
-            choices += own
+            choices += map(_as_text, own) if field.as_text else own
         else:
             if not any(_passes(test, choice, constant) for choice in choices):
                 yield paths[0], test, constant, choices
@@ -92,9 +93,16 @@ def ruled_out(
 def field_of(node: Node, loops: tuple[Loop, ...]) -> tuple[Any, ...] | None:
     """The path of the one field that a node stands for, with EACH for any item of a list."""
     match _sources(node, loops):
-        case [_Field(path)]:
+        case [_Field(path, as_text=False)]:
             return path
     return None
+
+
+def _as_text(choice: Any) -> str | None:
+    try:
+        return str(functions.call("string", [choice]))
+    except functions.Unusable:
+        return None
 
 
 def _passes(test: str, choice: Any, constant: Any) -> bool:
@@ -171,6 +179,9 @@ def _sources(node: Node, loops: tuple[Loop, ...]) -> list[_Source]:
             return _members(_sources(of, loops), key)
         case Call("[]", (of, _)) if not isinstance(of, MapOf):
             return _items(_sources(of, loops))
+        case Call("string", (of,)):
+            sources = _sources(of, loops)
+            return [_Field(s.path, True) if isinstance(s, _Field) else None for s in sources]
         case Call("?:", (_, then, otherwise)):
             return _sources(then, loops) + _sources(otherwise, loops)
         case Loop("filter", over):

@@ -5,6 +5,7 @@ import pytest
 from ntf.access.permissions import Caller
 from ntf.approvals.setup import versions
 from ntf.approvals.tables import request_types
+from ntf.conditions import UnknownChoice, check_condition
 from ntf.errors import Invalid
 from tests.support.desk import MANAGER, Desk, holders, named, ok
 
@@ -25,6 +26,16 @@ def chain(value, **options):
 def refusal(response):
     assert (response.status_code, response.json()["code"]) == (422, "unknown_choice")
     return response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "right", "wrong"), [(["abroad"], "abroad", "Abroad"), ([1, 2.5, None], "2.5", "3")]
+)
+def test_a_choice_that_is_read_as_text_is_checked_as_text(choices, right, wrong):
+    schema = form(*choices)["context_schema"]
+    check_condition(f'string(trip) == "{right}"', "condition", schema)
+    with pytest.raises(UnknownChoice, match=f"never '{wrong}'"):
+        check_condition(f'string(trip) == "{wrong}"', "condition", schema)
 
 
 async def test_a_chain_may_not_name_a_choice_that_the_form_lacks(desk):

@@ -112,6 +112,13 @@ def test_money_is_in_the_tenants_currency_and_never_rounded(amount, locale, curr
     assert found.texts["IN_APP"].title == written
 
 
+@pytest.mark.parametrize(("locale", "written"), [("en", "by e-mail"), ("hi-IN", "ई-मेल से")])
+def test_an_alert_names_its_channel_in_words(locale, written):
+    type = catalog.shipped_types()["ntf.message_failed"]
+    body = rendered(type, type.examples[0] | {"delivery_id": "1"}, locale).texts["IN_APP"].body
+    assert written in body and "smtp_550" not in body
+
+
 @pytest.mark.parametrize("unit", ["a", "कि", "क्षि", "👨‍👩‍👧", "👍🏽"])
 def test_text_over_a_limit_is_shortened_between_whole_characters(unit):
     type = declared(templates=english("{{ data.month }}", "{{ data.month }}"))

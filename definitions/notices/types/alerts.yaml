@@ -186,14 +186,14 @@
   examples: [{channel: SMS, provider: sns, default: false, cap: 5000, failures: 18, attempts: 20, reason: AuthorizationError}]
   templates:
     en:
-      title: "The {{ data.channel }} channel is misconfigured"
+      title: "The {{ data.channel | channel }} channel is misconfigured"
       body: >-
         The provider "{{ data.provider }}" cannot send, because of its credentials, settings or limits
         ({{ data.reason }}). Messages go to the next provider, or are kept and retried.
         {% if data.default %}Whoever runs this service must correct its account. Meanwhile you can add a provider of your own.
         {%- else %}The channel's page says what to correct.{% endif %}
     hi:
-      title: "{{ data.channel }} चैनल की सेटिंग गलत है"
+      title: "{{ data.channel | channel }} चैनल की सेटिंग गलत है"
       body: >-
         प्रदाता "{{ data.provider }}" अपने क्रेडेंशियल, सेटिंग या सीमा के कारण भेज नहीं पा रहा ({{ data.reason }})। संदेश अगले
         प्रदाता को दिए जाते हैं, या रखकर दोबारा भेजे जाते हैं। {% if data.default %}यह खाता सेवा के संचालक को ठीक करना होगा। तब तक आप अपना प्रदाता जोड़ सकते हैं।
@@ -208,7 +208,7 @@
     - {channel: SMS, provider: gateway, default: false, reason: gateway_low_balance}
   templates:
     en:
-      title: "The {{ data.channel }} channel may be losing messages"
+      title: "The {{ data.channel | channel }} channel may be losing messages"
       body: >-
         The provider "{{ data.provider }}" accepts messages that it may not deliver, so they show as sent.
         {% if data.reason == "sns_sandbox" %}Its account is in Amazon's SMS sandbox, which reaches only verified numbers.
@@ -216,7 +216,7 @@
         {%- else %}Reason: {{ data.reason }}.{% endif %}
         {% if data.default %}Whoever runs this service must change that.{% else %}Change that with the provider.{% endif %}
     hi:
-      title: "{{ data.channel }} चैनल के संदेश खो सकते हैं"
+      title: "{{ data.channel | channel }} चैनल के संदेश खो सकते हैं"
       body: >-
         प्रदाता "{{ data.provider }}" ऐसे संदेश भी स्वीकार करता है जिन्हें वह शायद न पहुँचाए, इसलिए वे भेजे हुए दिखते हैं।
         {% if data.reason == "sns_sandbox" %}इसका खाता Amazon के SMS सैंडबॉक्स में है, जो केवल सत्यापित नंबरों तक पहुँचता है।
@@ -232,13 +232,13 @@
     - {channel: EMAIL, provider: smtp, default: true, backup: false, minutes: 5, reason: smtp_432}
   templates:
     en:
-      title: "A provider of the {{ data.channel }} channel keeps failing"
+      title: "A provider of the {{ data.channel | channel }} channel keeps failing"
       body: >-
         The provider "{{ data.provider }}" has been failing for {{ data.minutes | number }} minutes ({{ data.reason }}).
         {% if data.backup %}Messages go on to the next provider.{% else %}Messages are delayed, and may fail if this lasts.{% endif %}
         {%- if data.default %} Whoever runs this service must look into it.{% endif %}
     hi:
-      title: "{{ data.channel }} चैनल का एक प्रदाता लगातार विफल हो रहा है"
+      title: "{{ data.channel | channel }} चैनल का एक प्रदाता लगातार विफल हो रहा है"
       body: >-
         प्रदाता "{{ data.provider }}" {{ data.minutes | number }} मिनट से विफल हो रहा है ({{ data.reason }})।
         {% if data.backup %}संदेश अगले प्रदाता को दिए जा रहे हैं।{% else %}संदेशों में देर हो रही है, और ऐसा ही रहा तो वे विफल हो सकते हैं।{% endif %}
@@ -249,10 +249,10 @@
   label: A channel reaches its monthly cap
   templates:
     en:
-      title: "The {{ data.channel }} channel has reached its monthly cap"
+      title: "The {{ data.channel | channel }} channel has reached its monthly cap"
       body: This month's cap of {{ data.cap | number }} is used up. Nothing more goes out on this channel until next month, unless the cap is raised.
     hi:
-      title: "{{ data.channel }} चैनल की मासिक सीमा पूरी हो गई है"
+      title: "{{ data.channel | channel }} चैनल की मासिक सीमा पूरी हो गई है"
       body: इस महीने की {{ data.cap | number }} की सीमा पूरी हो गई है। सीमा बढ़ाए बिना अगले महीने तक इस चैनल से कुछ नहीं भेजा जाएगा।
 
 - <<: *about_channel
@@ -261,10 +261,10 @@
   collapse_seconds: 3600
   templates:
     en:
-      title: "The {{ data.channel }} channel is failing"
+      title: "The {{ data.channel | channel }} channel is failing"
       body: "{{ data.failures }} of {{ data.attempts }} recent attempts failed. The latest reason: {{ data.reason }}"
     hi:
-      title: "{{ data.channel }} चैनल विफल हो रहा है"
+      title: "{{ data.channel | channel }} चैनल विफल हो रहा है"
       body: "हाल के {{ data.attempts }} में से {{ data.failures }} प्रयास विफल रहे। ताज़ा कारण: {{ data.reason }}"
 
 - <<: *alert
@@ -286,13 +286,13 @@
     en:
       title: "A required message to {{ data.recipient }} failed"
       body: >-
-        "{{ data.notice_label | default: data.notice_type }}" could not be delivered to {{ data.recipient }} by {{ data.channel }}
-        ({{ data.reason }}). It is in their notification centre instead.
+        "{{ data.notice_label | default: data.notice_type }}" could not be delivered to {{ data.recipient }} by {{ data.channel | channel }}
+        and is in their notification centre instead. Open this to see why, and what to do.
     hi:
       title: "{{ data.recipient }} को आवश्यक संदेश नहीं पहुँचा"
       body: >-
-        "{{ data.notice_label | default: data.notice_type }}" {{ data.channel }} से {{ data.recipient }} तक नहीं पहुँच सका
-        ({{ data.reason }})। यह उनके सूचना केंद्र में दिखाया गया है।
+        "{{ data.notice_label | default: data.notice_type }}" {{ data.channel | channel }} से {{ data.recipient }} तक नहीं पहुँच सका।
+        यह उनके सूचना केंद्र में दिखाया गया है। कारण और उपाय देखने के लिए इसे खोलें।
 
 - <<: *alert
   key: ntf.webhook_failed

@@ -41,6 +41,8 @@ _FILTERS = """
     truncatewords upcase url_encode where
 """
 _STYLES = ("short", "medium", "long", "full")
+_CHANNELS = {"IN_APP": "in-app", "EMAIL": "e-mail", "PUSH": "push", "WHATSAPP": "WhatsApp"}
+_CHANNELS_IN = {"hi": _CHANNELS | {"IN_APP": "ऐप", "EMAIL": "ई-मेल", "PUSH": "पुश"}}
 
 
 class TemplateError(Exception):
@@ -203,6 +205,12 @@ def _money(value: object, *, context: _Context) -> object:
     return value
 
 
+@with_context
+def _channel(value: object, *, context: _Context) -> object:
+    language = _babel(context.reader.locale).language
+    return _CHANNELS_IN.get(language, _CHANNELS).get(str(value), value)
+
+
 class _Sandbox(Environment):
     loop_iteration_limit = MAX_ITERATIONS
     local_namespace_limit = MAX_OUTPUT
@@ -215,6 +223,7 @@ class _Sandbox(Environment):
             del self.tags[tag]
         self.filters = {name: self.filters[name] for name in _FILTERS.split()}
         self.filters |= {"date": _date, "datetime": _datetime, "number": _number, "money": _money}
+        self.filters["channel"] = _channel
 
 
 _SANDBOX = _Sandbox()

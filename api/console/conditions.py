@@ -1,7 +1,7 @@
 """A condition as a sentence, in the form's own labels and the reader's language."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -10,7 +10,6 @@ from typing import Any
 
 from api.console.language import N_
 from api.console.visits import GuestVisit
-from api.console.words import arguments_of
 from ntf.conditions import clauses
 from ntf.conditions.clauses import Clause, Comparison, Measure, Rule, Subject
 from ntf.conditions.clauses.model import TAKES_A_LIST, TAKES_NOTHING
@@ -125,14 +124,3 @@ def skip_reason(stored: str) -> str:
     if isinstance(stored, Phrase) or not (found := _SKIPPED.fullmatch(stored)):
         return stored
     return Phrase("The condition `%(condition)s` is false", condition=found[1])
-
-
-def say_conditions(
-    visit: GuestVisit, schema: Mapping[str, Any] | None, reasons: Iterable[str | None]
-) -> list[str]:
-    """Makes the page word the conditions in these reasons. Gives the people whom they name."""
-    sources = [source for reason in reasons for source in arguments_of(reason, "condition")]
-    subjects = [*clauses.subjects_of(schema), group_amount(visit)] if sources else []
-    words = ConditionWords(visit, subjects)
-    visit.labellers["condition"] = words.say
-    return words.people(sources)

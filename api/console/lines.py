@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from api.console.context_fields import Field, Table, read_amount, shown
+from api.console.forms import Form
 from api.console.visits import GuestVisit
 from ntf import amounts
 from ntf.amounts import Number
@@ -177,6 +178,15 @@ def read_cuts(visit: GuestVisit) -> dict[str, Cut]:
         errors = [{"field": name, "message": why} for name, why in problems.items()]
         raise Invalid(" ".join(dict.fromkeys(problems.values())), errors=errors)
     return cuts
+
+
+def typed_amounts(form: Form) -> dict[int, str]:
+    """By line number, what was changed in the boxes, for a page that no longer has them."""
+    with suppress(ValidationError):
+        drawn = _DRAWN.validate_json(form.get("_lines") or "{}")
+        boxes = ((place, form.get(f"cut.{place}"), most) for place, (_, most) in drawn.items())
+        return {place + 1: text for place, text, most in boxes if text not in ("", text_of(most))}
+    return {}
 
 
 def beside_their_boxes(error: Invalid, cuts: Mapping[str, Cut]) -> None:

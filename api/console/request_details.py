@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
 
-from api.console.conditions import say_conditions, skip_reason
+from api.console.conditions import skip_reason
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
 from api.console.lines import ShownLines
+from api.console.step_subjects import StepSubjects
 from api.console.visits import GuestVisit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
@@ -106,7 +107,8 @@ async def load_details(
         reveal(caller, [*instance.timeline, *with_groups(upcoming or ())])
     reasons = [entry.reason for entry in instance.timeline]
     reasons += [step.reason for step in with_groups(upcoming or ())]
-    named += say_conditions(visit, schema, reasons)
+    subjects = await StepSubjects.read(visit, tx, schema, instance.lines, chain)
+    named += subjects.word_reasons(chain, reasons)
     visit.names |= await names.names_of(tx, named)
 
     lines = ShownLines(visit, instance, chain, fields)

@@ -74,7 +74,7 @@ chains:
         name: Line managers
         resolver: APPROVAL_LIMIT
         resolver_args:
-          amount: sum(items.map(i, i.amount))
+          amount: items.map(line, line.amount).sum()
           field: grade
           limits: {M1: 25000, M2: 200000, VP: 1000000}
         keep_approval: {ignore: [note], lower: [items.amount]}

@@ -23,7 +23,7 @@ async def test_known_names_are_offered_and_a_slip_is_pointed_out(org, browse):
     await page.get_by_label("Add a role").fill("hr_manger")
     await page.get_by_label("For the location").fill("PUNE")
     await page.get_by_role("button", name="Save").click()
-    await expect(page.get_by_text("Did you mean “hr_manager”?")).to_be_visible()
+    await expect(page.get_by_text("Did you mean “HR manager”?")).to_be_visible()
     await expect(page.get_by_label("For the location").first).to_have_value("Pune")
     await check(page, "names-person")
 
@@ -34,8 +34,8 @@ async def test_settings_calendars_and_departments_warn_of_an_unknown_name(surf):
     rule = {"event_type": "ntf.instance.completed", "notice_type": "ntf.request_decided"}
     rule |= {"recipients.0.kind": "role", "recipients.0.role": "hr_admn"}
     for path, typed, meant in (
-        ("notices/subscriptions/new", rule, "hr_admin"),
-        ("settings", {"fallback_approver_role": "hr_manger"}, "hr_manager"),
+        ("notices/subscriptions/new", rule, "HR admin"),
+        ("settings", {"fallback_approver_role": "hr_manger"}, "HR manager"),
         ("settings/calendars", calendar, "Pune"),
         ("people/units/departments", {"key": "engg"}, "eng"),
     ):

@@ -76,7 +76,7 @@ async def test_a_travel_request_is_built_tested_and_published_without_code(desk,
     step = await add_step(page, 2, "Finance", "Destination", "is")
     await step.get_by_label("Value", exact=True).select_option(label="Abroad")
     await step.locator("[name='steps.2.resolver']").select_option("ROLE_IN_SCOPE")
-    await step.locator("[name='steps.2.resolver_args.role']").fill("finance_admin")
+    await step.locator("[name='steps.2.resolver_args.role']").select_option(label="Finance admin")
     test = page.locator("#test")
     await test.get_by_label("Destination").select_option(label="In India")
     await test.get_by_label("Estimated cost").fill("80000")
@@ -86,6 +86,10 @@ async def test_a_travel_request_is_built_tested_and_published_without_code(desk,
     await expect(page.locator("#route li")).to_contain_text(["Max", "Dana", "Skipped"])
     await check(page, "travel-designer")
     await page.get_by_role("button", name="Save and review").click()
+    await page.wait_for_url("**/versions/1")
+    await page.go_back()
+    await expect(page.get_by_role("heading", name="Design the chain")).to_be_visible()
+    await page.go_forward()
     await page.get_by_role("button", name="Publish").click()
     await expect(page.get_by_text("Published.")).to_be_visible()
     await check(page, "travel-published")
@@ -172,6 +176,7 @@ async def test_fields_added_in_another_tab_are_not_lost_unseen(desk, surf):
     await second.save()
 
     assert refused.status_code == 412 and "Now: Model" in text_of(refused)
+    assert "false" not in text_of(refused)
     saved = ok(await desk.call("ada", "GET", "/workflows/device"))
     assert (saved["label"], saved["context_schema"]["required"]) == ("Laptop", ["model"])
 

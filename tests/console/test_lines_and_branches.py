@@ -109,6 +109,31 @@ async def test_a_link_cuts_and_a_colleagues_cut_meanwhile_is_never_undone(org, f
     assert (done["status"], done["approved_amount"]) == ("APPROVED", 3800)
 
 
+async def test_a_decision_that_comes_too_late_shows_the_amounts_that_were_typed(org, firm, surf):
+    await firm.chain(FINANCE, key="expense")
+    started = await start(firm, TRIP)
+    fay, guest = await surf("fay"), await surf()
+    own, emailed = f"/console/tasks/{started['tasks'][0]['id']}", link(org, "fay", started)
+    stale = await drawn(fay, own) | {"cut.1": "800", "comment": "Too dear"}
+    stale["_csrf"] = re.search(r'name="_csrf" value="(\w+)"', (await guest.get(emailed)).text)[1]
+    ok(await firm.call("eve", "POST", f"/instances/{started['id']}/withdraw", {}))
+
+    by_link = await guest.post(emailed, data=stale)
+    del stale["_csrf"]
+
+    for page in map(text_of, (by_link, await fay.submit(own, stale))):
+        assert "For line 2 you typed 800. Too dear" in page and "For line 1" not in page
+
+
+async def test_a_condition_on_a_groups_key_is_worded_with_the_columns_labels(firm, surf):
+    await firm.chain(OWNERS | {"condition": 'group.key != "eng"'}, key="expense")
+    started = await start(firm, TRIP)
+
+    page = text_of(await (await surf("eve")).get(f"/console/requests/{started['id']}"))
+
+    assert "The group's Centre is not “Engineering”" in page
+
+
 async def test_an_admin_says_which_blocked_group_to_assign_while_others_decide(firm, surf):
     for key in ("lab", "shop"):
         ok(await firm.call("ada", "PUT", f"/departments/{key}", {"head_id": "eve"}))
@@ -145,7 +170,7 @@ async def test_a_kept_approval_is_worded_and_only_admins_read_a_personal_conditi
         "Boss Approved The earlier approval by Max.*HR Not needed.*Finance To come", page
     )
     assert "G7" not in page
-    assert "G7" in text_of(await ada.get(path))
+    assert "The requester's Grade is not “G7”" in text_of(await ada.get(path))
 
     line = {"_line": "new", "centre": "eng", "amount": "12"}
     typed = {f"context.lines.0.{name}": text for name, text in line.items()}

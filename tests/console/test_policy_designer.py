@@ -148,7 +148,7 @@ async def test_the_expense_policy_is_built_by_hand(firm, browse):
     await press("Add a last step", page)
     await step.get_by_label("Step name").fill("Finance")
     await choose("Who approves", "Holders of a role")
-    await step.get_by_label("Role", exact=True).first.fill("finance_admin")
+    await step.get_by_label("Role", exact=True).first.select_option(label="Finance admin")
     await step.get_by_label("Approvers may cut lines").check()
     await press("Save and review", page)
     await expect(page.get_by_text("Saved as a draft.")).to_be_visible()

@@ -180,7 +180,7 @@ async def test_a_mistake_does_not_make_a_stale_form_current(owner):
 async def test_a_role_that_was_withdrawn_is_not_granted_again(owner, desk):
     tab = await Tab.open(owner, f"{ADMIN}/people/person?id=hana", "name")
     ok(await desk.call("omar", "PUT", "/people/hana", {"roles": []}))
-    assert "Role: Before: hr_manager → Now: None" in text_of(await tab.save({"name": "Hanna"}))
+    assert "Role: Before: HR manager → Now: None" in text_of(await tab.save({"name": "Hanna"}))
     await tab.save()
     hana = ok(await desk.call("omar", "GET", "/people/hana"))
     assert (hana["name"], hana["roles"]) == ("Hanna", [])

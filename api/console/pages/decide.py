@@ -6,7 +6,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console import request_details
+from api.console import lines, request_details
 from api.console.pages.tasks import decide_as_posted
 from api.console.visits import Guest, GuestVisit
 from ntf.access.permissions import Caller
@@ -52,5 +52,6 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, task_id: UUID) -> 
             task = await get_task(tx, caller, task_id)
             shown = await request_details.load_details(visit, tx, caller, task.instance_id)
         visit.names |= await names.names_of(tx, [person, *(task.via if task else ())])
-    about = {"outcome": outcome, "task": task, "shown": shown}
-    return visit.page("tasks/by_link.html", 200, **about, person=person, tenant=tenant)
+    about = {"outcome": outcome, "task": task, "shown": shown, "person": person, "tenant": tenant}
+    typed = lines.typed_amounts(visit.form)
+    return visit.page("tasks/by_link.html", 200, **about, typed_amounts=typed)

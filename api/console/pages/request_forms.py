@@ -8,7 +8,6 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import lines, request_details
-from api.console.conditions import say_conditions
 from api.console.context_fields import (
     Field,
     default_values,
@@ -19,6 +18,7 @@ from api.console.context_fields import (
     with_note,
 )
 from api.console.editing import require_unchanged
+from api.console.step_subjects import StepSubjects
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.approvals.commands import Start
@@ -73,6 +73,7 @@ async def new(visit: Visit, key: str) -> Response:
     steps, obstacle = [], None
     async with visit.tx() as tx:
         _, chain = await versions.chain_of(tx, key)
+        subjects = await StepSubjects.read(visit, tx, type.context_schema or {}, type.lines, chain)
     try:
         asked = {"context": read_context(visit, fields, {}), "requester": _requester(visit)}
         given = PreviewInput.parse(asked | {"initiator": visit.me.id})
@@ -81,7 +82,7 @@ async def new(visit: Visit, key: str) -> Response:
         obstacle = None if error.code == "incomplete" else error.message
     parts = request_details.with_groups(steps)
     request_details.reveal(visit.caller, parts)
-    named = say_conditions(visit, type.context_schema, (part.reason for part in parts))
+    named = subjects.word_reasons(chain, (part.reason for part in parts))
     named += [person for step in steps for person in (*step.approvers, *step.automatic)]
     initial = default_values(fields, visit.formats.zone)
 

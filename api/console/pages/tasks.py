@@ -141,6 +141,7 @@ async def show(visit: Visit, id: UUID) -> Response:
         outcome=outcome,
         task=task,
         shown=shown,
+        typed_amounts=lines.typed_amounts(visit.form),
         back=_back(visit),
     )
 

@@ -45,6 +45,8 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
   if (event.submitter?.hasAttribute("data-downloads")) return;
+  // If a post drew this page, Back would meet the browser's error page. Now it fetches the address.
+  history.replaceState(history.state, "");
   // A second click is ignored, but not for good: a stopped load leaves the page up.
   form.ariaBusy = "true";
   setTimeout(() => (form.ariaBusy = null), 6000);

@@ -15,6 +15,7 @@ from api.console.admin.types.saving import PAGE, load, save_schema, saved
 from api.console.context_fields import default_values, fields_of, with_note
 from api.console.editing import editing
 from api.console.forms import Form
+from api.console.merging import Difference
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
@@ -97,7 +98,7 @@ async def build(visit: Visit, key: str) -> Response:
         with form.catching():
             return await _save(visit, key, draft)
     if form.differences:
-        form.differences = [d for d in form.differences if not d.name.endswith((".key", ".value"))]
+        form.differences = list(filter(_is_visible, form.differences))
         draft = _read(visit, listed(form.data()))
     return await _draw(visit, type, draft)
 
@@ -124,6 +125,12 @@ async def replace_schema(visit: Visit, key: str) -> Response:
             warning = await save_schema(visit, tx, type, label, schema)
         return saved(visit, f"{PAGE}/{key}/form", warning)
     return await show(visit, key)
+
+
+def _is_visible(found: Difference) -> bool:
+    """Keys are not shown, and an empty box of a row that came or went is no news."""
+    unticked = found.name.endswith((".total", ".required")) and "true" not in (found.was, found.now)
+    return not (unticked or found.name.endswith((".key", ".value")))
 
 
 def _as_text(type: RequestType) -> dict[str, str]:

@@ -20,6 +20,7 @@ from ntf.approvals.tables import (
     tasks,
     timeline,
 )
+from ntf.approvals.writing.store import parse_chain
 from ntf.channels.retention import erase_person as erase_addresses
 from ntf.db import Tx
 from ntf.deliveries import queue
@@ -120,12 +121,16 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
     locking = locking.where(one_of(instances.c.id, involved)).order_by(instances.c.id)
     found = await tx.all(locking.with_for_update())
     own = {row.id for row in found if row.requester == leaver.id}
+    within = await _by_request(tx, leaver, involved)
+
+    def instance(row: Record) -> Record:
+        return dict(within[row["id"]].scrubbed(row))
 
     def entry(row: Record) -> Record:
         theirs = row["instance_id"] in own
         # These two quote an error, which may name someone.
         quotes = row["kind"] == Kind.REFUSED or (theirs and row["kind"] == Kind.HANDLER_FAILED)
-        kept: Record = leaver.scrubbed(row, theirs=theirs)
+        kept: Record = within[row["instance_id"]].scrubbed(row, theirs=theirs)
         if quotes:
             kept |= {"reason": ERASED, "phrase": None}
         elif theirs and row["phrase"]:
@@ -133,15 +138,26 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
         return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
 
     def task(row: Record) -> Record:
-        return dict(leaver.scrubbed(row, theirs=row["instance_id"] in own))
+        return dict(within[row["instance_id"]].scrubbed(row, theirs=row["instance_id"] in own))
 
     def receipt(row: Record) -> Record:
         return {"refusal": row["refusal"] and _unquoted(leaver.scrubbed(row["refusal"]))}
 
-    await rewrite(tx, instances, one_of(instances.c.id, involved), leaver.scrubbed)
+    await rewrite(tx, instances, one_of(instances.c.id, involved), instance)
     for table, change in ((tasks, task), (timeline, entry), (commands, receipt)):
         await rewrite(tx, table, one_of(table.c.instance_id, involved), change)
     return [dict(row._mapping) for row in found]
+
+
+async def _by_request(tx: Tx, leaver: Leaver, ids: set[UUID]) -> dict[UUID, Leaver]:
+    pinned = sa.select(sa.cast(chains.c.chain, sa.Text)).where(
+        chains.c.request_type == instances.c.request_type, chains.c.version == instances.c.version
+    )
+    query = sa.select(instances.c.id, pinned.scalar_subquery()).where(one_of(instances.c.id, ids))
+    return {
+        id: leaver.grouped_by(step.per for step in parse_chain(chain).flat)
+        for id, chain in await tx.all(query)
+    }
 
 
 def _unquoted(refusal: Record) -> Record:

@@ -1,7 +1,8 @@
 """What becomes of a stored row or document when a person is erased. Pure."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from ntf import phrases
 
@@ -19,6 +20,8 @@ _PERSON_KEYS = frozenset(
         *("lines", "summarised_for"),
     }
 )
+# Where a group of lines has its key.
+_GROUP_KEYS = frozenset({"key", "group_key"})
 # What becomes of all that was written in their own requests, and of what routing copied from it.
 _BLANKS: dict[str, Any] = {
     **dict.fromkeys(["title", "former_title", "comment"]),
@@ -36,6 +39,12 @@ class Leaver:
     id: str
     pseudonym: str
     addresses: tuple[str, ...]
+    keys: frozenset[str] = _PERSON_KEYS
+
+    def grouped_by(self, fields: Iterable[str | None]) -> Self:
+        """For one request. If its lines' field is renamed, their group must be, or it is lost."""
+        by_person = not self.keys.isdisjoint(fields)
+        return replace(self, keys=self.keys | _GROUP_KEYS) if by_person else self
 
     def scrubbed(self, value: Any, *, theirs: bool = False) -> Any:
         """Renames them, and blanks their comments and all that was written in their requests."""
@@ -68,7 +77,7 @@ class Leaver:
         return change | dict.fromkeys(naming if change["type"] == "PERSON" else (), self.pseudonym)
 
     def _under(self, key: str, item: Any, theirs: bool) -> Any:
-        if key in _PERSON_KEYS:
+        if key in self.keys:
             if isinstance(item, list):
                 item = [self.pseudonym if one == self.id else one for one in item]
             elif item == self.id:

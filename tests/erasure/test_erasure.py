@@ -202,6 +202,21 @@ async def test_only_a_leaver_with_no_unfinished_request_is_erased(desk):
     assert (await desk.call("omar", "GET", "/people/zed-7")).status_code == 404
 
 
+async def test_a_claim_that_is_grouped_by_the_erased_person_goes_on(org, desk):
+    await desk.register("expense", lines={"field": "lines", "amount": "amount"})
+    owners = {"per": "owner", "resolver": "EXPRESSION", "resolver_args": {"people": "group.key"}}
+    await desk.chain(owners, key="expense")
+    lines = [{"owner": owner, "amount": 5} for owner in ("zed-7", "pia")]
+    claim = await desk.start("eve", "expense", context={"lines": lines})
+
+    pseudonym = ok(await leave(desk))["pseudonym"]
+
+    await desk.decide("pia", claim)
+    assert {task["group"]["key"] for task in (await desk.get(claim))["tasks"]} == {pseudonym, "pia"}
+    await desk.decide("hana", claim)
+    assert (await desk.get(claim))["status"] == "APPROVED"
+
+
 async def test_nobody_takes_over_the_entry_of_an_erased_person(desk):
     entry = f"/people/{ok(await leave(desk))['pseudonym']}"
     for change in ({"status": "ACTIVE"}, {"name": "Zed"}, {"email": "zed@example.com"}):

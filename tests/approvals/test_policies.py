@@ -77,6 +77,26 @@ async def test_a_dry_run_lists_who_could_not_file(firm):
     assert [s["approvers"] for s in steps] == [["max", "dana"], ["dana", "omar"], ["hugo"], ["fay"]]
 
 
+async def test_a_module_cannot_learn_a_person_field_by_previewing_its_own_chain(firm):
+    async def preview(step):
+        body = {"requester": "max", "context": CLAIM, "chain": {"steps": [step]}}
+        return (await firm.module.post("/workflows/expense/preview", json=body)).status_code
+
+    guess = MANAGER | {"condition": 'requester.attributes.grade == "M1"'}
+    assert [await preview(step) for step in (guess, by_limit(), MANAGER)] == [403, 403, 200]
+
+
+async def test_saving_warns_of_a_managers_grade_that_the_table_of_limits_lacks(firm):
+    step = by_limit()
+    step["resolver_args"]["limits"] = {"m2": 200_000, "VP": 1_000_000}
+    saved = ok(await firm.call("ada", "PUT", "/workflows/expense", {"steps": [step]}))
+    unnamed, near, missing = saved["warnings"]
+    assert "reads total" in unnamed
+    assert "no limit for 'M2'" in near
+    assert "the table has 'm2'" in near
+    assert "no limit for 'M1'" in missing
+
+
 @pytest.mark.parametrize(
     ("step", "code"), [(BUDGET, "no_lines"), (by_limit(), "invalid_limit")], ids=["per", "limit"]
 )

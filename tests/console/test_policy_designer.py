@@ -14,7 +14,7 @@ from tests.console.support import check, text_of
 from tests.console.tabs import Tab
 from tests.console.test_admin_chains import compare, fields_of
 from tests.support.desk import MANAGER, ok
-from tests.support.policies import BUDGET, GRADES, by_limit, parallel
+from tests.support.policies import BUDGET, GRADES, LIMITS, by_limit, parallel
 
 TYPE = "/console/admin/chains/expense"
 [POLICY] = read_yaml(Path(__file__).parents[2] / "examples/expense_policy.yaml")
@@ -173,7 +173,7 @@ async def test_whatever_yaml_says_is_saved_unchanged(firm, surf):
         "keep_approval": {"ignore": ["note", "items.cost_centre", "abroad"]},
     }
     limit = by_limit("EVERY_LEVEL", id="again", keep_approval={})
-    limit["resolver_args"]["limits"] = {"2": 0.1, "1": 0, "a.b": 9}
+    limit["resolver_args"]["limits"] = {"2": 0.1, "1": 0, "a.b": 9} | LIMITS
     body = {"steps": [*POLICY["steps"][:2], odd, limit, A | {"can_adjust": True}]}
     before = ok(await firm.call("ada", "POST", "/workflows/expense/versions", body))
     ada = await surf("ada")
@@ -284,3 +284,15 @@ async def test_a_limit_can_cover_the_lines_total_and_the_lists_show_branches(fir
     assert "until a limit covers: Total Amount of Items" in text_of(review)
     assert "Branch 2" in text_of(await ada.get(TYPE))
     assert "10,000.00) + HR partner" in text_of(await ada.get("/console/admin/chains"))
+
+
+async def test_a_version_says_which_grade_its_table_of_limits_lacks(firm, surf):
+    step = by_limit()
+    step["resolver_args"]["limits"] = {"m1": 25_000, "M2": 200_000, "VP": 1_000_000}
+    ok(await firm.call("ada", "POST", "/workflows/expense/versions", {"steps": [step]}))
+    ada = await surf("ada")
+
+    said = text_of(await ada.get(f"{TYPE}/versions/1"))
+
+    assert "lacks “M1”, so managers with it have a limit of 0. The table has “m1”." in said
+    assert "E1" not in said, "Eve manages nobody"

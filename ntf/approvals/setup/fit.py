@@ -10,15 +10,30 @@ import sqlalchemy as sa
 
 from ntf import conditions
 from ntf.approvals.chains import Chain
+from ntf.approvals.rules.routing.limits import as_key
 from ntf.approvals.setup.misfits import Cause, Lack, OfRequester, Schema, misfits_of
 from ntf.approvals.setup.request_types import RequestType, now_or_later
 from ntf.approvals.tables import chains
 from ntf.conditions.fit import Misfit, Problem
 from ntf.db import Tx
 from ntf.directory import known, queries
-from ntf.directory.spellings import Unknown
-from ntf.directory.tables import people
+from ntf.directory.spellings import Unknown, folded
+from ntf.directory.tables import people, person_attributes
 from ntf.limits import budget
+
+_MOST_UNLISTED = 10
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """A value that a manager has, and that a table of limits lacks."""
+
+    value: str
+    nearest: str | None  # in the table
+
+    def __str__(self) -> str:
+        hint = f"; the table has {self.nearest!r}" if self.nearest else ""
+        return f"has no limit for {self.value!r}, so managers with that value have 0{hint}"
 
 
 @dataclass(frozen=True)
@@ -27,7 +42,7 @@ class Finding:
     place: str
     step_name: str
     part: str  # Of the step, as errors name it.
-    cause: Cause | Unknown
+    cause: Cause | Unknown | Unlisted
     certain: bool  # Otherwise the chain may work as it was meant to.
     version: int | None = None
 
@@ -42,7 +57,7 @@ class Finding:
             text = f"{step} reads {self.cause}"
         elif isinstance(self.cause, Lack):
             text = f"{step} {self.cause.value}"
-        elif isinstance(self.cause, OfRequester):
+        elif isinstance(self.cause, OfRequester | Unlisted):
             text = f"{step} {self.cause}"
         else:
             text = f"{step} names the {self.cause.kind} {self.cause.value!r}, "
@@ -53,6 +68,7 @@ class Finding:
 
 async def of_chain(tx: Tx, type: RequestType, chain: Chain) -> list[Finding]:
     found = await _against_form(tx, chain, type) + await _strangers(tx, chain)
+    found += await _unlisted(tx, chain)
     return sorted(found, key=lambda finding: finding.index)
 
 
@@ -132,4 +148,27 @@ async def _strangers(tx: Tx, chain: Chain) -> list[Finding]:
                 if statuses.get(id) != "ACTIVE":
                     who, unknown = Unknown("person", id, None), id not in statuses
                     found.append(Finding(*about, f"{part}.people.{at}", who, unknown))
+    return found
+
+
+async def _unlisted(tx: Tx, chain: Chain) -> list[Finding]:
+    """Never certain: a grade may be meant to have no limit. Near misses come first."""
+    found = []
+    for index, step in enumerate(chain.flat):
+        if (table := step.resolver_args.limits) is None:
+            continue
+        held = (
+            sa.select(person_attributes.c.value)
+            .distinct()
+            .join(people, people.c.id == person_attributes.c.person_id)
+            .where(person_attributes.c.field == step.resolver_args.field)
+            .where(people.c.status == "ACTIVE")
+            .where(people.c.id.in_(sa.select(people.alias().c.manager_id)))
+        )
+        listed = {folded(key): key for key in table}
+        values = {as_key(value) for value in await tx.scalars(held)} - table.keys()
+        lacking = [Unlisted(value, listed.get(folded(value))) for value in values]
+        lacking.sort(key=lambda one: (one.nearest is None, one.value))
+        about = (index, chain.places[index], step.label, "resolver_args.limits")
+        found += [Finding(*about, one, certain=False) for one in lacking[:_MOST_UNLISTED]]
     return found

@@ -17,7 +17,7 @@ from ntf.approvals.rules.commands.requests import check_fit, check_parties
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
 from ntf.approvals.rules.routing.plans import check_counterpart
-from ntf.approvals.setup import raising, request_types, versions
+from ntf.approvals.setup import raising, readers, request_types, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store
 from ntf.approvals.writing.lookups import Scope, load_facts
@@ -85,6 +85,9 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
         caller.require(Permission.INSTANCE_READ)
     if given.version is not None or given.chain:
         caller.require(Permission.INSTANCE_READ)
+    if given.chain and readers.reads_field(given.chain):
+        # Whoever writes the conditions can work out a field's value from which steps apply.
+        caller.require(Permission.DIRECTORY_WRITE)
     chain, type = await _chain(tx, key, given)
     facts = await _facts(tx, {given.requester}, given.context, type, chain, actor=initiator)
     check_parties(facts, given.requester, initiator)

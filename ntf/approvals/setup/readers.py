@@ -29,11 +29,12 @@ async def versions_reading(tx: Tx, field: str) -> list[Reader]:
     return [reader for reader in readers if await _still_routes(tx, *reader)]
 
 
-def reads_field(chain: Chain, field: str) -> bool:
-    if any(arguments.field == field for arguments in chain.arguments()):
+def reads_field(chain: Chain, field: str | None = None) -> bool:
+    """That person field, or else any."""
+    if any(given.field and field in (None, given.field) for given in chain.arguments()):
         return True
     sources = (source for step in chain.flat for _, source in step.expressions())
-    path = ("requester", "attributes", field)
+    path = ("requester", "attributes", *filter(None, [field]))
     return chain.sees_requester and any(conditions.reads(source, *path) for source in sources)
 
 

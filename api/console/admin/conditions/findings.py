@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from api.console.language import N_
 from api.console.visits import GuestVisit
-from ntf.approvals.setup.fit import Finding
+from ntf.approvals.setup.fit import Finding, Unlisted
 from ntf.approvals.setup.misfits import Lack, OfRequester, Schema
 from ntf.conditions.fit import Misfit, Problem
 from ntf.directory.spellings import Unknown
@@ -58,6 +58,13 @@ def _cause(visit: GuestVisit, finding: Finding, schema: Schema) -> str:
             said = visit.gettext("There is nobody called “%(name)s”.", name=person)
         case Unknown(value=person):
             said = visit.gettext("%(name)s is not active.", name=visit.name(person))
+        case Unlisted(value, meant):
+            said = visit.gettext(
+                "The table of limits lacks “%(name)s”, so managers with it have a limit of 0.",
+                name=value,
+            )
+            if meant:
+                return f"{said} {visit.gettext('The table has “%(name)s”.', name=meant)}"
         case Lack.CUTS:
             said = visit.gettext("It lets approvers cut lines, which this type does not allow.")
         case Lack.GROUPS:

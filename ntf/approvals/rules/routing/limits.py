@@ -16,7 +16,7 @@ def limit_of(facts: Facts, person: str, step: Step) -> Decimal:
     known = facts.people.get(person)
     value = known.attributes.get(arguments.field or "") if known else None
     if arguments.limits is not None and value is not None:
-        value = arguments.limits.get(_as_key(value))
+        value = arguments.limits.get(as_key(value))
     return amounts.exact(value) if amounts.is_number(value) else Decimal()
 
 
@@ -51,7 +51,7 @@ def reached_stand_in(facts: Facts, requester: str, step: Step, at: OpenStep) -> 
     return False
 
 
-def _as_key(value: object) -> str:
+def as_key(value: object) -> str:
     """As a table of limits spells a field's value: 5.0 is `5`."""
     if amounts.is_number(value):
         return str(amounts.as_number(amounts.exact(value)))

@@ -92,7 +92,9 @@ async def replay(desk, **body):
 
 async def stored(desk):
     async with desk.org.tx() as tx:
-        return [await tx.all(sa.select(table)) for table in (instances, tasks, timeline, outbox)]
+        # Signals that were sent leave the outbox a moment later, whatever else happens.
+        events = await tx.all(sa.select(outbox).where(outbox.c.kind != "signal"))
+        return [events, *[await tx.all(sa.select(table)) for table in (instances, tasks, timeline)]]
 
 
 async def test_a_replay_counts_real_requests_and_changes_nothing(desk):

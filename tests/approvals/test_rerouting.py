@@ -5,7 +5,7 @@ import asyncio
 import sqlalchemy as sa
 
 from ntf.approvals.commands import Start
-from ntf.approvals.rules import routing
+from ntf.approvals.rules.routing import router
 from ntf.approvals.writing.engine import Engine
 from ntf.outbox.tables import outbox
 from tests.support.desk import Desk, holders, named, ok
@@ -95,7 +95,7 @@ async def test_a_step_that_opens_on_old_facts_is_still_moved(idle_org):
 async def test_a_step_with_too_many_approvers_resumes_when_one_loses_the_role(
     idle_org, monkeypatch
 ):
-    monkeypatch.setattr(routing, "MAX_SEATS", 1)
+    monkeypatch.setattr(router, "MAX_SEATS", 1)
     desk = await Desk.open(idle_org)
     async with idle_org.tx() as tx:
         await file(tx, "cleo")

@@ -26,6 +26,11 @@ async def needing_attention(desk):
 async def test_a_module_hears_of_what_a_person_raised_only_once_an_admin_releases_it(desk):
     eves, its_own = await raised(desk, cancellable_until="2999-01-01T00:00:00Z"), await desk.start()
     await desk.register()
+
+    async def alerted(wanted):
+        notices = ok(await desk.call("ada", "GET", "/notifications"))["items"]
+        return any(notice["type"] == "ntf.handler_held" for notice in notices) == wanted
+
     async with desk.module_running() as calls:
         approved = await desk.decide("max", eves)
         assert (approved["status"], approved["handler"]["status"]) == ("APPROVED", "HELD")
@@ -36,6 +41,7 @@ async def test_a_module_hears_of_what_a_person_raised_only_once_an_admin_release
         assert (await settle(desk, eves, "retry")).json()["code"] == "handler_held"
         assert (await settle(desk, eves, "release", by="max")).status_code == 403
 
+        await eventually(lambda: alerted(True))
         ok(await settle(desk, eves, "release"))
         done = await handler_is(desk, eves, "DONE")
 
@@ -45,12 +51,7 @@ async def test_a_module_hears_of_what_a_person_raised_only_once_an_admin_release
     assert story[:2] == [("HANDLER_HELD", None), ("HANDLER_RELEASED", "ada")]
     [entry] = ok(await desk.call("ada", "GET", "/audit", params={"action": "handler"}))["items"]
     assert (entry["action"], entry["actor"]) == ("handler.released", "ada")
-
-    async def told():
-        notices = ok(await desk.call("ada", "GET", "/notifications"))["items"]
-        return any(notice["type"] == "ntf.handler_held" for notice in notices)
-
-    await eventually(told)
+    await eventually(lambda: alerted(False))
 
 
 async def test_an_open_request_is_shown_at_the_takeover_and_can_be_released_ahead(desk):

@@ -24,7 +24,14 @@ def task_page(instance):
 async def delegate_to_pia(desk):
     today = str(datetime.now(UTC).date())
     grant = {"delegate": "pia", "starts_on": today, "ends_on": today}
-    return ok(await desk.call("max", "POST", "/delegations", grant))
+    made = ok(await desk.call("max", "POST", "/delegations", grant))
+
+    async def told():
+        return ok(await desk.call("pia", "GET", "/notifications"))["items"]
+
+    # A task that opens before this is also announced as one that was waiting.
+    await eventually(told)
+    return made
 
 
 async def asking(desk, person):

@@ -44,6 +44,8 @@ CASES = [
          "Status: Before: Active → Now: Inactive"),
     Case("admin/people/units.html", f"{ADMIN}/people/units/departments?key=eng",
          {"head_id": "pia"}, {"name": "Engineering"}, "Head: Before: Dana → Now: Pia"),
+    Case("admin/people/fields.html", f"{ADMIN}/people/fields?key=grade", {"label": "Band"},
+         {"type": "NUMBER"}, "Name: Before: Grade → Now: Band"),
     Case("admin/settings/calendars.html", f"{ADMIN}/settings/calendars?location=Pune",
          {"working_week[]": "MON"}, {"holidays": "2031-01-26"}, "Thu, Fri → Now: Mon"),
     Case("admin/settings/general.html", f"{ADMIN}/settings", {"retention.days": "41"},
@@ -104,6 +106,7 @@ async def things(desk, owner, provider, receiver):
 
     await call("PUT", "/calendars/Pune", {"timezone": "UTC"})
     await call("PUT", "/people/omar", {"phone": "+919876543210"})
+    await call("PUT", "/person-fields/grade", {"label": "Grade", "type": "TEXT"})
     await call("PUT", "/channels/WHATSAPP", {"enabled": True})
     await call("POST", "/workflows/leave/versions", {"steps": [MANAGER, HR | {"name": "HR"}]})
     days = {"starts_on": DAYS[0], "ends_on": DAYS[1]}

@@ -12,6 +12,20 @@ from ntf.values import Model, Name, storable
 
 Hours = Annotated[float, Field(gt=0, le=8760, allow_inf_nan=False)]
 
+# Of a step with no name. Its id comes from the English, so that never changes.
+_LABELS = {
+    Resolver.REPORTING_MANAGER: Phrase("Reporting manager"),
+    Resolver.SKIP_LEVEL_MANAGER: Phrase("Skip level manager"),
+    Resolver.MANAGER_AT_LEVEL: Phrase("Manager at level"),
+    Resolver.DEPARTMENT_HEAD: Phrase("Department head"),
+    Resolver.ROLE_IN_SCOPE: Phrase("Role in scope"),
+    Resolver.SPECIFIC_USER: Phrase("Specific user"),
+    Resolver.PROJECT_MANAGER: Phrase("Project manager"),
+    Resolver.COUNTERPART: Phrase("Counterpart"),
+    Resolver.APPROVAL_LIMIT: Phrase("Approval limit"),
+    Resolver.EXPRESSION: Phrase("Expression"),
+}
+
 
 def _one_word(id: str) -> str:
     if storable(id).split() != [id]:
@@ -109,7 +123,7 @@ class Step(Finder):
 
     @property
     def label(self) -> str:
-        return self.name or self.resolver.replace("_", " ").capitalize()
+        return self.name or _LABELS[self.resolver]
 
     @property
     def title(self) -> str:

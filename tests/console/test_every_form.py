@@ -70,8 +70,8 @@ async def furnished(desk, receiver):
     await call("PUT", "/people/omar", {"phone": "+919876543210"})
     await call("PUT", "/people/eve", {"manager_id": "omar"})
     # The list's first type, with a request that is left on an earlier version.
-    await desk.start("eve", "attendance")
-    await call("PUT", "/workflows/attendance", {"steps": [MANAGER, HR]})
+    await desk.start("eve", "regularization")
+    await call("PUT", "/workflows/regularization", {"steps": [MANAGER, HR | {"name": "HR"}]})
     await call("POST", "/workflows/leave/versions", {"steps": [MANAGER, HR]})
     await call("POST", "/delegations", {"delegate": "dana", "starts_on": day, "ends_on": day})
     await call("POST", "/webhooks", {"url": receiver.url, "event_types": ["a.*"]})

@@ -22,9 +22,11 @@ from ntf.channels.provider import Channel
 from ntf.channels.recipients import phones
 from ntf.db import Tx
 from ntf.db.base import tenants
-from ntf.directory import calendars, people, person_fields, profiles
+from ntf.directory import people, profiles
 from ntf.directory import tables as directory
-from ntf.directory.attributes import PersonField
+from ntf.directory.fields import person_fields
+from ntf.directory.fields.attributes import PersonField
+from ntf.directory.hours import calendars
 from ntf.directory.models import Person
 from ntf.directory.names import Profile
 from ntf.directory.settings import get_settings

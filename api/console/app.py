@@ -25,7 +25,7 @@ from api.console.pages import (
     sign_in_settings,
     tasks,
 )
-from api.console.repeats import AlreadySaved
+from api.console.posting.repeats import AlreadySaved
 from api.console.templating import STATIC_FOLDERS
 from api.console.visits import HOME, GuestVisit, PersonVisit, local_path
 from api.downloads import for_excel

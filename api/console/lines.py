@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from api.console.context_fields import Field, Table, read_amount, shown
-from api.console.forms import Form
+from api.console.posting.forms import Form
 from api.console.visits import GuestVisit
 from ntf import amounts
 from ntf.amounts import Number

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 from uuid import UUID
 
-from api.console.conditions import skip_reason
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
 from api.console.lines import ShownLines
-from api.console.step_subjects import StepSubjects
 from api.console.visits import GuestVisit
+from api.console.wording.conditions import skip_reason
+from api.console.wording.step_subjects import StepSubjects
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks

@@ -17,11 +17,12 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, ValidationError
 
-from api.console import navigation, repeats
-from api.console.forms import Form, FormView
+from api.console import navigation
 from api.console.language import Formats, choose_locale
+from api.console.posting import repeats
+from api.console.posting.forms import Form, FormView
 from api.console.templating import environment
-from api.console.words import Labeller, Words
+from api.console.wording.words import Labeller, Words
 from api.deps import Credentials
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source

@@ -8,7 +8,8 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access import audit, issuing
-from ntf.directory import known, settings
+from ntf.directory import settings
+from ntf.directory.spelling import known
 from ntf.paging import Page
 from ntf.tenant_settings import TenantSettings
 from ntf.values import Data

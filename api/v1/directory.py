@@ -9,10 +9,14 @@ from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.directory import calendars, known, people, person_fields, respelling
-from ntf.directory.attributes import FieldChange, FieldKey, PersonField
-from ntf.directory.calendars import LocationCalendar
+from ntf.directory import people
+from ntf.directory.fields import person_fields
+from ntf.directory.fields.attributes import FieldChange, FieldKey, PersonField
+from ntf.directory.hours import calendars
+from ntf.directory.hours.calendars import LocationCalendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.directory.models import Person, PersonChange
+from ntf.directory.spelling import known, respelling
 from ntf.directory.units import (
     Department,
     DepartmentChange,
@@ -21,7 +25,6 @@ from ntf.directory.units import (
     departments,
     projects,
 )
-from ntf.directory.working_time import Calendar
 from ntf.erasure.operation import Erased, erase
 from ntf.paging import Page, Paging
 from ntf.values import Name, PersonId

@@ -10,7 +10,7 @@ from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.db import Tx
-from ntf.directory.known import Warnings, unheld_roles
+from ntf.directory.spelling.known import Warnings, unheld_roles
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import NewSubscription, Subscription, SubscriptionFilter
 from ntf.notices.types import overrides

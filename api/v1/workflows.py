@@ -19,7 +19,7 @@ from ntf.approvals.setup.raising import ListedType, TypeFilter
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.setup.schedule import IfScheduled
 from ntf.approvals.setup.versions import Version, Workflow
-from ntf.directory.known import Warnings, unheld_roles
+from ntf.directory.spelling.known import Warnings, unheld_roles
 from ntf.errors import Invalid
 from ntf.paging import Page, Paging
 from ntf.values import Key

@@ -15,13 +15,13 @@ from cli.dev.folder import default_data_dir
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.directory import tables, units
-from ntf.directory.attributes import FieldChange
-from ntf.directory.calendars import put_calendar
+from ntf.directory.fields.attributes import FieldChange
+from ntf.directory.fields.person_fields import put_field
+from ntf.directory.hours.calendars import put_calendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.directory.models import PersonChange
 from ntf.directory.people import put_person
-from ntf.directory.person_fields import put_field
 from ntf.directory.settings import patch_settings
-from ntf.directory.working_time import Calendar
 from ntf.errors import Conflict
 from ntf.runtime import Runtime
 from ntf.tenants import NewTenant, create_tenant

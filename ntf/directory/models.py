@@ -8,7 +8,7 @@ import phonenumbers
 from babel.core import get_locale_identifier, parse_locale
 from pydantic import AfterValidator, Field
 
-from ntf.directory.attributes import MAX_FIELDS, Attributes, GivenValue
+from ntf.directory.fields.attributes import MAX_FIELDS, Attributes, GivenValue
 from ntf.phrases import Phrase
 from ntf.values import Model, Name, Patch, PersonId, RoleKey, Zone
 

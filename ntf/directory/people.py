@@ -10,11 +10,12 @@ from pydantic import Field
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
-from ntf.directory import attributes, queries, writes
-from ntf.directory.known import settle_person
+from ntf.directory import queries, writes
+from ntf.directory.fields import attributes
 from ntf.directory.models import Person, PersonChange, Status
 from ntf.directory.names import Colleague, names_of
 from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
+from ntf.directory.spelling.known import settle_person
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ntf.db import Tx
-from ntf.directory.attributes import Fields, PersonField, Value
+from ntf.directory.fields.attributes import Fields, PersonField, Value
 from ntf.directory.models import Person, Role, in_order
 from ntf.directory.tables import grants, people, person_attributes, person_fields
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from ntf.access.differences import difference
 from ntf.access.permissions import OWNER, Caller, Permission
-from ntf.directory.attributes import Value
+from ntf.directory.fields.attributes import Value
 from ntf.directory.models import Person
-from ntf.directory.spellings import folded
+from ntf.directory.spelling.spellings import folded
 from ntf.errors import Forbidden
 from ntf.phrases import Phrase
 

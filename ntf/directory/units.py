@@ -13,8 +13,8 @@ from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import tables, writes
 from ntf.directory.changes import Part, announce_part
-from ntf.directory.known import Place, settle_key, stored_key
 from ntf.directory.names import names_of
+from ntf.directory.spelling.known import Place, settle_key, stored_key
 from ntf.errors import Invalid, NotFound
 from ntf.paging import Page, Paging
 from ntf.phrases import Phrase

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from ntf.deliveries.models import DeliveryEvent, Status
-from ntf.directory.known import Warnings
+from ntf.directory.spelling.known import Warnings
 from ntf.paging import Paging
 from ntf.phrases import Phrase
 from ntf.values import Instant, Model, Patch, Text, storable

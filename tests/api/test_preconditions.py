@@ -8,11 +8,11 @@ import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
 from api.app import PREFIX
-from ntf.directory.calendars import put_calendar
+from ntf.directory.hours.calendars import put_calendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.directory.models import PersonChange
 from ntf.directory.people import put_person
 from ntf.directory.settings import patch_settings
-from ntf.directory.working_time import Calendar
 from ntf.values import Patch
 from tests.api.conftest import all_roles
 from tests.api.test_every_route import body_for

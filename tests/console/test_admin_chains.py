@@ -12,7 +12,7 @@ from api.console.admin.approvals.drafts import chain_of, draft_of, read_draft
 from api.console.admin.approvals.reshaping import reshape
 from api.console.admin.approvals.terms import Terms
 from api.console.admin.nesting import flat
-from api.console.forms import Form
+from api.console.posting.forms import Form
 from ntf.approvals.chains import Chain, Step
 from ntf.directory.tables import people
 from tests.console.support import check, text_of

@@ -10,8 +10,8 @@ from playwright.async_api import expect
 
 from api.console.admin.conditions.editor import ConditionEditor
 from api.console.admin.nesting import flat
-from api.console.conditions import ConditionWords
 from api.console.language import Formats, translations
+from api.console.wording.conditions import ConditionWords
 from ntf.approvals.chains import Chain
 from ntf.conditions import evaluate
 from ntf.conditions.clauses import subjects_of

@@ -1,4 +1,4 @@
-from api.console.merging import fields_in, merge
+from api.console.posting.merging import fields_in, merge
 
 
 def test_a_field_that_was_left_alone_takes_the_newer_value():

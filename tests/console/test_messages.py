@@ -7,7 +7,7 @@ from typing import get_args
 
 import pytest
 
-from api.console.labels import CODES
+from api.console.wording.labels import CODES
 from ntf.access.permissions import Permission
 from ntf.approvals.tables import instances
 from ntf.channels.provider import Channel, Dead

@@ -6,10 +6,10 @@ import pytest
 from babel import Locale
 from starlette.datastructures import FormData
 
-from api.console.forms import Form, FormView
-from api.console.labels import CODES
 from api.console.language import Formats
-from api.console.words import Words
+from api.console.posting.forms import Form, FormView
+from api.console.wording.labels import CODES
+from api.console.wording.words import Words
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.errors import Invalid

@@ -12,7 +12,7 @@ from ntf.directory.imports.models import ImportOptions, Problems, no_progress
 from ntf.directory.imports.people_file import read_people
 from ntf.directory.imports.plan import Plan
 from ntf.directory.models import Person
-from ntf.directory.spellings import KnownNames, Spellings
+from ntf.directory.spelling.spellings import KnownNames, Spellings
 from ntf.errors import Invalid
 
 EVE = Person("eve", "Eve Nair", "eve@example.com", None, "max", "Sales", "Pune")

@@ -5,7 +5,7 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from ntf.directory.attributes import PersonField
+from ntf.directory.fields.attributes import PersonField
 from ntf.directory.imports.models import ImportOptions, Problems, no_progress
 from ntf.directory.imports.people import import_people
 from ntf.directory.imports.people_file import read_people

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup.readers import reads_field
-from ntf.directory.attributes import checked
 from ntf.directory.changes import DIRECTORY_CHANGED
+from ntf.directory.fields.attributes import checked
 from ntf.outbox.tables import outbox
 from tests.support.cli import ntf
 from tests.support.desk import MANAGER, Desk, holders, named

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ntf.directory.working_time import Calendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.errors import Invalid
 
 at = datetime.fromisoformat

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Response
 
 from api.console.admin.directory.people import ZONES
 from api.console.admin.nesting import flat, part
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.directory import known
 from ntf.directory.settings import get_settings, patch_settings
+from ntf.directory.spelling import known
 from ntf.tenant_settings import QuietHours, TenantSettings
 
 router = APIRouter(prefix="/admin")

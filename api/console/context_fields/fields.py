@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from api.console.forms import Form
+from api.console.posting.forms import Form
 from ntf.forms.fields import choices_in, label_of, resolved, text_of
 from ntf.forms.kinds import KINDS, Schema, is_totalled, items_of, kind_of
 from ntf.values import MAX_DATA_DEPTH

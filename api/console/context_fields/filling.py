@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import from_json
 
 from api.console.context_fields.fields import Field, people_in
-from api.console.forms import Form
+from api.console.posting.forms import Form
 from api.console.visits import GuestVisit, PersonVisit
 from ntf.directory.names import names_of
 from ntf.errors import Invalid

@@ -6,7 +6,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission

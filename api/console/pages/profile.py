@@ -6,10 +6,10 @@ from zoneinfo import available_timezones
 from babel import Locale, UnknownLocaleError
 from fastapi import APIRouter, Response
 
-from api.console.editing import editing
 from api.console.language import LANGUAGES
+from api.console.posting.editing import editing
 from api.console.visits import Visit
-from api.console.words import capitalised
+from api.console.wording.words import capitalised
 from ntf import editables
 from ntf.directory.profiles import ProfileChange, change_profile
 

@@ -17,9 +17,9 @@ from api.console.context_fields import (
     typed_values,
     with_note,
 )
-from api.console.editing import require_unchanged
-from api.console.step_subjects import StepSubjects
+from api.console.posting.editing import require_unchanged
 from api.console.visits import PersonVisit, Visit
+from api.console.wording.step_subjects import StepSubjects
 from ntf import editables
 from ntf.approvals.commands import Start
 from ntf.approvals.models import InstanceView

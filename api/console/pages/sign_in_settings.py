@@ -5,7 +5,7 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from api.console.editing import editing, require_unchanged
+from api.console.posting.editing import editing, require_unchanged
 from api.console.visits import Visit
 from ntf import editables
 from ntf.directory.settings import patch_settings

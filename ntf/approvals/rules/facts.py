@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ntf.directory.working_time import Calendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.tenant_settings import TenantSettings
 
 MAX_HOPS = 3

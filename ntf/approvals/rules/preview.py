@@ -20,7 +20,6 @@ from ntf.phrases import Phrase, Phrased
 # A preview needs no id, clock or handler.
 _NO_ID = UUID(int=0)
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
-_NO_TASK = Task(_NO_ID, "", 0, 0, _NO_TIME)
 _NO_MODULE = Registration("")
 
 
@@ -137,7 +136,7 @@ class _Rehearsal(Change):
             shown.reason = shown.reason or details["reason"]
 
     def open_task(self, at: OpenStep, seat: Seat, *_: Any, **__: Any) -> None:
-        seat.tasks.append(replace(_NO_TASK, assignee=seat.owner))
+        seat.tasks.append(Task(_NO_ID, seat.owner, at.step, 0, _NO_TIME))
         self._of(at).asked.append(seat.owner)
 
     def close_seat(self, seat: Seat, *_: Any, **__: Any) -> None:

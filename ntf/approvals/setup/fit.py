@@ -16,8 +16,9 @@ from ntf.approvals.setup.request_types import RequestType, now_or_later
 from ntf.approvals.tables import chains
 from ntf.conditions.fit import Misfit, Problem
 from ntf.db import Tx
-from ntf.directory import known, queries
-from ntf.directory.spellings import Unknown, folded
+from ntf.directory import queries
+from ntf.directory.spelling import known
+from ntf.directory.spelling.spellings import Unknown, folded
 from ntf.directory.tables import people, person_attributes
 from ntf.limits import budget
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ntf.approvals.chains import Lines, Resolver, Step
 from ntf.conditions.fit import TRUTH, Misfit, Problem, misfits, misfits_at
-from ntf.directory.attributes import Fields
+from ntf.directory.fields.attributes import Fields
 from ntf.forms import read_form
 from ntf.schemas.shapes import Shape
 

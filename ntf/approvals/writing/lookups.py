@@ -19,7 +19,7 @@ from ntf.approvals.rules.routing.router import Router
 from ntf.approvals.rules.state import Group, Instance, OpenStep
 from ntf.db import Tx
 from ntf.db.engine import parse_settings
-from ntf.directory.working_time import Calendar
+from ntf.directory.hours.working_time import Calendar
 from ntf.errors import Invalid
 from ntf.limits import budget
 from ntf.values import printable

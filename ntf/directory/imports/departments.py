@@ -24,8 +24,8 @@ from ntf.directory.imports.models import (
 from ntf.directory.imports.people_file import id_fault
 from ntf.directory.imports.references import NobodyFound, People, SeveralFound
 from ntf.directory.imports.table import Table, headers, open_table
-from ntf.directory.known import known_names
-from ntf.directory.spellings import Spellings
+from ntf.directory.spelling.known import known_names
+from ntf.directory.spelling.spellings import Spellings
 from ntf.directory.tables import departments
 from ntf.directory.units import Department, DepartmentChange
 from ntf.errors import Invalid

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ntf.directory.attributes import Fields, PersonField, Value, checked
+from ntf.directory.fields.attributes import Fields, PersonField, Value, checked
 from ntf.directory.imports import readings
 from ntf.directory.imports.cells import Row, is_blank
 from ntf.directory.imports.table import Table, Vocabulary, plain

@@ -16,8 +16,8 @@ from ntf.directory.imports.models import (
 )
 from ntf.directory.imports.people_file import read_people
 from ntf.directory.imports.plan import Plan
-from ntf.directory.known import known_names
 from ntf.directory.rules import Change
+from ntf.directory.spelling.known import known_names
 from ntf.errors import Conflict
 
 _AUDIT_BATCH = 5000

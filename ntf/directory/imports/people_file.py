@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 from zoneinfo import available_timezones
 
-from ntf.directory.attributes import Fields
+from ntf.directory.fields.attributes import Fields
 from ntf.directory.imports.cells import Row, is_blank
 from ntf.directory.imports.field_columns import (
     FieldColumn,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ntf.access.permissions import Caller
-from ntf.directory.attributes import merged
+from ntf.directory.fields.attributes import merged
 from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.field_columns import column_name
 from ntf.directory.imports.models import (
@@ -28,7 +28,7 @@ from ntf.directory.rules import (
     is_active_owner,
     sparing_roles,
 )
-from ntf.directory.spellings import KnownNames, Unknown
+from ntf.directory.spelling.spellings import KnownNames, Unknown
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from ntf.directory.imports.cells import is_blank
 from ntf.directory.imports.models import first_few
 from ntf.directory.models import Person
-from ntf.directory.spellings import folded
+from ntf.directory.spelling.spellings import folded
 from ntf.phrases import Phrase
 
 # `Max Roy (E012)` and `Max Roy <max@example.com>`.

@@ -3,7 +3,7 @@
 import re
 
 from ntf.directory.models import PersonChange, Role
-from ntf.directory.spellings import KnownNames
+from ntf.directory.spelling.spellings import KnownNames
 from ntf.phrases import Phrase
 
 Scope = tuple[str, str]

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ntf.directory.working_time import Calendar
+from ntf.directory.hours.working_time import Calendar
 from tests.support.desk import MANAGER, named
 from tests.support.world import MONDAY
 

@@ -20,14 +20,14 @@ from api.console.admin.approvals.terms import Terms
 from api.console.admin.conditions import findings
 from api.console.admin.conditions.editor import Editors, require_finished
 from api.console.admin.nesting import flat
-from api.console.editing import editing
-from api.console.forms import Form
+from api.console.posting.editing import editing
+from api.console.posting.forms import Form
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import fit, request_types, versions
-from ntf.directory.known import list_names
+from ntf.directory.spelling.known import list_names
 
 router = APIRouter(prefix="/admin/chains/{key}/design")
 

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Self
 
 from api.console import request_details
-from api.console.conditions import MAX_LENGTH, group_amount
-from api.console.step_subjects import StepSubjects
 from api.console.visits import PersonVisit
+from api.console.wording.conditions import MAX_LENGTH, group_amount
+from api.console.wording.step_subjects import StepSubjects
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup.request_types import RequestType
 from ntf.conditions.clauses import Measure, expression_for

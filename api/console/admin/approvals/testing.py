@@ -9,9 +9,9 @@ from api.console.admin.approvals import dry_runs
 from api.console.admin.approvals.drafts import Draft, steps_in
 from api.console.admin.approvals.terms import Terms
 from api.console.admin.nesting import flat
-from api.console.conditions import MAX_LENGTH
 from api.console.context_fields import Field, fields_of, read_context
 from api.console.visits import PersonVisit
+from api.console.wording.conditions import MAX_LENGTH
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup import previews
 from ntf.approvals.setup.misfits import GIVES

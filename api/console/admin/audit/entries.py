@@ -10,9 +10,9 @@ from babel.dates import get_day_names
 from api.console.admin.approvals.resolvers import RESOLVERS
 from api.console.admin.audit.sentences import CODES, LABELS, SENTENCES
 from api.console.visits import PersonVisit
-from api.console.words import capitalised
+from api.console.wording.words import capitalised
 from ntf.access.audit import ATTRIBUTE_VALUES, PERSON_DETAILS, AuditEntry
-from ntf.directory.working_time import WEEK
+from ntf.directory.hours.working_time import WEEK
 
 # For these the target is an id that means nothing to a reader, so a detail stands in for it.
 _NAMED_BY = {

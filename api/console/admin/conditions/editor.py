@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from api.console.admin.nesting import rows
-from api.console.conditions import ConditionWords
 from api.console.language import N_
 from api.console.visits import PersonVisit
+from api.console.wording.conditions import ConditionWords
 from ntf.conditions import clauses
 from ntf.conditions.clauses import Clause, Comparison, Rule, Subject
 from ntf.conditions.clauses.model import TAKES_A_LIST, TAKES_NOTHING, Join

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from api.console.conditions import ConditionWords
 from api.console.language import N_
 from api.console.visits import GuestVisit
+from api.console.wording.conditions import ConditionWords
 from ntf.approvals.setup.request_types import RequestType
 from ntf.conditions.clauses import Subject, subjects_of
 from ntf.conditions.clauses.model import Guard, Kind

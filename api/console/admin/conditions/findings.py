@@ -7,7 +7,7 @@ from api.console.visits import GuestVisit
 from ntf.approvals.setup.fit import Finding, Unlisted
 from ntf.approvals.setup.misfits import Lack, OfRequester, Schema
 from ntf.conditions.fit import Misfit, Problem
-from ntf.directory.spellings import Unknown
+from ntf.directory.spelling.spellings import Unknown
 from ntf.errors import Invalid
 from ntf.forms import FormField, read_form
 from ntf.forms.fields import label_of

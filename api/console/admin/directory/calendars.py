@@ -7,11 +7,12 @@ from fastapi import APIRouter, Response
 
 from api.console.admin.directory.people import ZONES
 from api.console.admin.directory.units import saved_note
-from api.console.editing import adding, editing
+from api.console.posting.editing import adding, editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.directory import calendars, known
-from ntf.directory.working_time import Calendar, Weekday
+from ntf.directory.hours import calendars
+from ntf.directory.hours.working_time import Calendar, Weekday
+from ntf.directory.spelling import known
 from ntf.paging import Paging
 from ntf.values import Model, Name
 

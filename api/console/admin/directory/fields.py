@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from api.console.editing import adding, editing
 from api.console.language import N_
+from api.console.posting.editing import adding, editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
-from ntf.directory import person_fields
-from ntf.directory.attributes import MAX_FIELDS, FieldChange, FieldKey, PersonField
+from ntf.directory.fields import person_fields
+from ntf.directory.fields.attributes import MAX_FIELDS, FieldChange, FieldKey, PersonField
 from ntf.errors import Invalid
 from ntf.forms.keys import key_from
 from ntf.mistakes import REQUIRED

@@ -11,16 +11,17 @@ from fastapi import APIRouter, Response
 
 from api.console.admin.directory.fields import declared
 from api.console.admin.nesting import flat, listed, part, rows
-from api.console.editing import adding, editing
-from api.console.forms import Form
+from api.console.posting.editing import adding, editing
+from api.console.posting.forms import Form
 from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import get_instance
-from ntf.directory import known, people, respelling
-from ntf.directory.attributes import PersonField
+from ntf.directory import people
+from ntf.directory.fields.attributes import PersonField
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased
+from ntf.directory.spelling import known, respelling
 from ntf.erasure.operation import erase
 from ntf.errors import Invalid
 from ntf.values import Model, PersonId

@@ -4,11 +4,12 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from api.console.editing import adding, editing
+from api.console.posting.editing import adding, editing
 from api.console.visits import PersonVisit, Tone, Visit
 from ntf import editables
-from ntf.directory import known, units
-from ntf.directory.spellings import Unknown
+from ntf.directory import units
+from ntf.directory.spelling import known
+from ntf.directory.spelling.spellings import Unknown
 from ntf.paging import Paging
 from ntf.values import Model, Name, Patch
 

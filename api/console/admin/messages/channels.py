@@ -7,7 +7,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console.admin.nesting import flat, part
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission

@@ -10,12 +10,12 @@ from api.console.admin.approvals import resolvers
 from api.console.admin.conditions import events
 from api.console.admin.conditions.editor import ConditionEditor, require_finished
 from api.console.admin.nesting import flat, listed, part, rows
-from api.console.editing import editing
 from api.console.language import N_
+from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.approvals.setup.request_types import RequestType, all_types
-from ntf.directory.known import list_names, unheld_roles
+from ntf.directory.spelling.known import list_names, unheld_roles
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import (
     NewSubscription,

@@ -8,7 +8,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.errors import Invalid

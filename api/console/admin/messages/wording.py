@@ -9,7 +9,7 @@ from babel import UnknownLocaleError
 from fastapi import APIRouter, Response
 
 from api.console.admin.nesting import flat, listed, part
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.notices.types import catalog, overrides

@@ -13,9 +13,9 @@ from api.console.admin.approvals import chains
 from api.console.admin.nesting import flat, listed
 from api.console.admin.types.saving import PAGE, load, save_schema, saved
 from api.console.context_fields import default_values, fields_of, with_note
-from api.console.editing import editing
-from api.console.forms import Form
-from api.console.merging import Difference
+from api.console.posting.editing import editing
+from api.console.posting.forms import Form
+from api.console.posting.merging import Difference
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.access.permissions import Permission

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from api.console.admin.types import lines
 from api.console.admin.types.saving import PAGE, load, saved
-from api.console.editing import editing
+from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.approvals.cancel_windows import MAX_DAYS, CancelWindow, date_fields

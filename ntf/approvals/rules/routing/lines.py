@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ntf import amounts
 from ntf.approvals.chains import MAX_GROUPS, Lines
 from ntf.approvals.rules.state import Group, GroupKey, LineId
-from ntf.directory.spellings import folded
+from ntf.directory.spelling.spellings import folded
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from api.console.conditions import ConditionWords, group_amount
 from api.console.visits import GuestVisit
-from api.console.words import arguments_of
+from api.console.wording.conditions import ConditionWords, group_amount
+from api.console.wording.words import arguments_of
 from ntf.approvals.chains import Chain, Lines
 from ntf.conditions.clauses import Rule, Subject, subjects_of
 from ntf.conditions.clauses.model import LINE, Kind
 from ntf.db import Tx
 from ntf.directory import queries
-from ntf.directory.attributes import Fields
+from ntf.directory.fields.attributes import Fields
 
 _KINDS: dict[str, Kind] = {
     "TEXT": "text",

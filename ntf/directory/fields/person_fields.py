@@ -9,8 +9,8 @@ from ntf.approvals.setup.readers import versions_reading
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory import queries, writes
-from ntf.directory.attributes import MAX_FIELDS, FieldChange, Fields, PersonField
-from ntf.directory.spellings import folded
+from ntf.directory.fields.attributes import MAX_FIELDS, FieldChange, Fields, PersonField
+from ntf.directory.spelling.spellings import folded
 from ntf.directory.tables import person_attributes, person_fields
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.paging import Page, Paging

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from api.console.labels import CODES
 from api.console.language import Formats, translations
+from api.console.wording.labels import CODES
 from ntf.phrases import Phrase
 
 Labeller = Callable[[str], str]

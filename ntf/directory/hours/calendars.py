@@ -10,9 +10,9 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
 from ntf.directory.changes import announce_part
-from ntf.directory.known import settle_key, stored_key
+from ntf.directory.hours.working_time import Calendar
+from ntf.directory.spelling.known import settle_key, stored_key
 from ntf.directory.tables import calendars
-from ntf.directory.working_time import Calendar
 from ntf.errors import NotFound
 from ntf.paging import Page, Paging
 from ntf.phrases import Phrase

@@ -7,8 +7,8 @@ log records.
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from api.console.forms import Form
 from api.console.language import N_
+from api.console.posting.forms import Form
 from ntf.access import audit
 from ntf.access.idempotency import Answer, KeyedCall
 from ntf.access.permissions import Caller

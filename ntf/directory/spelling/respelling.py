@@ -10,9 +10,9 @@ from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.directory import queries, writes
 from ntf.directory.changes import announce_change
-from ntf.directory.known import SET_UP, Place, spellings_of
 from ntf.directory.models import in_order
 from ntf.directory.rules import Change, is_allowed
+from ntf.directory.spelling.known import SET_UP, Place, spellings_of
 from ntf.directory.tables import grants, people
 
 # For each kind of place, the usual spelling of every unusual one.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from api.console.merging import ROW_NUMBER
-from api.console.words import Words, arguments_of, capitalised
+from api.console.posting.merging import ROW_NUMBER
+from api.console.wording.words import Words, arguments_of, capitalised
 from ntf.errors import NtfError
 
 # Pydantic reports each alternative of a union as a part of the field, named after its type.

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ntf.access.permissions import ADMIN_ROLES, Caller, Permission
 from ntf.db import Tx
 from ntf.directory.models import Person
-from ntf.directory.spellings import KnownNames, Spellings, Unknown, folded
+from ntf.directory.spelling.spellings import KnownNames, Spellings, Unknown, folded
 from ntf.directory.tables import calendars, departments, grants, people
 
 Place = Literal["location", "department"]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
-from api.console import merging
-from api.console.field_errors import FieldErrors, by_field
-from api.console.merging import ROW_NUMBER, Difference, Value
-from api.console.words import Words, capitalised
+from api.console.posting import merging
+from api.console.posting.field_errors import FieldErrors, by_field
+from api.console.posting.merging import ROW_NUMBER, Difference, Value
+from api.console.wording.words import Words, capitalised
 from ntf.errors import Invalid, NtfError, Unauthenticated
 from ntf.forms.keys import key_from
 from ntf.mistakes import KEY_PATTERN

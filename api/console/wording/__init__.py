@@ -1,0 +1,1 @@
+"""Showing things in the reader's language, and by their labels."""

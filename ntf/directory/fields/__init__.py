@@ -1,0 +1,1 @@
+"""The fields that a tenant adds to its people."""

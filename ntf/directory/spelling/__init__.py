@@ -1,0 +1,1 @@
+"""Locations, departments and roles, which routing compares exactly."""

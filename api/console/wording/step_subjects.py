@@ -44,7 +44,7 @@ class StepSubjects:
     async def read(
         cls, visit: GuestVisit, tx: Tx, schema: Mapping[str, Any], lines: Lines | None, chain: Chain
     ) -> Self:
-        is_field = "requester" in schema.get("properties", ()) or chain.requester_means == "FIELD"
+        is_field = chain.requester_is_field(schema)
         return cls(visit, schema, lines, await queries.declared_fields(tx), not is_field)
 
     def conditions(self, per: object = None) -> ConditionWords:

@@ -134,6 +134,12 @@ class Chain(Model):
         sources = (source for step in self.flat for _, source in step.expressions())
         return any(conditions.reads(source, "requester") for source in sources)
 
+    def requester_is_field(self, schema: Mapping[str, Any] | None) -> bool:
+        """Whether `requester` is the context's own field, given its type's schema."""
+        return self.requester_means == "FIELD" or "requester" in (schema or {}).get(
+            "properties", ()
+        )
+
     @property
     def sees_requester(self) -> bool:
         return self.reads_requester and self.requester_means != "FIELD"

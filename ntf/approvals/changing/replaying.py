@@ -20,7 +20,6 @@ from ntf.approvals.changing.comparison import (
     Outcomes,
     PastRequest,
 )
-from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.setup import request_types, versions
 from ntf.approvals.writing.lookups import Scope, load_facts
@@ -138,7 +137,7 @@ async def _comparison(tx: Tx, key: str, given: ReplayInput) -> Comparison:
     await versions.check_fit(tx, key, draft)
     await tx.allow_slow_statements()
     paces = {row.person: row.hours for row in await tx.all(_PACES, {"now": tx.now})}
-    type = Registration(found.label, found.context_schema, lines=found.lines)
+    type = found.for_routing()
     return Comparison(key, type, current, draft, paces)
 
 

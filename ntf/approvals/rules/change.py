@@ -45,8 +45,8 @@ class Registration:
     lines: Lines | None = None
 
     def filing(self, requester: str, context: Mapping[str, Any], chain: Chain) -> Filing:
-        declared = "requester" in (self.context_schema or {}).get("properties", ())
-        return Filing(requester, context, self.lines, chain.sees_requester and not declared)
+        person = chain.reads_requester and not chain.requester_is_field(self.context_schema)
+        return Filing(requester, context, self.lines, person)
 
 
 @dataclass

@@ -111,7 +111,7 @@ def _gist(finding: Finding) -> object:
 
 async def _against_form(tx: Tx, chain: Chain, type: RequestType) -> list[Finding]:
     schema = type.context_schema
-    person = chain.sees_requester and "requester" not in (schema or {}).get("properties", ())
+    person = chain.reads_requester and not chain.requester_is_field(schema)
     fields = await queries.declared_fields(tx) if person else None
 
     def check() -> list[Finding]:

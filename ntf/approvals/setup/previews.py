@@ -169,8 +169,7 @@ def _compare(
 
 async def _chain(tx: Tx, key: str, given: DryRunInput) -> tuple[Chain, Registration]:
     try:
-        found = await request_types.find(tx, key)
-        type = Registration(found.label, found.context_schema, lines=found.lines)
+        type = (await request_types.find(tx, key)).for_routing()
     except NotFound:
         if given.chain is None:
             raise

@@ -14,6 +14,7 @@ from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Lines
+from ntf.approvals.rules.change import Registration
 from ntf.approvals.tables import request_types
 from ntf.approvals.writing.signals import REFRESH
 from ntf.approvals.writing.store import IN_FORCE, TAKEN_OVER
@@ -84,6 +85,10 @@ class RequestType(BaseModel):
     cancel_window: CancelWindow | None
     status: TypeStatus
     retired_at: datetime | None
+
+    def for_routing(self) -> Registration:
+        """As a preview or a replay needs it: with no module to call back."""
+        return Registration(self.label, self.context_schema, lines=self.lines)
 
 
 # The audit log only names the rest: a schema is too long to repeat, and an address may be secret.

@@ -164,7 +164,7 @@ def parse_chain(text: str | None) -> Chain:
     return Chain.from_stored(from_json(text)) if text else DEFAULT_CHAIN
 
 
-def registration_of(row: Row) -> Registration:
+def _registration(row: Row) -> Registration:
     """From a row with a request type's columns and `taken_over`."""
     return Registration(
         row.label,
@@ -189,7 +189,7 @@ async def load(
     if row is None:
         return None
     return Loaded(
-        registration_of(row),
+        _registration(row),
         row.retired_at is not None,
         row.version or 0,
         parse_chain(row.chain),

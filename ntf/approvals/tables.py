@@ -144,6 +144,15 @@ delegations = tenant_table(
     sa.Index("delegations_by_delegate", "tenant", "delegate", "ends_at"),
 )
 
+# Who may read a request for a reason other than a task, a role or a reporting line.
+readers = tenant_table(
+    "readers",
+    required("instance_id", sa.Uuid),
+    required("person_id"),
+    required("reason"),
+    key=("instance_id", "person_id", "reason"),
+)
+
 revisions_seen = tenant_table(
     "revisions_seen",
     required("person_id"),

@@ -16,6 +16,7 @@ from ntf.approvals.tables import (
     commands,
     delegations,
     instances,
+    readers,
     revisions_seen,
     tasks,
     timeline,
@@ -49,6 +50,7 @@ from ntf.sign_in.tables import links
 _DELETED = (
     grants,
     person_attributes,
+    readers,
     revisions_seen,
     tokens,
     links,

@@ -66,6 +66,7 @@ MAY_READ = f"""(
         SELECT FROM ntf.tasks t WHERE instance_id = i.id AND (
             assignee = :me OR closed_by = :me AND decision IS NOT NULL
             OR EXISTS (SELECT FROM reach r WHERE {STANDS_IN} OFFSET 0)) OFFSET 0)
+    OR EXISTS (SELECT FROM ntf.readers WHERE instance_id = i.id AND person_id = :me OFFSET 0)
     OR EXISTS (
         SELECT FROM ntf.grants g JOIN ntf.people p ON p.id = i.requester
         WHERE g.person_id = :me AND g.role = 'hr_manager'

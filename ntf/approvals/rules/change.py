@@ -20,6 +20,7 @@ from ntf.approvals.rules.state import (
     Kind,
     OpenStep,
     Part,
+    ReadsAs,
     Seat,
     Task,
     TaskStatus,
@@ -62,6 +63,7 @@ class Change:
     entries: list[Entry] = field(default_factory=list)
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     changed_tasks: dict[UUID, Task] = field(default_factory=dict)
+    new_readers: set[tuple[str, ReadsAs]] = field(default_factory=set)
     # During a move: the open seats of the old version, by step id and group.
     former_seats: dict[tuple[str | None, GroupKey | None], list[Seat]] = field(default_factory=dict)
 
@@ -150,6 +152,9 @@ class Change:
         self.entries.append(
             Entry(instance.timeline_length, self.now, kind, instance.revision, **details)
         )
+
+    def let_read(self, person: str, reason: ReadsAs) -> None:
+        self.new_readers.add((person, reason))
 
     def emit(self, event: str, **data: Any) -> None:
         instance, about = self.instance, describe(self.instance, self.registration.label)

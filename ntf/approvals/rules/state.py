@@ -66,6 +66,14 @@ class Hold(StrEnum):
     DISMISSED = "DISMISSED"
 
 
+class ReadsAs(StrEnum):
+    """Why someone with no task may read a request."""
+
+    ASKED = "ASKED"
+    WATCHER = "WATCHER"
+    TOLD = "TOLD"  # by a step's `notify`
+
+
 GroupKey = str | int | bool
 LineId = str | int
 

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
+from sqlalchemy.dialects.postgresql import insert
 
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain, Lines
@@ -15,6 +16,7 @@ from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Entry, Instance
+from ntf.approvals.tables import readers
 from ntf.approvals.writing.formats import STATE as STATE
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
@@ -269,6 +271,8 @@ async def save(
         "outbox": outbox,
     }
     await tx.execute(_SAVE, {"change": to_json(rows).decode()})
+    if admitted := [owned | {"person_id": who, "reason": why} for who, why in change.new_readers]:
+        await tx.execute(insert(readers).values(admitted).on_conflict_do_nothing())
 
 
 def _barred(change: Change) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access import audit, issuing
-from ntf.directory import settings
+from ntf.directory import auditors, settings
 from ntf.directory.spelling import known
 from ntf.paging import Page
 from ntf.tenant_settings import TenantSettings
@@ -47,6 +47,17 @@ async def issue_token(
 ) -> issuing.IssuedToken:
     """A host application with the `identity` role signs its user in."""
     return await issuing.issue_token(tx, caller, body)
+
+
+@router.get("/roles/auditor")
+async def get_auditor_role(tx: TenantTx, caller: Authenticated) -> auditors.AuditorRole:
+    return await auditors.get_role(tx, caller)
+
+
+@router.post("/roles/auditor/confirm")
+async def confirm_auditor_role(tx: TenantTx, caller: Authenticated) -> auditors.AuditorRole:
+    """For a tenant that had a role of this name already: its holders now read everything."""
+    return await auditors.confirm(tx, caller)
 
 
 @router.get("/audit")

@@ -9,7 +9,7 @@ from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.directory import people
+from ntf.directory import auditors, people
 from ntf.directory.fields import person_fields
 from ntf.directory.fields.attributes import FieldChange, FieldKey, PersonField
 from ntf.directory.hours import calendars
@@ -81,7 +81,8 @@ async def put_person(
     named = body.model_fields_set & people.NAMED_FIELDS
     unknown = await known.unknown_in_person(tx, person) if named else []
     saved = {field.name: getattr(person, field.name) for field in fields(person)}
-    return SavedPerson(**saved, warnings=tuple(map(str, unknown)))
+    idle = await auditors.warnings_about(tx, person) if "roles" in named else []
+    return SavedPerson(**saved, warnings=tuple(map(str, [*unknown, *idle])))
 
 
 @router.post("/people/{id:path}/erase")

@@ -9,8 +9,15 @@ from api.deps import AppRuntime, Authenticated, TenantTx
 from api.downloads import csv_download
 from ntf.reports.ageing import Ageing, ageing
 from ntf.reports.automatic import AutomaticDecisions, AutomaticFilter, auto_approvals
+from ntf.reports.decisions import DecisionFilter, Decisions, ExceptionFilter, decisions, exceptions
 from ntf.reports.deliveries import DeliveryHealth, WebhookHealth, delivery_health, webhook_health
-from ntf.reports.exports import Summary, decision_totals_csv, decisions_csv, summary_csv
+from ntf.reports.exports import (
+    Summary,
+    automatic_csv,
+    decision_totals_csv,
+    decisions_csv,
+    summary_csv,
+)
 from ntf.reports.periods import Period, RequestPeriod
 from ntf.reports.turnaround import Turnaround, turnaround
 
@@ -38,6 +45,40 @@ class RequestQuery(Format, RequestPeriod):
 
 class AutomaticQuery(Format, AutomaticFilter):
     totals: bool = Field(False, description="With `format=csv`: the counts, not each decision")
+
+
+class DecisionQuery(Format, DecisionFilter):
+    pass
+
+
+class ExceptionQuery(Format, ExceptionFilter):
+    pass
+
+
+@router.get("/decisions", response_model=Decisions)
+async def decisions_report(
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    query: Annotated[DecisionQuery, Query()],
+) -> Decisions | Response:
+    """A row for each decision. `format=csv` exports every match, not one page."""
+    if query.format == "csv":
+        return csv_download("decisions", decisions_csv(runtime.db, caller, decisions, query))
+    return await decisions(tx, caller, query)
+
+
+@router.get("/exceptions", response_model=Decisions)
+async def exceptions_report(
+    runtime: AppRuntime,
+    tx: TenantTx,
+    caller: Authenticated,
+    query: Annotated[ExceptionQuery, Query()],
+) -> Decisions | Response:
+    """Approvals that did not go the usual way, and one person deciding two steps."""
+    if query.format == "csv":
+        return csv_download("exceptions", decisions_csv(runtime.db, caller, exceptions, query))
+    return await exceptions(tx, caller, query)
 
 
 @router.get("/turnaround", response_model=Turnaround)
@@ -68,7 +109,7 @@ async def auto_approvals_report(
         report = await auto_approvals(tx, caller, query)
         return csv_download("auto-approval-totals", decision_totals_csv(report))
     if query.format == "csv":
-        return csv_download("auto-approvals", decisions_csv(runtime.db, caller, query))
+        return csv_download("auto-approvals", automatic_csv(runtime.db, caller, query))
     return await auto_approvals(tx, caller, query)
 
 

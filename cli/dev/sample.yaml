@@ -40,6 +40,7 @@ people:
 
   fay: {name: Fay Iyer, manager_id: cleo, department: Finance, location: Pune, roles: [{role: finance_admin}]}
   finn: {name: Finn Gallagher, manager_id: fay, department: Finance, location: London, roles: [{role: finance_admin}]}
+  asha: {name: Asha Pillai, manager_id: cleo, department: Finance, location: Pune, roles: [{role: auditor}]}
 
 person_fields:
   grade: {label: Grade, type: TEXT}
@@ -72,6 +73,7 @@ attributes:
   hugo: {grade: IC, hr_partner: ada}
   fay: {grade: M1, hr_partner: hana}
   finn: {grade: IC, hr_partner: hugo}
+  asha: {grade: IC, hr_partner: hana}
 
 departments:
   Leadership: {head_id: cleo}

@@ -66,7 +66,7 @@ async def recorded_here(tx: Tx, after: UUID) -> bool:
 
 async def list_entries(tx: Tx, caller: Caller, query: AuditFilter) -> Page[AuditEntry]:
     """Newest first."""
-    caller.require(Permission.TENANT_MANAGE)
+    caller.require(Permission.AUDIT_READ)
     found = sa.select(audit).order_by(audit.c.id.desc()).limit(query.limit + 1)
     if cursor := query.cursor_id():
         found = found.where(audit.c.id < cursor)

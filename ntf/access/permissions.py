@@ -17,24 +17,23 @@ class Permission(StrEnum):
     INSTANCE_WRITE = "ntf.instance.write"
     REQUEST_TYPE_MANAGE = "ntf.request_type.manage"
     WORKFLOW_MANAGE = "ntf.workflow.manage"
+    DELEGATION_READ = "ntf.delegation.read"
     DELEGATION_MANAGE = "ntf.delegation.manage"
     TEMPLATE_MANAGE = "ntf.template.manage"
     WEBHOOK_MANAGE = "ntf.webhook.manage"
     REPORT_READ = "ntf.report.read"
+    AUDIT_READ = "ntf.audit.read"
     TENANT_MANAGE = "ntf.tenant.manage"
     NOTIFY = "ntf.notice.send"
     DIRECTORY_WRITE = "ntf.directory.write"
     TOKEN_ISSUE = "ntf.token.issue"
 
 
-_ADMIN = {
-    Permission.INSTANCE_READ,
-    Permission.REPORT_READ,
-    Permission.TENANT_MANAGE,
-    Permission.DIRECTORY_WRITE,
-}
+_READER = {Permission.INSTANCE_READ, Permission.REPORT_READ, Permission.AUDIT_READ}
+_ADMIN = _READER | {Permission.TENANT_MANAGE, Permission.DIRECTORY_WRITE}
 
 OWNER = "org_owner"
+AUDITOR = "auditor"
 ADMIN_ROLES = ("hr_admin", OWNER)
 
 _ROLES = {
@@ -44,9 +43,11 @@ _ROLES = {
         Permission.TASK_REASSIGN,
         Permission.REQUEST_TYPE_MANAGE,
         Permission.WORKFLOW_MANAGE,
+        Permission.DELEGATION_READ,
         Permission.DELEGATION_MANAGE,
         Permission.TEMPLATE_MANAGE,
     },
+    AUDITOR: _READER | {Permission.DELEGATION_READ},
 }
 
 # Granting a person a role of one of these names gives them nothing.
@@ -80,6 +81,7 @@ class Caller:
     person: str | None = None
     service: str | None = None
     grants: tuple[Grant, ...] = ()
+    own_auditor_role: bool = False  # The tenant means something else by it: see `auditors`.
 
     @classmethod
     def operator(cls, tenant: str) -> "Caller":
@@ -96,7 +98,10 @@ class Caller:
 
     def can(self, permission: Permission) -> bool:
         roles = _ROLES if self.person else SERVICE_ROLES
-        return any(permission in roles.get(grant.role, ()) for grant in self.grants)
+        # An auditor reads everything, which whoever granted it for one place did not mean.
+        audits = Grant(AUDITOR) in self.grants and not (self.person and self.own_auditor_role)
+        held = (grant.role for grant in self.grants if grant.role != AUDITOR or audits)
+        return any(permission in roles.get(role, ()) for role in held)
 
     def require(self, permission: Permission) -> None:
         if not self.can(permission):

@@ -18,7 +18,8 @@ from ntf.ids import new_id
 _TOKEN = re.compile(r"ntf_[0-9a-f]{48}_(?P<tenant>[a-z0-9_.-]{1,64})")
 
 _LOOK_UP = sa.text("""
-    SELECT t.person_id, t.service, t.roles, g.role, g.location, g.department
+    SELECT t.person_id, t.service, t.roles, g.role, g.location, g.department,
+        (SELECT own_auditor_role FROM ntf.tenants)
     FROM ntf.tokens t
     LEFT JOIN ntf.people p ON p.id = t.person_id
     LEFT JOIN ntf.grants g ON g.person_id = t.person_id
@@ -70,4 +71,6 @@ async def authenticate(tx: Tx, token: str) -> Caller:
         raise Unauthenticated("The token is unknown, expired or revoked.")
     held = [Grant(row.role, row.location, row.department) for row in rows if row.role]
     held += [Grant(role) for role in rows[0].roles]
-    return Caller(tx.tenant, rows[0].person_id, rows[0].service, tuple(held))
+    return Caller(
+        tx.tenant, rows[0].person_id, rows[0].service, tuple(held), rows[0].own_auditor_role
+    )

@@ -268,9 +268,9 @@ async def _find_own(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationVi
 
 
 def _visible_to(caller: Caller) -> sa.ColumnElement[bool]:
-    if caller.person and not caller.can(Permission.DELEGATION_MANAGE):
+    if caller.person and not caller.can(Permission.DELEGATION_READ):
         return _involving(caller.person)
-    caller.require(Permission.DELEGATION_MANAGE)
+    caller.require(Permission.DELEGATION_READ)
     return sa.true()
 
 

@@ -115,6 +115,12 @@ timeline = tenant_table(
     optional("approved_revision", sa.Integer),
     optional("phrase", Json),  # of `reason`
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
+    sa.Index(
+        "timeline_decisions",
+        "tenant",
+        "at",
+        postgresql_where=sa.text("kind IN ('APPROVED', 'KEPT', 'REJECTED', 'SENT_BACK') OR auto"),
+    ),
     key=("instance_id", "seq"),
 )
 

@@ -46,6 +46,8 @@ tenants = tenant_table(
     required("name"),
     required("settings", Json, "'{}'::jsonb"),
     required("created_at", Timestamp, "now()"),
+    # Not among the settings, where an earlier release would refuse a name that it does not know.
+    required("own_auditor_role", sa.Boolean, "false"),
     key=(),
 )
 

@@ -6,44 +6,32 @@ from typing import Any, Literal, get_args
 from uuid import UUID
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
-from ntf.access.permissions import Caller, Permission
+from ntf.access.permissions import Caller
 from ntf.db import Tx
-from ntf.errors import Invalid
-from ntf.paging import Page, Paging
-from ntf.phrases import Phrase
-from ntf.reports.periods import OF_TYPE, RequestPeriod, day_of, within
-from ntf.values import Instant
+from ntf.paging import Page
+from ntf.reports.entries import (
+    NEWEST_FIRST,
+    EntryFilter,
+    approved_another_step,
+    page_of,
+    version_then,
+)
+from ntf.reports.periods import OF_TYPE, day_of, within
 
 Cause = Literal["ON_BEHALF", "CARRY_OVER", "TIMEOUT", "NO_STEP"]
 
-# A move renumbers the steps, so an entry is read by the version that the next move left.
-_VERSION = """coalesce((
-    SELECT CAST(later.phrase #>> '{arguments,old}' AS integer) FROM ntf.timeline later
-    WHERE later.instance_id = e.instance_id AND later.kind = 'MOVED' AND later.seq > e.seq
-    ORDER BY later.seq LIMIT 1
-), own.version)"""
-# In this revision and since any move, in an earlier step or another branch.
-_APPROVED_ANOTHER_STEP = """EXISTS (
-    SELECT FROM ntf.timeline other
-    WHERE other.instance_id = e.instance_id AND other.revision = e.revision
-        AND other.actor = e.actor AND other.step <> e.step AND other.seq < e.seq
-        AND (other.kind = 'APPROVED' OR other.approved_revision = e.revision)
-        AND NOT EXISTS (
-            SELECT FROM ntf.timeline move WHERE move.instance_id = e.instance_id
-                AND move.kind = 'MOVED' AND move.seq BETWEEN other.seq AND e.seq)
-)"""
 # Someone who files on behalf can cover two steps in a row, so another approval alone is not
 # enough: the step must also be one that carries over. `**` goes through branches in reading order.
 _CARRIED_OVER = f"""(
     SELECT jsonb_path_query_array(c.chain, 'strict $.steps.**.same_approver') ->> (e.step - 1)
-        = 'CARRY_OVER' AND {_APPROVED_ANOTHER_STEP}
+        = 'CARRY_OVER' AND {approved_another_step(or_kept=False)}
     FROM ntf.instances own JOIN ntf.chains c USING (request_type)
-    WHERE own.id = e.instance_id AND c.version = {_VERSION}
+    WHERE own.id = e.instance_id AND c.version = {version_then("own")}
 )"""
 # `person` owns the seat. Cover of a whole step has none, and a delegate's cover names another.
-_CAUSE = f"""
+CAUSE = f"""
     CASE WHEN e.kind = 'COMPLETED' THEN 'NO_STEP'
         WHEN e.actor IS NULL THEN 'TIMEOUT'
         WHEN e.actor IS DISTINCT FROM e.person THEN 'ON_BEHALF'
@@ -54,22 +42,20 @@ _CAUSE = f"""
 _FROM = f"""
     FROM ntf.timeline e LEFT JOIN ntf.instances i ON i.id = e.instance_id
     WHERE e.auto AND e.kind <> 'KEPT' AND {within("e.at")} AND {OF_TYPE}
-        AND (CAST(:cause AS text) IS NULL OR {_CAUSE} = :cause)
+        AND (CAST(:cause AS text) IS NULL OR {CAUSE} = :cause)
 """
 _COUNTS = sa.text(f"""
-    SELECT {day_of("e.at")} AS day, {_CAUSE} AS cause, count(*) {_FROM} GROUP BY 1, 2 ORDER BY 1
+    SELECT {day_of("e.at")} AS day, {CAUSE} AS cause, count(*) {_FROM} GROUP BY 1, 2 ORDER BY 1
 """)
 _ENTRIES = sa.text(f"""
     SELECT e.at, e.instance_id, i.request_type, i.subject, i.requester, e.step,
         CASE e.kind WHEN 'REJECTED' THEN 'REJECTED' ELSE 'APPROVED' END AS decision,
-        {_CAUSE} AS cause, e.actor, e.person AS approver, e.seq
-    {_FROM} AND e.at <= :at AND (e.at, e.instance_id, e.seq) < (:at, :id, CAST(:seq AS numeric))
-    ORDER BY e.at DESC, e.instance_id DESC, e.seq DESC LIMIT :limit
+        {CAUSE} AS cause, e.actor, e.person AS approver, e.seq
+    {_FROM} AND {NEWEST_FIRST}
 """)
-_CURSOR = TypeAdapter(tuple[Instant, UUID, int])
 
 
-class AutomaticFilter(RequestPeriod, Paging):
+class AutomaticFilter(EntryFilter):
     cause: Cause | None = None
 
 
@@ -108,18 +94,4 @@ async def auto_approvals(tx: Tx, caller: Caller, where: AutomaticFilter) -> Auto
 
 async def decision_rows(tx: Tx, caller: Caller, where: AutomaticFilter) -> Page[Any]:
     """Plain rows, which are quick to export: the fields of `AutomaticDecision`, then `seq`."""
-    caller.require(Permission.REPORT_READ)
-    await tx.allow_slow_statements()
-    parameters = where.parameters(tx)
-    at, id, seq = parameters["until"], UUID(int=0), 0
-    if where.cursor:
-        try:
-            at, id, seq = _CURSOR.validate_python(where.cursor.split("_"))
-        except ValidationError:
-            raise Invalid.field(
-                "cursor",
-                Phrase("is not a page of this list").in_api("is not the next_cursor of this list"),
-            ) from None
-    after = {"at": at, "id": id, "seq": seq, "limit": where.limit + 1}
-    found = await tx.all(_ENTRIES, parameters | after)
-    return where.page(found, lambda d: f"{d.at:%Y-%m-%dT%H:%M:%S.%f}Z_{d.instance_id}_{d.seq}")
+    return await page_of(tx, caller, _ENTRIES, where)

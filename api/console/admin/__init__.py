@@ -30,7 +30,7 @@ SECTIONS = [
         (
             _place("reports", N_("Reports"), "chart", Permission.REPORT_READ),
             _place("attention", N_("Needs attention"), "alert"),
-            _place("chains", N_("Approval chains"), "chain"),
+            _place("chains", N_("Approval chains"), "chain", Permission.INSTANCE_READ),
         ),
     ),
     Section(
@@ -47,7 +47,7 @@ SECTIONS = [
         (
             _place("people", N_("People"), "people"),
             _place("settings", N_("Settings"), "shield"),
-            _place("audit", N_("Audit log"), "list"),
+            _place("audit", N_("Audit log"), "list", Permission.AUDIT_READ),
         ),
     ),
 ]

@@ -1,5 +1,6 @@
 """The reports, as charts and tables."""
 
+from collections.abc import Awaitable, Callable
 from datetime import date, timedelta
 from typing import Any, TypeVar, get_args
 
@@ -10,16 +11,20 @@ from api.console import request_details
 from api.console.admin import charts
 from api.console.visits import PersonVisit, Visit
 from api.downloads import csv_download
+from ntf.access.permissions import Caller
+from ntf.db import Tx
 from ntf.reports.ageing import ageing
 from ntf.reports.automatic import AutomaticFilter, Cause, auto_approvals
+from ntf.reports.decisions import DecisionFilter, Decisions, ExceptionFilter, decisions, exceptions
 from ntf.reports.deliveries import delivery_health, webhook_health
-from ntf.reports.exports import decision_totals_csv, decisions_csv, summary_csv
+from ntf.reports.exports import automatic_csv, decision_totals_csv, decisions_csv, summary_csv
 from ntf.reports.periods import Period, RequestPeriod
 from ntf.reports.turnaround import turnaround
 
 router = APIRouter(prefix="/admin/reports")
 
 P = TypeVar("P", bound=Period)
+D = TypeVar("D", bound=DecisionFilter)
 
 _DEFAULT_DAYS = 30
 
@@ -80,11 +85,32 @@ async def show_ageing(visit: Visit) -> Response:
     return await _page(visit, "ageing", period, report=report)
 
 
+@router.get("/decisions")
+async def show_decisions(visit: Visit) -> Response:
+    return await _decisions(visit, "decisions", decisions, _period(visit, DecisionFilter))
+
+
+@router.get("/exceptions")
+async def show_exceptions(visit: Visit) -> Response:
+    return await _decisions(visit, "exceptions", exceptions, _period(visit, ExceptionFilter))
+
+
+async def _decisions(
+    visit: PersonVisit, name: str, read: Callable[[Tx, Caller, D], Awaitable[Decisions]], where: D
+) -> Response:
+    if _wants_csv(visit):
+        return csv_download(name, decisions_csv(visit.runtime.db, visit.caller, read, where))
+    report = await visit.call(read, where)
+    people = [id for d in (where, *report.items) for id in (d.requester, d.actor)]
+    people += [decision.acting_for for decision in report.items]
+    return await _page(visit, "decisions", where, report=report, people=people)
+
+
 @router.get("/auto-approvals")
 async def show_automatic(visit: Visit, totals: bool = False) -> Response:
     where = _period(visit, AutomaticFilter)
     if _wants_csv(visit) and not totals:
-        return csv_download("auto-approvals", decisions_csv(visit.runtime.db, visit.caller, where))
+        return csv_download("auto-approvals", automatic_csv(visit.runtime.db, visit.caller, where))
     report = await visit.call(auto_approvals, where)
     if _wants_csv(visit):
         return csv_download("auto-approval-totals", decision_totals_csv(report))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ntf.access.permissions import ADMIN_ROLES, Caller, Permission
+from ntf.access.permissions import ADMIN_ROLES, AUDITOR, Caller, Permission
 from ntf.db import Tx
 from ntf.directory.models import Person
 from ntf.directory.spelling.spellings import KnownNames, Spellings, Unknown, folded
@@ -26,7 +26,7 @@ SET_UP: dict[Place, sa.Column[str]] = {
     "department": departments.c.key,
 }
 
-_SHIPPED_ROLES = frozenset([*ADMIN_ROLES, "hr_manager", "finance_admin"])
+_SHIPPED_ROLES = frozenset([*ADMIN_ROLES, AUDITOR, "hr_manager", "finance_admin"])
 _ROLES = sa.text("""
     SELECT role FROM ntf.grants WHERE person_id <> :without
     UNION

@@ -20,6 +20,7 @@ SENTENCES = {
     "person_field.deleted": N_("%(actor)s deleted the person field %(target)s"),
     "person.erased": N_("%(actor)s erased a leaver's data"),
     "roles.changed": N_("%(actor)s changed the roles of %(target)s"),
+    "roles.auditor_confirmed": N_("%(actor)s confirmed that auditors read everything"),
     "whatsapp.opted_in": N_("%(actor)s agreed to WhatsApp messages"),
     "whatsapp.opted_out": N_("%(actor)s stopped WhatsApp messages"),
     "people.imported": N_("%(actor)s imported people from a file"),

@@ -17,7 +17,7 @@ from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import get_instance
-from ntf.directory import people
+from ntf.directory import auditors, people
 from ntf.directory.fields.attributes import PersonField
 from ntf.directory.models import Person, PersonChange
 from ntf.directory.rules import is_erased
@@ -64,9 +64,11 @@ async def index(visit: Visit) -> Response:
     page = await visit.call(people.list_people, visit.query(people.PeopleFilter))
     managers = [person.manager_id for person in page.items]
     variants = await visit.call(respelling.find_variants)
+    role = await visit.call(auditors.get_role)
     return await visit.render(
         "admin/people/list.html",
-        people=managers,
+        people=[*managers, *role.holders],
+        auditors=role,
         page=page,
         known=await visit.call(known.list_names),
         variants=[pair for pairs in variants.values() for pair in pairs.items()],
@@ -85,6 +87,12 @@ async def respell(visit: Visit) -> Response:
     return visit.redirect(PAGE, unfinished, "warn")
 
 
+@router.post("/auditors")
+async def confirm_auditors(visit: Visit) -> Response:
+    await visit.call(auditors.confirm)
+    return visit.redirect(PAGE, visit.gettext("Saved."))
+
+
 @router.get("/person")
 async def show(visit: Visit, id: PersonId | None = None) -> Response:
     visit.caller.require(Permission.DIRECTORY_WRITE)
@@ -93,6 +101,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
     async with visit.tx() as tx:
         unfinished = [await get_instance(tx, visit.caller, found) for found in in_the_way]
         unknown = await known.unknown_in_person(tx, person) if person else []
+        warnings = await auditors.warnings_about(tx, person) if person else []
     fields, held = await declared(visit), (person and person.attributes) or {}
     naming = [field.key for field in fields if field.type == "PERSON"]
     named = [str(held[key]) for key in naming if key in held]
@@ -109,6 +118,7 @@ async def show(visit: Visit, id: PersonId | None = None) -> Response:
         zones=ZONES,
         known=await visit.call(known.list_names),
         unknown=unknown,
+        warnings=warnings,
     )
 
 

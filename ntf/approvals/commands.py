@@ -12,6 +12,10 @@ from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subje
 Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]
 Repair = Literal["reassign", "assign", "retry_handler", "release_handler", "dismiss_handler"]
+Adding = Literal["add_approver", "watch", "unwatch"]
+
+# Where an added approver comes: ahead of the adder's decision, or behind their approval.
+When = Literal["BEFORE", "AFTER"]
 
 NewTitle = Name | Literal[""]  # Empty removes the title.
 
@@ -33,6 +37,9 @@ _NEEDS = {
     "edit": ("context",),
     "reassign": ("task_id", "to", "comment"),
     "assign": ("to", "comment"),
+    "add_approver": ("person", "when", "comment"),
+    "watch": ("person",),
+    "unwatch": ("person",),
     "retry_handler": ("comment",),
     "release_handler": ("comment",),
     "dismiss_handler": ("comment",),
@@ -65,7 +72,7 @@ Cuts = Annotated[tuple[Cut, ...], Field(max_length=2000)]
 class Command(Model):
     """`actor` is a person. A service that acts for nobody in particular gives `service`."""
 
-    command: Decision | Move | Repair
+    command: Decision | Move | Repair | Adding
     actor: PersonId | None = None
     service: Name | None = None
     command_id: Name | None = None
@@ -75,6 +82,8 @@ class Command(Model):
     title: NewTitle | None = None
     comment: Comment | None = None
     lines: Cuts | None = None
+    person: PersonId | None = None  # who is added
+    when: When | None = None
     # For `assign`, where several are blocked: a step's number or id, and a group's key.
     step: StrictInt | Name | None = None
     group: Name | StrictBool | StrictInt | None = None

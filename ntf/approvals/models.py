@@ -8,8 +8,8 @@ from pydantic import BaseModel, model_validator
 
 from ntf.amounts import Number
 from ntf.approvals.chains import Lines
-from ntf.approvals.commands import Source
-from ntf.approvals.rules.state import ApprovedLine, Group, Kind, TaskStatus
+from ntf.approvals.commands import Source, When
+from ntf.approvals.rules.state import ApprovedLine, Group, Kind, TaskStatus, Watcher
 from ntf.phrases import Phrased, restored
 from ntf_client.payloads import HandlerName, Status
 
@@ -31,6 +31,8 @@ class TaskView(BaseModel):
     # For a delegate: whose task it is, and the delegates that it passed on the way.
     acting_for: str | None = None
     via: list[str] = []
+    added_by: str | None = None  # on an added approver's task
+    waiting_for: str | None = None  # someone added before it, until whom it cannot be approved
     status: TaskStatus
     escalation_level: int
     created_at: datetime
@@ -70,6 +72,7 @@ class TimelineEntry(BaseModel):
     comment_erased: bool | None = None
     lines: list[ApprovedLine] | None = None  # that this approval cut
     approved_revision: int | None = None  # that a kept approval was given on
+    added: When | None = None  # on an addition, and on the approval that answers it
 
     @model_validator(mode="before")
     @classmethod
@@ -119,6 +122,7 @@ class InstanceView(BaseModel):
     cancellable_until: datetime | None
     created_at: datetime
     closed_at: datetime | None
+    watchers: list[Watcher]
     tasks: list[TaskView]
     timeline: list[TimelineEntry]
     handler: HandlerView

@@ -84,6 +84,8 @@ tasks = tenant_table(
     optional("decision"),
     optional("step_id"),  # null from the first release
     optional("group", Json),
+    optional("added_by"),
+    optional("waiting_for"),
     sa.Index("tasks_by_instance", "tenant", "instance_id"),
     sa.Index(
         "tasks_open", "tenant", "assignee", "id", postgresql_where=sa.text("closed_at IS NULL")
@@ -114,6 +116,7 @@ timeline = tenant_table(
     optional("lines", Json),
     optional("approved_revision", sa.Integer),
     optional("phrase", Json),  # of `reason`
+    optional("added"),
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     sa.Index(
         "timeline_decisions",

@@ -17,6 +17,7 @@ _PERSON_KEYS = frozenset(
         *("requester", "initiator", "submitted_by", "created_by", "actor", "acting_for", "via"),
         *("assignee", "approvers", "owner", "replaces", "left_out", "barred", "concerns"),
         *("filled_by", "closed_by", "decided_by", "approved_by"),
+        *("added_by", "waiting_for", "watchers"),
         *("lines", "summarised_for"),
     }
 )

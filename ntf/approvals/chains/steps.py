@@ -56,6 +56,10 @@ class Step(Finder):
     per: Name | None = optional(description="A field of the lines; the step runs for each value.")
     can_adjust: bool = optional(False, description="Whether its approvers may cut lines.")
     keep_approval: KeepApproval | None = optional()
+    can_add: bool = optional(False, description="Whether its approvers may add approvers.")
+    notify: tuple[Finder, ...] = optional(
+        (), max_length=10, description="Told once it is approved."
+    )
 
     clock: Literal["ELAPSED", "WORKING"] = "ELAPSED"
     remind_after_hours: Hours | None = 24
@@ -109,6 +113,8 @@ class Step(Finder):
         name = self.title
         if any(other.resolver is Resolver.APPROVAL_LIMIT for other in self.alternates):
             problem = Phrase("in the step %(name)r, an alternate cannot go by limits", name=name)
+        elif any(other.resolver is Resolver.APPROVAL_LIMIT for other in self.notify):
+            problem = Phrase("in the step %(name)r, limits cannot say who is told", name=name)
         elif self.limited and self.mode != "ANY":
             problem = Phrase(
                 "the step %(name)r goes by limits, so it asks one person at a time", name=name
@@ -138,13 +144,16 @@ class Step(Finder):
     def plain(self) -> bool:
         """Whether the first release could route it."""
         worked_out = any(any(arguments.expressions()) for _, arguments in self.arguments())
-        return not (worked_out or self.per or self.can_adjust or self.keep_approval)
+        later = (self.per, self.can_adjust, self.keep_approval, self.can_add, self.notify)
+        return not (worked_out or any(later))
 
     def arguments(self) -> Iterator[tuple[str, Arguments]]:
         """Each with its place in the step."""
         yield "resolver_args", self.resolver_args
         for at, alternate in enumerate(self.alternates):
             yield f"alternates.{at}.resolver_args", alternate.resolver_args
+        for at, told in enumerate(self.notify):
+            yield f"notify.{at}.resolver_args", told.resolver_args
         yield "escalate_args", self.escalate_args
 
     def expressions(self) -> Iterator[tuple[str, str]]:

@@ -31,13 +31,16 @@ def verdict_for(change: Change, at: OpenStep, seat: Seat) -> Verdict | None:
     instance, step = change.instance, change.step(at)
     if seat.by_hand:  # A person whom an admin chose is always asked.
         return None
+    if seat.waiting_for:
+        return None
     if kept := _kept(change, at, seat):
         return kept
     if step.never_auto:
         return None
     # A kept approval was of another context, which this step may not accept.
+    # An added approver answered one colleague, and may not have judged the whole.
     if step.same_approver == "CARRY_OVER" and any(
-        given.actor == seat.owner and given.step != at.step and not given.kept
+        given.actor == seat.owner and given.step != at.step and not (given.kept or given.added)
         for given in instance.approvals
     ):
         return Verdict(seat.owner, auto=True, reason=Phrase("Carried over from an earlier step"))

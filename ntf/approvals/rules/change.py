@@ -64,6 +64,7 @@ class Change:
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     changed_tasks: dict[UUID, Task] = field(default_factory=dict)
     new_readers: set[tuple[str, ReadsAs]] = field(default_factory=set)
+    former_watchers: set[str] = field(default_factory=set)
     # During a move: the open seats of the old version, by step id and group.
     former_seats: dict[tuple[str | None, GroupKey | None], list[Seat]] = field(default_factory=dict)
 
@@ -95,7 +96,7 @@ class Change:
 
         `authority` is whose limit counts, where the person acts for someone else.
         """
-        others = [other for other in at.seats if other is not seat]
+        others = [other for other in at.every_seat if other is not seat]
         if any(other.filled_by == person for other in others):
             return Phrase("has already decided this step")
         if any(other.owner == person for other in others):
@@ -103,13 +104,15 @@ class Change:
         router = self.router(at)
         if (objection := router.objection(person)) or router.covers(authority or person):
             return objection
+        if seat and seat.added:  # It lends the step no authority, so it needs none.
+            return None
         if seat and limits.on_the_way(self.facts, self.instance.requester, router.step, at, seat):
             return None
         return limits.TOO_LOW
 
     def barred(self, at: OpenStep) -> set[str]:
         """Who may not stand in for anyone in a step. The inbox query reads this too."""
-        seated = {person for seat in at.seats for person in (seat.owner, seat.filled_by)}
+        seated = {person for seat in at.every_seat for person in (seat.owner, seat.filled_by)}
         return {self.instance.requester, *filter(None, seated), *self._conflicts(at)}
 
     def _conflicts(self, at: OpenStep) -> dict[str, str]:
@@ -162,16 +165,17 @@ class Change:
             about["approved_lines"] = instance.approved_lines
         self.events.append((event, about | data))
 
-    def emit_for_step(self, event: str, at: OpenStep, **data: Any) -> None:
+    def emit_for_step(self, event: str, at: Part, **data: Any) -> None:
         step, group = self.step(at), {"group": at.group} if at.group else {}
         self.emit(event, step=at.step, step_id=step.id, step_name=step.label, **group, **data)
 
     def emit_for_task(self, event: str, task: Task, **data: Any) -> None:
         about = {"task_id": task.id, "step": task.step, "assignee": task.assignee}
         about |= {"group": task.group} if task.group else {}
+        about |= {"added_by": task.added_by} if task.added_by else {}
         self.emit(event, **about, step_id=task.step_id, step_name=task.step_name, **data)
 
-    def announce(self, event: str, task: Task, only: list[str] | None = None) -> None:
+    def announce(self, event: str, task: Task, only: list[str] | None = None, **data: Any) -> None:
         """Tells everyone who can act on a task, or only some of them."""
         self.changed_tasks[task.id] = task
         self.emit_for_task(
@@ -180,6 +184,7 @@ class Change:
             approvers=only or list(self.able(task)),
             escalation_level=task.escalation_level,
             due_at=task.due_at,
+            **data,
         )
 
     def open_task(
@@ -187,7 +192,7 @@ class Change:
     ) -> None:
         task = Task(new_id(), assignee, at.step, self.instance.revision, self.now, level)
         task.step_id, task.step_name, task.group = self.step(at).id, self.step(at).label, at.group
-        task.due_at = seat.due_at
+        task.due_at, task.added_by, task.waiting_for = seat.due_at, seat.added_by, seat.waiting_for
         seat.tasks.append(task)
         self.announce(event, task)
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ntf.approvals.chains import MAX_SEATS
-from ntf.approvals.rules import steps
+from ntf.approvals.rules import additions, steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.handlers import callbacks
@@ -16,7 +16,7 @@ def tick(change: Change) -> None:
     """Applies whatever is due: one deadline for each seat, however long the outage was."""
     instance = change.instance
     steps.reroute(change)
-    waiting = [(at, seat) for at in instance.open_steps for seat in at.open_seats]
+    waiting = [(at, seat) for at in instance.open_steps for seat in at.unfilled]
     for at, seat in waiting:
         # A seat that an earlier one's timeout closed has no deadlines left.
         if seat.due_at and seat.due_at <= change.now:
@@ -74,7 +74,7 @@ def _targets(change: Change, at: OpenStep, seat: Seat) -> list[str]:
     # Where one approval is enough, a second task for the same person would only be noise.
     asked = [
         task
-        for other in (at.seats if step.mode == "ANY" else [seat])
+        for other in (at.seats if step.mode == "ANY" and not seat.added else [seat])
         for task in other.tasks
         if task.escalation_level
     ]
@@ -85,7 +85,9 @@ def _targets(change: Change, at: OpenStep, seat: Seat) -> list[str]:
                 if person not in at.left_out:
                     at.left_out.append(person)
                     change.record(Kind.EXCLUDED, at, person=person, reason=objection)
-            elif person != seat.owner:
+            elif person != seat.owner and not (
+                seat.added and additions.needed_later(change, at, person)
+            ):
                 eligible.append(person)
         fresh = [person for person in eligible if all(task.assignee != person for task in asked)]
         just_asked = any(t.assignee in eligible and t.escalation_level == seat.level for t in asked)

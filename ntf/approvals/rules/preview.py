@@ -36,6 +36,7 @@ class StepPreview:
     automatic: list[str] = field(default_factory=list)
     # Those who would get a task. Someone who gets one for each of two groups is there twice.
     asked: list[str] = field(default_factory=list)
+    notified: list[str] = field(default_factory=list)  # once it is approved
     left_out: dict[str, Phrased] = field(default_factory=dict)
     fallback: bool = False
     blocked: bool = False
@@ -87,7 +88,9 @@ def steps_ahead(instance: Instance, chain: Chain, facts: Facts) -> Iterator[Step
         at = instance.open_steps[0]
         needed = steps.seats_needed(change.step(at), at)
         certain = len(at.open_seats) == 1 if change.step(at).limited else len(at.seats) == needed
-        if certain and not at.blocked_reason:
+        if at.open_added:
+            steps.fill(change, at, at.open_added[-1], Verdict(at.open_added[-1].owner))
+        elif certain and not at.blocked_reason:
             for seat in at.open_seats:
                 steps.fill(change, at, seat, Verdict(seat.owner))
         else:
@@ -100,7 +103,9 @@ def steps_ahead(instance: Instance, chain: Chain, facts: Facts) -> Iterator[Step
                 if not (shown.approvers and chain.step(number).limited):
                     del parts[group]
         if parts:
-            yield parts.get(None) or _summed_up(list(parts.values()))
+            whole = parts.get(None) or _summed_up(list(parts.values()))
+            whole.notified = change.notified[number]
+            yield whole
 
 
 @dataclass
@@ -110,6 +115,7 @@ class _Rehearsal(Change):
     shown: dict[int, dict[Group | None, StepPreview]] = field(
         default_factory=lambda: defaultdict(dict)
     )
+    notified: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def route(self, at: OpenStep, seated: Collection[str]) -> Route:
         route, shown = super().route(at, seated), self._of(at)
@@ -120,7 +126,9 @@ class _Rehearsal(Change):
         return route
 
     def record(self, kind: Kind, at: Part | None = None, **details: Any) -> None:
-        if at is None or kind is Kind.ASSIGNED:
+        if at and kind is Kind.NOTIFIED:
+            self.notified[at.step] += filter(None, [details.get("person")])
+        if at is None or kind in (Kind.ASSIGNED, Kind.NOTIFIED):
             return
         shown = self._of(at)
         if kind is Kind.SKIPPED:

@@ -23,6 +23,9 @@ def reseat(change: Change, at: OpenStep) -> bool:
         return False
 
     seated = {person for seat in fixed for person in (seat.owner, seat.filled_by, seat.replaces)}
+    # Someone who was added before a decision gives that up if the step now finds them itself.
+    standing = (seat for seat in at.added if seat.filled or seat.added == "AFTER")
+    seated |= {person for seat in standing for person in (seat.owner, seat.filled_by)}
     route = change.route(at, set(filter(None, seated)))
     _record_exclusions(change, at, route)
 
@@ -42,7 +45,7 @@ def reseat(change: Change, at: OpenStep) -> bool:
         new = Seat(person, route.reason, phrase=stored(route.reason))
         at.seats.append(_take_over(change, at, person) or new)
     if not can_finish(change, at):
-        _block(change, at, route)
+        block(change, at, _too_few(change, at) if at.open_seats else route.reason)
     return bool(leaving)
 
 
@@ -60,9 +63,9 @@ def invite(change: Change, at: OpenStep, event: str) -> None:
         at.blocked_reason = None
         set_status(change.instance)
         change.record(Kind.RESUMED, at, reason=Phrase("The step has its approvers"))
-    for seat in at.open_seats:
-        if not seat.tasks:
-            seat.period_start = change.now
+    for seat in at.unfilled:
+        if not (seat.tasks or seat.vacant):
+            seat.period_start = None if seat.waiting_for else change.now
             change.set_deadlines(at, seat)
             if not seat.by_hand:
                 reason = restored(seat.reason, seat.phrase)
@@ -72,7 +75,7 @@ def invite(change: Change, at: OpenStep, event: str) -> None:
 
 def tidy(change: Change, at: OpenStep) -> None:
     """Closes escalations whose holder is no longer eligible, and follows a changed calendar."""
-    for seat in at.open_seats:
+    for seat in at.unfilled:
         for task in [task for task in seat.tasks if task.assignee != seat.owner]:
             if objection := change.objection(at, task.assignee, seat):
                 change.record(Kind.UNASSIGNED, at, person=task.assignee, reason=objection)
@@ -81,10 +84,10 @@ def tidy(change: Change, at: OpenStep) -> None:
 
 
 def take_over_chosen(change: Change, at: OpenStep) -> None:
-    """After a move, whom an admin chose stays, though no resolver finds them."""
+    """After a move, whoever was chosen by hand stays, though no resolver finds them."""
     for seat in list(change.former_seats.get((change.step(at).id, at.group_key), ())):
         if seat.by_hand and _take_over(change, at, seat.owner):
-            at.seats.append(seat)
+            (at.added if seat.added else at.seats).append(seat)
 
 
 def _take_over(change: Change, at: OpenStep, owner: str) -> Seat | None:
@@ -108,17 +111,20 @@ def _record_exclusions(change: Change, at: OpenStep, route: Route) -> None:
                 change.record(Kind.EXCLUDED, at, person=person, reason=reason)
 
 
-def _block(change: Change, at: OpenStep, route: Route) -> None:
-    if at.blocked_reason:
-        return
-    for seat in at.open_seats:
-        change.close_seat(seat, Phrase("put on hold"))
-    short = Phrase(
+def _too_few(change: Change, at: OpenStep) -> Phrase:
+    return Phrase(
         "The quorum is %(quorum)s, and only %(count)s can approve",
         quorum=change.step(at).quorum,
         count=len(at.seats),
     )
-    at.blocked_reason = short if at.open_seats else route.reason
+
+
+def block(change: Change, at: OpenStep, reason: str) -> None:
+    if at.blocked_reason:
+        return
+    for seat in at.unfilled:
+        change.close_seat(seat, Phrase("put on hold"))
+    at.blocked_reason = reason
     set_status(change.instance)
     change.record(Kind.BLOCKED, at, reason=at.blocked_reason)
     change.emit_for_step("ntf.instance.blocked", at, reason=at.blocked_reason)

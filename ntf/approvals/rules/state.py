@@ -13,7 +13,7 @@ from uuid import UUID
 
 from ntf.amounts import Number, total
 from ntf.approvals.chains import Lines
-from ntf.approvals.commands import Source
+from ntf.approvals.commands import Source, When
 from ntf_client.payloads import HandlerName, Status
 
 
@@ -35,6 +35,10 @@ class Kind(StrEnum):
     ASSIGNED = "ASSIGNED"
     UNASSIGNED = "UNASSIGNED"
     REASSIGNED = "REASSIGNED"
+    ADDED = "ADDED"
+    NOTIFIED = "NOTIFIED"
+    WATCHED = "WATCHED"
+    UNWATCHED = "UNWATCHED"
     BLOCKED = "BLOCKED"
     RESUMED = "RESUMED"
     REMINDED = "REMINDED"
@@ -111,6 +115,9 @@ class Task:
     step_id: str | None = None
     step_name: str | None = None
     group: Group | None = None
+    # Both as its seat has them.
+    added_by: str | None = None
+    waiting_for: str | None = None
 
 
 @dataclass
@@ -125,6 +132,12 @@ class Seat:
     within_limit: bool = False  # of whoever filled it, when they did
     # Of `reason`. An earlier release may drop it, which loses only the translation.
     phrase: dict[str, Any] | None = None
+    waiting_for: str | None = None  # the owner of a seat that was added before this one
+
+    # Of an added approver's seat.
+    added: When | None = None
+    added_by: str | None = None
+    vacant: bool = False  # while its owner cannot decide
 
     # The clock. It stands still, with no period, while the step is blocked and after a timeout.
     period_start: datetime | None = None
@@ -153,18 +166,32 @@ class OpenStep(Part):
     seats: list[Seat] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     blocked_reason: str | None = None
+    added: list[Seat] = field(default_factory=list)  # not among `seats`, which are counted
+    decided: bool = False  # by its own seats, so it waits only for added ones
 
     @property
     def open_seats(self) -> list[Seat]:
         return [seat for seat in self.seats if not seat.filled]
 
     @property
+    def open_added(self) -> list[Seat]:
+        return [seat for seat in self.added if not seat.filled]
+
+    @property
+    def every_seat(self) -> list[Seat]:
+        return self.seats + self.added
+
+    @property
+    def unfilled(self) -> list[Seat]:
+        return self.open_seats + self.open_added
+
+    @property
     def tasks(self) -> list[Task]:
-        return [task for seat in self.seats for task in seat.tasks]
+        return [task for seat in self.every_seat for task in seat.tasks]
 
     @property
     def stuck(self) -> bool:
-        return any(seat.timed_out for seat in self.open_seats)
+        return any(seat.timed_out for seat in self.unfilled)
 
 
 @dataclass(frozen=True)
@@ -174,6 +201,13 @@ class Approval:
     step: int  # 0 for an ended step of an instance that is not extended
     actor: str
     kept: bool = False  # given on an earlier revision
+    added: bool = False  # by an added approver
+
+
+@dataclass(frozen=True)
+class Watcher:
+    person: str
+    added_by: str | None = None  # nobody, if a step's `notify` found them
 
 
 @dataclass(frozen=True)
@@ -225,9 +259,10 @@ class Instance:
     callbacks_made: int = 0  # the last callback's number
     hold: Hold | None = None
 
-    # Whether it has lines, or has been on a chain that the first release could not route.
+    # Whether it has had lines, watchers, or a chain that the first release could not route.
     extended: bool = False
     lines: Lines | None = None
+    watchers: list[Watcher] = field(default_factory=list)
 
     # The current revision.
     revision: int = 0
@@ -240,6 +275,8 @@ class Instance:
     skipped_parts: list[Part] = field(default_factory=list)
     approved_lines: list[ApprovedLine] | None = None  # as they stand; none once it has failed
     earlier_approvals: list[EarlierApproval] = field(default_factory=list)
+    additions: int = 0  # how many approvers were added
+    notified_steps: list[str] = field(default_factory=list)  # by id
 
     # How far it has come.
     approvals: list[Approval] = field(default_factory=list)
@@ -269,6 +306,10 @@ class Instance:
         return next(at for at in self.open_steps if (at.step, at.group) == (task.step, task.group))
 
     @property
+    def watching(self) -> list[str]:
+        return [watcher.person for watcher in self.watchers]
+
+    @property
     def may_call_back(self) -> bool:
         return bool(self.callbacks) or not self.status.final
 
@@ -283,7 +324,7 @@ class Instance:
 
     @property
     def open_seats(self) -> list[Seat]:
-        return [seat for at in self.open_steps for seat in at.open_seats]
+        return [seat for at in self.open_steps for seat in at.unfilled]
 
     @property
     def tasks(self) -> list[Task]:
@@ -316,7 +357,7 @@ class Instance:
     @property
     def people(self) -> set[str]:
         """Everyone the open steps concern."""
-        owners = {seat.owner for at in self.open_steps for seat in at.seats}
+        owners = {seat.owner for at in self.open_steps for seat in at.every_seat}
         left_out = {person for at in self.open_steps for person in at.left_out}
         return owners | left_out | {task.assignee for task in self.tasks}
 
@@ -349,3 +390,4 @@ class Entry:
     group: Group | None = None
     lines: list[ApprovedLine] | None = None  # that this approval cut
     approved_revision: int | None = None  # that a kept approval was given on
+    added: When | None = None  # on an addition, and on the approval that answers it

@@ -4,7 +4,7 @@ from bisect import insort
 
 from ntf import conditions
 from ntf.approvals.chains import Step
-from ntf.approvals.rules import automatic, seats
+from ntf.approvals.rules import additions, automatic, seats, watchers
 from ntf.approvals.rules.automatic import FILED_ON_BEHALF, Verdict
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.handlers import callbacks
@@ -82,6 +82,7 @@ def finish(change: Change, status: Status, verdict: Verdict) -> None:
             auto=verdict.auto,
             reason=verdict.reason,
             approvers=concerned,
+            watchers=instance.watching,
         )
     callbacks.queue(change, _HANDLERS[status], verdict.actor, verdict.comment)
 
@@ -98,30 +99,43 @@ def fill(change: Change, at: OpenStep, seat: Seat, verdict: Verdict) -> bool:
     instance, step, facts = change.instance, change.step(at), change.facts
     words, seen = _closing_words(Status.APPROVED, verdict), verdict.approved_revision
     seat.filled, seat.filled_by = True, verdict.actor
-    change.record(Kind.KEPT if seen else Kind.APPROVED, at, **vars(verdict), person=seat.owner)
+    kind = Kind.KEPT if seen else Kind.APPROVED
+    change.record(kind, at, **vars(verdict), person=seat.owner, added=seat.added)
     change.close_seat(seat, words, verdict.actor)
     if verdict.actor:
         kept = seen not in (None, instance.revision)
-        instance.approvals.append(Approval(at.step, verdict.actor, kept))
+        instance.approvals.append(Approval(at.step, verdict.actor, kept, bool(seat.added)))
 
-    if step.limited and verdict.actor:
+    if seat.added:
+        additions.release(change, at, seat)
+        enough = at.decided
+    elif step.limited and verdict.actor:
         seat.within_limit = limits.covers(facts, verdict.actor, step, at)
         enough = limits.covers(facts, verdict.acting_for or verdict.actor, step, at)
         enough = enough or limits.reached_stand_in(facts, instance.requester, step, at)
     else:
         enough = len(at.seats) - len(at.open_seats) >= seats_needed(step, at)
-    if enough:
-        end(change, at, words, verdict.actor)
-    return enough
+    if not enough:
+        return False
+    for other in at.open_seats:
+        change.close_seat(other, words, verdict.actor)
+        at.seats.remove(other)
+    additions.review(change, at)
+    at.decided = True
+    if at.open_added:
+        return False
+    end(change, at, words, verdict.actor)
+    return True
 
 
 def end(change: Change, at: OpenStep, reason: str, by: str | None) -> None:
     instance = change.instance
-    for seat in at.open_seats:
+    for seat in at.unfilled:
         change.close_seat(seat, reason, by)
     instance.open_steps.remove(at)
     if all(other.step != at.step for other in instance.open_steps):
         instance.ended.append(at.step)
+        watchers.notify(change, at.step)
     seats.set_status(instance)
 
 
@@ -148,6 +162,8 @@ def _open(change: Change, number: int) -> Verdict | None:
             insort(instance.open_steps, opened[-1], key=lambda at: at.step)
     if not opened:
         instance.ended.append(number)
+        if applies:
+            watchers.notify(change, number)
     for at in opened:
         seats.take_over_chosen(change, at)
         last = _settle(change, at) or last
@@ -156,12 +172,17 @@ def _open(change: Change, number: int) -> Verdict | None:
 
 def _settle(change: Change, at: OpenStep) -> Verdict | None:
     """Seats a step and invites its approvers, unless it approves itself: then says how."""
-    moved = seats.reseat(change, at)
-    if not seats.can_finish(change, at):
+    moved = not at.decided and seats.reseat(change, at)
+    additions.review(change, at)
+    if not (at.decided or seats.can_finish(change, at)):
         return None
     for seat in at.open_seats:
-        if (verdict := automatic.verdict_for(change, at, seat)) and fill(change, at, seat, verdict):
+        verdict = None if at.decided else automatic.verdict_for(change, at, seat)
+        if verdict and fill(change, at, seat, verdict):
             return verdict
+    if additions.only_vacancies_left(at):
+        seats.block(change, at, additions.GONE)
+        return None
     seats.invite(change, at, "ntf.task.reassigned" if moved else "ntf.task.created")
     seats.tidy(change, at)
     return None

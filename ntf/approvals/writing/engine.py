@@ -239,7 +239,9 @@ class Engine:
             if any(step.keep_approval for step in chain.flat):
                 change.past = await store.past_of(self.tx, instance)
         scope.add_instance(instance, chain, filing)
-        scope.actors.update(filter(None, [command.actor, command.to] if command else ()))
+        scope.actors.update(
+            filter(None, [command.actor, command.to, command.person] if command else ())
+        )
         scope.people.update(entry.actor for entry in change.past if entry.actor)
         change.facts = await load_facts(replace(self.tx, now=change.now), scope)
         change.source = self.source

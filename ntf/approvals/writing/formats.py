@@ -15,6 +15,7 @@ _NO_STEP: dict[str, Any] = {"step": None, "seats": [], "left_out": [], "blocked_
 _LATER = (
     *("extended", "lines", "sees_requester", "parts", "skipped_parts", "approved_lines"),
     *("earlier_approvals", "approvals", "ended", "open_steps"),
+    *("watchers", "additions", "notified_steps"),
 )
 
 
@@ -37,9 +38,11 @@ def _in_first_form(instance: Instance, serialise: SerializerFunctionWrapHandler)
         return state
     at = next(iter(state["open_steps"]), _NO_STEP)
     for seat in at["seats"]:
+        del seat["waiting_for"], seat["added"], seat["added_by"], seat["vacant"]
         del seat["within_limit"]
         for task in seat["tasks"]:
             del task["step_id"], task["step_name"], task["group"]
+            del task["added_by"], task["waiting_for"]
     earlier = (given.actor for given in instance.approvals if given.step != instance.step)
     kept = {name: value for name, value in state.items() if name not in _LATER}
     return (

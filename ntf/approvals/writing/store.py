@@ -15,7 +15,7 @@ from ntf.approvals.chains import DEFAULT_CHAIN, Chain, Lines
 from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.handlers import callbacks
-from ntf.approvals.rules.state import Entry, Instance
+from ntf.approvals.rules.state import Entry, Instance, ReadsAs
 from ntf.approvals.tables import readers
 from ntf.approvals.writing.formats import STATE as STATE
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
@@ -93,6 +93,7 @@ _COPIES = (
 _TASK_CHANGES = (
     *("status", "due_at", "closed_at", "closed_by", "closed_reason", "decision"),
     *("step", "step_id", "step_name"),  # which a move renumbers
+    "waiting_for",
 )
 _PAST = sa.text("""
     SELECT json_agg(e ORDER BY seq)::text FROM ntf.timeline e
@@ -273,6 +274,10 @@ async def save(
     await tx.execute(_SAVE, {"change": to_json(rows).decode()})
     if admitted := [owned | {"person_id": who, "reason": why} for who, why in change.new_readers]:
         await tx.execute(insert(readers).values(admitted).on_conflict_do_nothing())
+    for person in change.former_watchers:
+        theirs = (readers.c.instance_id == instance.id) & (readers.c.person_id == person)
+        watching = readers.c.reason.in_([ReadsAs.WATCHER, ReadsAs.TOLD])
+        await tx.execute(readers.delete().where(theirs & watching))
 
 
 def _barred(change: Change) -> dict[str, Any]:

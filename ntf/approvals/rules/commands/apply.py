@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ntf.approvals.commands import Command
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.commands import decisions, repairs, requests
+from ntf.approvals.rules.commands import adding, decisions, repairs, requests
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
@@ -12,6 +12,9 @@ _RULES: dict[str, Callable[[Change, Command], None]] = {
     "approve": decisions.decide,
     "reject": decisions.decide,
     "send_back": decisions.decide,
+    "add_approver": adding.add_approver,
+    "watch": adding.watch,
+    "unwatch": adding.unwatch,
     "edit": requests.revise,
     "resubmit": requests.revise,
     "withdraw": requests.withdraw,

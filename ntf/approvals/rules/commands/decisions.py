@@ -21,7 +21,7 @@ class TaskClosed(Conflict):
     code = "task_closed"
 
 
-def decide(change: Change, command: Command) -> None:
+def theirs_to_decide(change: Change, command: Command) -> Held:
     instance, actor, task_id = change.instance, command.actor, command.task_id
     if actor is None:
         raise Forbidden("A service never decides a task.", code="person_required")
@@ -31,15 +31,29 @@ def decide(change: Change, command: Command) -> None:
         )
         raise Forbidden(message, code="temporal_not_allowed")
     at, seat, task = open_task(instance, task_id) if task_id else _own(change, actor)
-    via = change.who_can_act(at, task.assignee).get(actor)
     if objection := change.objection(at, actor, seat, authority=task.assignee):
         message = Phrase(
             "%(person)s %(objection)s, and cannot decide this.", person=actor, objection=objection
         )
         raise Forbidden(message, code="not_eligible")
-    if via is None:
+    if actor not in change.able(task):
         message = Phrase("This task is not %(person)s's to decide.", person=actor)
         raise Forbidden(message, code="not_an_approver")
+    return at, seat, task
+
+
+def check_not_waiting(seat: Seat) -> None:
+    if seat.waiting_for:
+        message = Phrase("This task waits for %(person)s to decide first.", person=seat.waiting_for)
+        raise Conflict(message, code="task_waiting")
+
+
+def decide(change: Change, command: Command) -> None:
+    at, seat, task = theirs_to_decide(change, command)
+    instance, actor = change.instance, command.actor or ""
+    via = change.able(task)[actor]
+    if command.command == "approve":
+        check_not_waiting(seat)
     lowered = cuts.check(change, at, command.lines or ())
 
     task.decision = command.command
@@ -69,7 +83,7 @@ def open_task(instance: Instance, task_id: UUID | None) -> Held:
 
 
 def _open_tasks(instance: Instance) -> list[Held]:
-    return [(at, seat, t) for at in instance.open_steps for seat in at.seats for t in seat.tasks]
+    return [(at, seat, t) for at in instance.open_steps for seat in at.unfilled for t in seat.tasks]
 
 
 def _own(change: Change, actor: str) -> Held:

@@ -8,7 +8,7 @@ from ntf.approvals.chains import Chain, KeepApproval
 from ntf.approvals.rules.state import EarlierApproval, Entry, Kind
 from ntf.schemas import same
 
-EVIDENCE = (Kind.STARTED, Kind.REVISED, Kind.APPROVED, Kind.KEPT, Kind.SENT_BACK)
+EVIDENCE = (Kind.STARTED, Kind.REVISED, Kind.APPROVED, Kind.KEPT, Kind.SENT_BACK, Kind.ADDED)
 
 _ABSENT: Any = object()
 
@@ -27,7 +27,9 @@ def earlier_approvals(
             continue
         seen, rule = entry.approved_revision or entry.revision, step.keep_approval
         if entry.revision == revision or (
-            rule and not _rests_on(entry, cuts) and harmless(rule, contexts[seen], context)
+            rule
+            and not (_rests_on(entry, cuts) or _left_waiting(entry, past))
+            and harmless(rule, contexts[seen], context)
         ):
             assert entry.step_id and entry.actor
             key = entry.group.key if entry.group else None
@@ -44,6 +46,16 @@ def _rests_on(approval: Entry, cuts: Iterable[Entry]) -> bool:
         and cut.seq < approval.seq
         and cut.step_id != approval.step_id
         for cut in cuts
+    )
+
+
+def _left_waiting(approval: Entry, past: Iterable[Entry]) -> bool:
+    """Whether its giver added someone, in a step that an added approver never got to approve."""
+    part = (approval.revision, approval.step_id, approval.group)
+    own = [entry for entry in past if (entry.revision, entry.step_id, entry.group) == part]
+    kinds = [entry.kind for entry in own if entry.added == "AFTER"]
+    return kinds.count(Kind.ADDED) > kinds.count(Kind.APPROVED) and any(
+        entry.kind is Kind.ADDED and entry.actor == approval.actor for entry in own
     )
 
 
@@ -65,7 +77,7 @@ def _latest_approvals(past: Iterable[Entry], initiator: str) -> list[Entry]:
             covered = entry.kind is Kind.APPROVED and entry.auto and entry.actor == initiator
             # A move repeats an approval without its cuts, so the original stays the evidence.
             repeated = entry.approved_revision == entry.revision
-            if entry.actor and not (covered or repeated):
+            if entry.actor and not (covered or repeated or entry.added):
                 latest[*part, entry.acting_for or entry.actor] = entry
     return list(latest.values())
 

@@ -47,7 +47,7 @@ def move(
     )
     change.past = [_with_step_id(entry, before.chain) for entry in before.past]
     change.former_seats = {
-        (before.step(at).id, at.group_key): at.open_seats for at in instance.open_steps
+        (before.step(at).id, at.group_key): at.unfilled for at in instance.open_steps
     }
     instance.open_steps = []
     made.adopt(instance, chain)
@@ -81,4 +81,9 @@ def _route_anew(change: Change, by: str) -> None:
         raise Conflict(message, code="would_approve")
     for seats in change.former_seats.values():
         for seat in seats:
+            if seat.added == "AFTER":
+                message = Phrase(
+                    "It waits for an added approver, whom this version would not ask now."
+                )
+                raise Conflict(message, code="added_approver_waiting")
             change.close_seat(seat, Phrase("moved to another version"), by)

@@ -2,7 +2,7 @@
 
 from ntf.access.permissions import ADMIN_ROLES
 from ntf.approvals.commands import Command
-from ntf.approvals.rules import seats, steps
+from ntf.approvals.rules import additions, seats, steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.commands.decisions import open_task
 from ntf.approvals.rules.handlers import callbacks, holds
@@ -32,6 +32,8 @@ def reassign(change: Change, command: Command) -> None:
     if moves_the_seat:
         change.close_seat(seat, Phrase("reassigned"), command.by)
         seat.replaces = seat.replaces or seat.owner
+        if waiting := additions.waiting_on(at, seat):
+            additions.wait_for(change, at, waiting, to)
         seat.owner, seat.reason, seat.phrase, seat.by_hand = to, _BY_HAND, None, True
         seats.invite(change, at, "ntf.task.reassigned")
     else:
@@ -44,8 +46,12 @@ def assign(change: Change, command: Command) -> None:
     """Adds a seat to a blocked step, which then resumes if that is enough."""
     check_admin(change, command.actor)
     at = _blocked_step(change, command)
-    to = _eligible(change, command, at)
-    at.seats.append(Seat(to, _BY_HAND, by_hand=True))
+    if at.decided:  # Only added approvers are missing.
+        vacant = at.open_added[0]
+        vacant.owner = to = _eligible(change, command, at, vacant)
+    else:
+        to = _eligible(change, command, at)
+        at.seats.append(Seat(to, _BY_HAND, by_hand=True))
     _record(change, Kind.ASSIGNED, command, at, person=to, reason=_BY_HAND)
     steps.reroute(change)
 

@@ -205,6 +205,7 @@ def _new_revision(change: Change, made: Plan, context: dict[str, Any], by: str) 
     instance = change.instance
     instance.revision += 1
     instance.context, instance.submitted_by, instance.status = context, by, Status.RUNNING
+    instance.additions, instance.notified_steps = 0, []
     made.adopt(instance, change.chain)
 
 

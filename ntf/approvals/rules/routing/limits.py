@@ -51,6 +51,16 @@ def reached_stand_in(facts: Facts, requester: str, step: Step, at: OpenStep) -> 
     return False
 
 
+def climb_of(facts: Facts, requester: str, step: Step, part: Part) -> list[str]:
+    """The managers of the climb, as far as the first who can end the step."""
+    climb = []
+    for manager in filter(facts.active, facts.managers(requester)):
+        if covers(facts, manager, step, part):
+            return [*climb, manager]
+        climb += [] if step.resolver_args.ask == "FIRST_QUALIFIED" else [manager]
+    return []
+
+
 def as_key(value: object) -> str:
     """As a table of limits spells a field's value: 5.0 is `5`."""
     if amounts.is_number(value):

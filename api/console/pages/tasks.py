@@ -1,5 +1,6 @@
 """The approver's inbox, a task's page, and deciding one task or many."""
 
+from typing import Any
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -7,14 +8,17 @@ from pydantic import BaseModel, Field
 
 from api.console import lines, request_details
 from api.console.context_fields import fields_of
-from api.console.visits import GuestVisit, Visit, local_path
+from api.console.visits import GuestVisit, PersonVisit, Visit, local_path
 from ntf.approvals.commands import Decision
 from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading.inbox import TaskFilter, get_task, list_tasks
 from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
+from ntf.approvals.setup.request_types import RequestType
 from ntf.approvals.writing.actions import Actions
+from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid
+from ntf.paging import Page
 from ntf.values import Comment
 
 router = APIRouter(prefix="/tasks")
@@ -56,6 +60,33 @@ def confirmation(visit: GuestVisit, decision: Decision, title: str) -> str:
     return visit.gettext("You sent “%(title)s” back.", title=title)
 
 
+async def rows_of(
+    visit: GuestVisit, tx: Tx, page: Page[InboxTask], types: dict[str, RequestType]
+) -> dict[str, Any]:
+    """What a template needs to list these tasks."""
+    schemas = await request_details.schemas_of(tx, types, {t.request_type for t in page.items})
+
+    def group_name(task: InboxTask) -> str | None:
+        if task.group is None:
+            return None
+        fields = fields_of(schemas[task.request_type], task.context)
+        return lines.group_name(visit, fields, task.lines, task.per, task.group)
+
+    def summary(task: InboxTask) -> str:
+        return request_details.summary(visit, schemas[task.request_type], task.context)
+
+    people = [
+        person
+        for task in page.items
+        for person in (
+            task.requester,
+            task.acting_for,
+            *request_details.people_named(schemas[task.request_type], task.context),
+        )
+    ]
+    return {"page": page, "people": people, "group_name": group_name, "summary": summary}
+
+
 @router.get("")
 async def inbox(visit: Visit) -> Response:
     filters = visit.query(TaskFilter)
@@ -66,38 +97,16 @@ async def inbox(visit: Visit) -> Response:
             everything = await list_tasks(tx, visit.caller, TaskFilter(limit=200))
         teams = await names.departments_of(tx, {task.requester for task in everything.items})
         types = await request_details.all_types(tx)
-        schemas = await request_details.schemas_of(
-            tx, types, {task.request_type for task in page.items}
-        )
+        rows = await rows_of(visit, tx, page, types)
     present = {task.request_type for task in everything.items} | {filters.request_type}
-
-    def group_name(task: InboxTask) -> str | None:
-        if task.group is None:
-            return None
-        fields = fields_of(schemas[task.request_type], task.context)
-        return lines.group_name(visit, fields, task.lines, task.per, task.group)
-
     return await visit.render(
         "tasks/inbox.html",
-        group_name=group_name,
-        people=[
-            person
-            for task in page.items
-            for person in (
-                task.requester,
-                task.acting_for,
-                *request_details.people_named(schemas[task.request_type], task.context),
-            )
-        ],
-        page=page,
+        **rows,
         anything=bool(everything.items),
         types=[
             (key, type.label) for key, type in types.items() if key in present or page.next_cursor
         ],
         teams=[(team, team) for team in sorted({*teams, filters.team or ""} - {"", visit.me.id})],
-        summary=lambda task: request_details.summary(
-            visit, schemas[task.request_type], task.context
-        ),
     )
 
 
@@ -127,23 +136,26 @@ async def decide_many(visit: Visit) -> Response:
     return await inbox(visit)
 
 
-@router.get("/{id}")
-async def show(visit: Visit, id: UUID) -> Response:
+async def about_task(visit: PersonVisit, id: UUID) -> dict[str, Any]:
+    """What a template needs to show one task, open or closed."""
     async with visit.tx() as tx:
         outcome = await request_details.load_outcome(visit, tx, visit.caller, id)
         task = shown = None
         if outcome.readable:
             task = await get_task(tx, visit.caller, id)
             shown = await request_details.load_details(visit, tx, visit.caller, task.instance_id)
-    return await visit.render(
-        "tasks/task.html",
-        people=task.via if task else (),
-        outcome=outcome,
-        task=task,
-        shown=shown,
-        typed_amounts=lines.typed_amounts(visit.form),
-        back=_back(visit),
-    )
+    return {
+        "people": task.via if task else (),
+        "outcome": outcome,
+        "task": task,
+        "shown": shown,
+        "typed_amounts": lines.typed_amounts(visit.form),
+    }
+
+
+@router.get("/{id}")
+async def show(visit: Visit, id: UUID) -> Response:
+    return await visit.render("tasks/task.html", **await about_task(visit, id), back=_back(visit))
 
 
 def _back(visit: GuestVisit) -> str:
@@ -151,12 +163,16 @@ def _back(visit: GuestVisit) -> str:
     return local_path(visit.request.query_params.get("back"))
 
 
+async def decide_and_confirm(visit: PersonVisit, id: UUID) -> str:
+    decision, instance = await decide_as_posted(visit, visit.actions, id)
+    said = confirmation(visit, decision, instance.title or instance.label)
+    if instance.open_steps:
+        said += _still_waiting(visit, (await visit.call(outcomes_of, [id])).get(id))
+    return said
+
+
 @router.post("/{id}")
 async def decide(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        decision, instance = await decide_as_posted(visit, visit.actions, id)
-        said = confirmation(visit, decision, instance.title or instance.label)
-        if instance.open_steps:
-            said += _still_waiting(visit, (await visit.call(outcomes_of, [id])).get(id))
-        return visit.redirect(_back(visit), said)
+        return visit.redirect(_back(visit), await decide_and_confirm(visit, id))
     return await show(visit, id)

@@ -8,8 +8,10 @@ from api import health, unsubscribe
 from api.console.app import mount_console
 from api.middleware.access_log import AccessLog
 from api.middleware.calls import Calls
+from api.middleware.cors import Cors
 from api.middleware.idempotency import Idempotency
 from api.middleware.limits import Limits
+from api.middleware.people import People
 from api.openapi import describe_conventions
 from api.problems import answer_errors_as_problems
 from api.v1 import (
@@ -72,8 +74,10 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.include_router(health.router)
     describe_conventions(app, PREFIX)
     # A request passes through these from last to first.
+    app.add_middleware(People, db=runtime.db, prefix=PREFIX)
     app.add_middleware(Idempotency, runtime=runtime, prefix=PREFIX)
     app.add_middleware(Limits, calls_per_second=runtime.config.rate_limit)
+    app.add_middleware(Cors, runtime=runtime, prefixes=(PREFIX,))
     app.add_middleware(Calls, seconds=runtime.config.database_timeout_seconds)
     app.add_middleware(AccessLog, prefix=PREFIX)
     mount_console(app, runtime)

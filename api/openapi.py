@@ -7,6 +7,7 @@ from fastapi.routing import iter_route_contexts
 
 from api import etags
 from api.middleware.idempotency import HEADER, MAX_KEY_LENGTH
+from api.middleware.people import describe_people
 
 _TEXT = {"type": "string"}
 _PROBLEM = {
@@ -51,6 +52,7 @@ def describe_conventions(app: FastAPI, prefix: str) -> None:
         if "responses" not in document["components"]:
             _add_conventions(document, prefix)
             _add_etags(document, app)
+            describe_people(document, prefix)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -25,6 +25,10 @@ def problem_for(error: NtfError) -> Response:
     return problem(error.status, error.code, error.message, **error.details)
 
 
+def internal_error() -> Response:
+    return problem(500, "internal_error", "Something went wrong; the server's log has more.")
+
+
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(NtfError)
     async def ours(_: Request, error: NtfError) -> Response:
@@ -46,4 +50,4 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, error: Exception) -> Response:
-        return problem(500, "internal_error", "Something went wrong; the server's log has more.")
+        return internal_error()

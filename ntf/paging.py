@@ -13,6 +13,11 @@ from ntf.values import Text
 T = TypeVar("T")
 
 
+def bad_cursor() -> Invalid:
+    message = Phrase("is not a page of this list").in_api("is not the next_cursor of this list")
+    return Invalid.field("cursor", message)
+
+
 class Page(BaseModel, Generic[T]):
     items: list[T]
     next_cursor: str | None = None
@@ -28,10 +33,7 @@ class Paging(BaseModel):
         try:
             return UUID(self.cursor) if self.cursor else None
         except ValueError:
-            raise Invalid.field(
-                "cursor",
-                Phrase("is not a page of this list").in_api("is not the next_cursor of this list"),
-            ) from None
+            raise bad_cursor() from None
 
     def page(self, found: Sequence[T], key: Callable[[T], object]) -> Page[T]:
         items = list(found[: self.limit])

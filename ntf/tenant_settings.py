@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Field
 
+from ntf.origins import Origin
 from ntf.values import Model, RoleKey, WallClock, Zone
 
 SYSTEM_TENANT = "system"
@@ -46,6 +47,7 @@ class TenantSettings(Model):
         alias="webhooks.retry_seconds",
     )
     retention_days: int = Field(default=180, ge=1, le=3660, alias="retention.days")
+    embed_origins: tuple[Origin, ...] = Field(default=(), max_length=50, alias="embed.origins")
     sign_in_email_link: bool = Field(default=True, alias="sign_in.email_link")
 
     @property

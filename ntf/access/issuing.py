@@ -1,6 +1,7 @@
 """Issuing, listing and revoking people's tokens and services' keys."""
 
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ from ntf.access.tokens import mint
 from ntf.db import Tx
 from ntf.errors import Forbidden, Invalid, NotFound
 from ntf.ids import new_id
+from ntf.paging import Page, Paging
 from ntf.phrases import Phrase
 from ntf.values import Key, Model, PersonId
 
@@ -61,6 +63,11 @@ class TokenRecord(BaseModel):
     expires_at: datetime | None
 
 
+class TokenFilter(Paging):
+    person: PersonId | None = None
+    service: Key | None = None
+
+
 async def issue_token(tx: Tx, caller: Caller, request: TokenRequest) -> IssuedToken:
     caller.require(Permission.TOKEN_ISSUE)
     status = await tx.scalar(_STATUS, {"id": request.person})
@@ -97,14 +104,35 @@ async def issue_key(tx: Tx, caller: Caller, request: KeyRequest) -> IssuedToken:
 async def list_tokens(tx: Tx, caller: Caller) -> list[TokenRecord]:
     """Those that are neither revoked nor expired, oldest first."""
     caller.require(Permission.TENANT_MANAGE)
+    return [TokenRecord(**row._mapping) for row in await tx.all(_in_force(tx))]
+
+
+async def find_tokens(tx: Tx, caller: Caller, query: TokenFilter) -> Page[TokenRecord]:
+    """A page of `list_tokens`."""
+    caller.require(Permission.TENANT_MANAGE)
+    found = _in_force(tx).limit(query.limit + 1)
+    if query.person:
+        found = found.where(tokens.c.person_id == query.person)
+    if query.service:
+        found = found.where(tokens.c.service == query.service)
+    if after := query.cursor_id():
+        found = found.where(tokens.c.id > after)
+    records = [TokenRecord(**row._mapping) for row in await tx.all(found)]
+    return query.page(records, lambda record: record.id)
+
+
+def _in_force(tx: Tx) -> sa.Select[*tuple[Any, ...]]:
     unexpired = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > tx.now)
-    live = sa.select(tokens).where(tokens.c.revoked_at.is_(None), unexpired).order_by(tokens.c.id)
-    return [TokenRecord(**row._mapping) for row in await tx.all(live)]
+    return sa.select(tokens).where(tokens.c.revoked_at.is_(None), unexpired).order_by(tokens.c.id)
 
 
 async def revoke_token(tx: Tx, caller: Caller, token_id: UUID) -> None:
-    caller.require(Permission.TENANT_MANAGE)
+    """Whoever signs people in may also sign them out."""
+    if not caller.can(Permission.TOKEN_ISSUE):
+        caller.require(Permission.TENANT_MANAGE)
     live = tokens.update().where(tokens.c.id == token_id, tokens.c.revoked_at.is_(None))
+    if not caller.can(Permission.TENANT_MANAGE):
+        live = live.where(tokens.c.person_id.is_not(None))
     row = await tx.first(live.values(revoked_at=tx.now).returning(tokens))
     if row is None:
         raise NotFound(

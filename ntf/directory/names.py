@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 import sqlalchemy as sa
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.directory.queries import among
 from ntf.directory.tables import people, projects
+from ntf.paging import Page, Paging, bad_cursor
+from ntf.values import Text
 
 
 class Colleague(BaseModel):
@@ -21,6 +23,10 @@ class Colleague(BaseModel):
 class Profile(Colleague):
     timezone: str | None
     locale: str | None
+
+
+class Search(Paging):
+    q: Text = Field(default="", max_length=200, description="An id, or part of a name")
 
 
 async def profile_of(tx: Tx, person: str) -> Profile:
@@ -36,18 +42,22 @@ async def names_of(tx: Tx, ids: Iterable[str | None]) -> dict[str, str]:
     return {row.id: row.name for row in rows}
 
 
-async def search(tx: Tx, caller: Caller, text: str) -> list[Colleague]:
-    """The first few active people with that id, or with that text in their name."""
+async def search(tx: Tx, caller: Caller, query: Search) -> Page[Colleague]:
+    """Active people with that id, then those whose name starts with the text, or has it."""
     caller.require_person()
+    text, name = query.q.strip(), people.c.name
     exact = people.c.id == text
-    query = (
-        people.select()
-        .where(people.c.status == "ACTIVE", exact | people.c.name.icontains(text, autoescape=True))
-        .order_by(exact.desc(), people.c.name.istartswith(text, autoescape=True).desc())
-        .order_by(people.c.name)
-        .limit(8)
-    )
-    return [Colleague.model_validate(row, from_attributes=True) for row in await tx.all(query)]
+    order = (~exact, ~name.istartswith(text, autoescape=True), name, people.c.id)
+    matches = exact | name.icontains(text, autoescape=True)
+    found = people.select().where(people.c.status == "ACTIVE", matches).order_by(*order)
+    if query.cursor:
+        last = await tx.first(sa.select(*order).where(people.c.id == query.cursor))
+        if last is None:
+            raise bad_cursor()
+        found = found.where(sa.tuple_(*order) > sa.tuple_(*map(sa.literal, last)))
+    rows = await tx.all(found.limit(query.limit + 1))
+    colleagues = [Colleague.model_validate(row, from_attributes=True) for row in rows]
+    return query.page(colleagues, lambda colleague: colleague.id)
 
 
 async def departments_of(tx: Tx, ids: Iterable[str]) -> list[str]:

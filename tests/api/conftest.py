@@ -92,6 +92,7 @@ async def furnish(org, hook_url, relay):
         return sent and centre["items"] and (str(sent), centre["items"][0]["id"])
 
     ids["deliveries"], ids["notifications"] = await eventually(relayed)
+    await made("tokens", {"person": "eve"})
     await made("devices", {"token": "ExponentPushToken[private]"}, by="cleo")
     return Furnished(org, ids, hook_url)
 

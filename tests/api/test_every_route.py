@@ -12,6 +12,7 @@ from tests.support.org import Org
 # What any active person may call. Each acts on, or lists, only what is theirs.
 PERSONAL = re.compile(
     r"GET /(instances|tasks|delegations|devices|phone|profile|preferences.*)"
+    r"|GET /(me|colleagues)"
     r"|GET /(notifications|notifications/stream)"
     r"|GET /(request-types|notice-types|event-types).*"
     r"|POST /(tasks/bulk|delegations|devices|phone/.*|notifications/read-all)"

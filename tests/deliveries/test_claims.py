@@ -166,6 +166,6 @@ async def test_admins_see_status_and_reasons_but_no_content(acme, provider):
 
     items = first.json()["items"] + rest.json()["items"]
     assert [(item["status"], item["reason"]) for item in items] == [("PENDING", "smtp_451")] * 3
-    assert (await admin.get(f"/deliveries/{items[0]['id']}")).json() == items[0]
+    assert (await admin.get(f"/deliveries/{items[0]['id']}")).json().items() >= items[0].items()
     assert not any(text in first.text for text in ("Salary", "Payslip", acme.email("eve")))
     assert (await (await acme.person("eve")).get("/deliveries")).status_code == 403

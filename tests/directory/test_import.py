@@ -169,6 +169,7 @@ async def test_oracles_hr_sample_imports_as_it_is(idle_org, ada, everyone):
         assert person.manager_id == (row["manager_id"] or None)
         assert person.department == (row["department_id"] or None)
     sales = {"key": "80", "name": "Sales", "head_id": "145"}
+    sales["people"] = {"145": {"name": people["145"].name}}
     assert (await ada.get("/departments/80")).json() == sales
 
 

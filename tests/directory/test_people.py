@@ -23,6 +23,7 @@ async def test_a_person_reads_back_as_written_in_standard_spellings(ada):
         "status": "ACTIVE",
         "roles": [{"role": "it", "location": "Pune", "department": None}],
         "attributes": {},
+        "people": {"max": {"name": "Max"}},
     }
 
 

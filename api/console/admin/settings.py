@@ -16,6 +16,7 @@ from ntf.tenant_settings import QuietHours, TenantSettings
 router = APIRouter(prefix="/admin")
 
 _RETRIES = "webhooks.retry_seconds"
+_ORIGINS = "embed.origins"
 
 
 def _initial(settings: TenantSettings) -> dict[str, Any]:
@@ -25,6 +26,7 @@ def _initial(settings: TenantSettings) -> dict[str, Any]:
         "quiet_hours.start": f"{quiet.start:%H:%M}",
         "quiet_hours.end": f"{quiet.end:%H:%M}",
         _RETRIES: ", ".join(f"{seconds:g}" for seconds in settings.webhooks_retry_seconds),
+        _ORIGINS: "\n".join(settings.embed_origins),
     }
 
 
@@ -50,6 +52,9 @@ async def save(visit: Visit) -> Response:
             patch["quiet_hours"] = None
         if part(patch, "webhooks").pop("retry_seconds", None):
             patch[_RETRIES] = form.get(_RETRIES).replace(",", " ").split()
+        if _ORIGINS in form:
+            part(patch, "embed").pop("origins", None)
+            patch[_ORIGINS] = form.get(_ORIGINS).replace(",", " ").split()
         async with editing(visit, editables.settings(), _initial) as tx:
             await patch_settings(tx, visit.caller, patch)
         return visit.redirect("/console/admin/settings", visit.gettext("Saved."))

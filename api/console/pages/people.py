@@ -15,4 +15,4 @@ router = APIRouter()
 async def search(
     visit: Visit, q: Annotated[Text, Query(max_length=200)] = ""
 ) -> list[names.Colleague]:
-    return await visit.call(names.search, q.strip())
+    return (await visit.call(names.search, names.Search(q=q, limit=8))).items

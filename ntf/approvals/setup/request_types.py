@@ -1,6 +1,6 @@
 """A kind of request: the shape of its context, who may raise it, and whom to call back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from enum import StrEnum
 from functools import partial
@@ -239,6 +239,14 @@ async def all_types(tx: Tx, after: str | None = None) -> list[RequestType]:
     key = request_types.c.key
     query = sa.select(request_types).where(key > (after or "")).order_by(key)
     return [_request_type(tx, row) for row in await tx.all(query)]
+
+
+async def context_schemas(tx: Tx, keys: Collection[str]) -> dict[str, dict[str, Any] | None]:
+    if not keys:
+        return {}
+    query = sa.select(request_types.c.key, request_types.c.context_schema)
+    rows = await tx.all(query.where(request_types.c.key.in_(keys)))
+    return {row.key: row.context_schema for row in rows}
 
 
 def today(tx: Tx) -> date:

@@ -1,6 +1,7 @@
 """Settings, tokens and the audit log."""
 
 from typing import Annotated
+from uuid import UUID
 
 from fastapi import APIRouter, Body, Query
 
@@ -58,6 +59,20 @@ async def get_auditor_role(tx: TenantTx, caller: Authenticated) -> auditors.Audi
 async def confirm_auditor_role(tx: TenantTx, caller: Authenticated) -> auditors.AuditorRole:
     """For a tenant that had a role of this name already: its holders now read everything."""
     return await auditors.confirm(tx, caller)
+
+
+@router.get("/tokens")
+async def list_tokens(
+    tx: TenantTx, caller: Authenticated, query: Annotated[issuing.TokenFilter, Query()]
+) -> Page[issuing.TokenRecord]:
+    """People's tokens and services' keys that are in force, oldest first, without their secrets."""
+    return await issuing.find_tokens(tx, caller, query)
+
+
+@router.delete("/tokens/{id}", status_code=204)
+async def revoke_token(tx: TenantTx, caller: Authenticated, id: UUID) -> None:
+    """An admin revokes any. An `identity` key revokes a person's, to sign them out."""
+    await issuing.revoke_token(tx, caller, id)
 
 
 @router.get("/audit")

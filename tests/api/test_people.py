@@ -131,3 +131,21 @@ async def test_colleagues_are_active_people_best_match_first(idle_org):
     assert found[0] == {"id": "ada", "name": "Ada", "department": "office"}
     assert ok(await eve.get("/colleagues", params={"q": "%"}))["items"] == []
     assert (await eve.get("/colleagues", params={"cursor": "nobody"})).status_code == 422
+
+
+async def test_an_admin_lists_tokens_and_a_host_signs_its_user_out(idle_org):
+    ada, host = await idle_org.person("ada"), await idle_org.service("host", ["identity"])
+    issued = ok(await host.post("/tokens", json={"person": "eve"}))
+    listed = await ada.get("/tokens", params={"person": "eve"})
+    assert [token["id"] for token in ok(listed)["items"]] == [issued["id"]]
+    assert ok(listed)["people"] == named("eve")
+    assert issued["token"] not in listed.text
+    first = ok(await ada.get("/tokens", params={"limit": 1}))
+    rest = ok(await ada.get("/tokens", params={"cursor": first["next_cursor"]}))["items"]
+    assert [token["service"] or token["person"] for token in rest] == ["host", "eve"]
+
+    assert (await host.delete(f"/tokens/{rest[0]['id']}")).status_code == 404
+    assert (await host.delete(f"/tokens/{issued['id']}")).status_code == 204
+    assert (await idle_org.http(issued["token"]).get("/me")).status_code == 401
+    assert (await ada.delete(f"/tokens/{rest[0]['id']}")).status_code == 204
+    assert (await host.post("/tokens", json={"person": "eve"})).status_code == 401

@@ -6,6 +6,7 @@ from fastapi import APIRouter, FastAPI
 
 from api import health, unsubscribe
 from api.console.app import mount_console
+from api.console.embed.app import VIEWS, mount_embed
 from api.middleware.access_log import AccessLog
 from api.middleware.calls import Calls
 from api.middleware.cors import Cors
@@ -77,9 +78,10 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.add_middleware(People, db=runtime.db, prefix=PREFIX)
     app.add_middleware(Idempotency, runtime=runtime, prefix=PREFIX)
     app.add_middleware(Limits, calls_per_second=runtime.config.rate_limit)
-    app.add_middleware(Cors, runtime=runtime, prefixes=(PREFIX,))
+    app.add_middleware(Cors, runtime=runtime, prefixes=(PREFIX, VIEWS))
     app.add_middleware(Calls, seconds=runtime.config.database_timeout_seconds)
     app.add_middleware(AccessLog, prefix=PREFIX)
     mount_console(app, runtime)
+    mount_embed(app, runtime)
     app.include_router(unsubscribe.router)
     return app

@@ -9,6 +9,7 @@ from temporalio import activity
 
 from ntf.access.retention import prune_access
 from ntf.approvals.background import repair as approvals
+from ntf.attachments.retention import prune as prune_attachments
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.deliveries import starting as delivery_workflows
@@ -37,6 +38,7 @@ PRUNES: dict[str, Chore] = {
     "notices": notices_retention.prune,
     "channels": prune_channels,
     "webhook_deliveries": webhook_history.prune,
+    "attachments": prune_attachments,
     "access": prune_access,
     "sign_in_links": links.prune,
 }

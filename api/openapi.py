@@ -28,7 +28,7 @@ _REFUSALS = {
     "403": "The caller may not do this",
     "404": "It does not exist, or the caller may not see it",
     "409": "It is closed, stale or in conflict",
-    "413": "The body is over 1 MiB",
+    "413": "The body is over 1 MiB, or a file is over 20 MB",
     "422": "The input is invalid",
     "429": "The token has made too many calls",
     "503": "PostgreSQL or Temporal is not available; repeat the call with the same key",

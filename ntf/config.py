@@ -59,6 +59,9 @@ class Config(BaseSettings):
     # Calls a second for each token, in each API process. 0 turns the limit off.
     rate_limit: NonNegativeInt = 200
 
+    # Where new files go instead of PostgreSQL. boto3 reads the rest from `AWS_*`.
+    s3_bucket: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
+
     log_format: Literal["json", "text"] = "json"
     log_level: Annotated[
         Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)

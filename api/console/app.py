@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.console import admin, navigation
 from api.console.pages import (
+    attachments,
     decide,
     delegations,
     notifications,
@@ -37,6 +38,7 @@ ROUTERS = [
     decide.router,
     request_forms.router,  # Before `requests`, where "new" would be taken for an id.
     requests.router,
+    attachments.router,
     delegations.router,
     notifications.router,
     preferences.router,

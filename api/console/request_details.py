@@ -36,7 +36,6 @@ class Fact(NamedTuple):
     label: str
     text: str
     was: str | None = None  # In the revision that is compared, if that differed.
-    is_link: bool = False
     table: Table | None = None
     former_table: Table | None = None
     is_lines: bool = False  # The list that the request type declares as its lines.
@@ -111,6 +110,8 @@ async def load_details(
     named += subjects.word_reasons(chain, reasons)
     visit.names |= await names.names_of(tx, named)
 
+    await visit.files.load(tx, caller, instance_id, visit.form.texts())
+
     lines = ShownLines(visit, instance, chain, fields)
     facts = []
     for field in fields:
@@ -161,14 +162,13 @@ def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str
     value, earlier = field.value_in(now), field.value_in(before)
     text = shown(visit, field, value)
     was = None if earlier == value else shown(visit, field, earlier)
-    is_link = field.kind == "url" and text.startswith("https://")
     former_table = table_of(visit, field, earlier) if was else None
-    return Fact(field.label, text, was, is_link, table_of(visit, field, value), former_table)
+    return Fact(field.label, text, was, table_of(visit, field, value), former_table)
 
 
 def summary(visit: GuestVisit, schema: Schema, context: dict[str, Any]) -> str:
     """A few details on one line, for a list. People decide from it, so required ones lead."""
-    fields = fields_of(schema, context)
+    fields = [field for field in fields_of(schema, context) if not field.holds_files]
     fields.sort(key=lambda field: (field.control in ("textarea", "json"), not field.required))
     facts = (_fact(visit, field, context, context) for field in fields)
     first = islice((fact for fact in facts if fact.text), _SUMMARY_FIELDS)

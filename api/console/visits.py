@@ -18,6 +18,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel, ValidationError
 
 from api.console import navigation
+from api.console.files import Files
 from api.console.language import Formats, choose_locale
 from api.console.posting import repeats
 from api.console.posting.forms import Form, FormView
@@ -61,6 +62,7 @@ class GuestVisit:
         self.form = Form()
         self.formats = Formats(self._locale(None), ZoneInfo("UTC"), datetime.now(UTC))
         self.names: dict[str, str] = {}
+        self.files = Files(self.runtime.secrets, self.signed_in)
         self.labellers: dict[str, Labeller] = {"person": self._mentioned}
         self._unnamed: set[str] = set()
         self._secure = self.runtime.config.url.startswith("https:")
@@ -124,13 +126,14 @@ class GuestVisit:
     async def reading_form(self) -> AsyncIterator[None]:
         async with self.request.form(max_files=1, max_fields=5000) as posted:
             self.form = Form(posted)
-            offered = self.form.get("_csrf").encode(errors="replace")
-            if self.request.method == "POST" and not hmac.compare_digest(
-                offered, self.csrf_token.encode()
-            ):
-                stale = self.gettext("This form is out of date. Reload its page and try again.")
-                raise Forbidden(stale, code="csrf")
+            if self.request.method == "POST":
+                self.check_csrf(self.form.get("_csrf"))
             yield
+
+    def check_csrf(self, offered: str) -> None:
+        if not hmac.compare_digest(offered.encode(errors="replace"), self.csrf_token.encode()):
+            stale = self.gettext("This form is out of date. Reload its page and try again.")
+            raise Forbidden(stale, code="csrf")
 
     def form_view(self, action: str, initial: Mapping[str, Any] | None = None) -> FormView:
         posted = self.form if self.form.get("_form") == action else None
@@ -264,6 +267,6 @@ async def _person(request: Request) -> AsyncIterator[PersonVisit]:
         yield visit
 
 
-# Every route takes one of these, which is what checks a POST's CSRF token.
+# Every route but an upload takes one of these, which is what checks a POST's CSRF token.
 Guest = Annotated[GuestVisit, Depends(_guest)]
 Visit = Annotated[PersonVisit, Depends(_person)]

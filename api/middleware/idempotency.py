@@ -23,6 +23,8 @@ MAX_KEY_LENGTH = 200
 
 # These hand the key to the approval's workflow as its command id, which gives the same promise.
 _KEYED_BY_WORKFLOW = ("/instances", "/tasks")
+# An upload must hold no transaction while it arrives, so it recognises a repeat by itself.
+_KEYED_BY_ROUTE = ("/attachments",)
 
 
 class Idempotency:
@@ -30,7 +32,7 @@ class Idempotency:
         self._app = app
         self._runtime = runtime
         self._prefix = prefix
-        self._exempt = tuple(prefix + path for path in _KEYED_BY_WORKFLOW)
+        self._exempt = tuple(prefix + path for path in (*_KEYED_BY_WORKFLOW, *_KEYED_BY_ROUTE))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or not self._covers(scope["path"]):

@@ -1,5 +1,6 @@
 """Refuses what is too fast, too large or not JSON, before any route or connection is used."""
 
+import re
 import time
 from codecs import BOM_UTF8
 
@@ -9,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.problems import problem_for
+from ntf.attachments import rules as attachments
 from ntf.directory.imports.models import MAX_BYTES as MAX_FILE_BYTES
 from ntf.errors import Invalid, NtfError, RateLimited, TooLarge
 
@@ -16,6 +18,8 @@ MAX_BODY_BYTES = 1024 * 1024
 _BODY_LIMIT = MAX_BODY_BYTES, "The request body is over the limit of 1 MiB."
 # The rest of the form gets the usual allowance.
 _UPLOAD_LIMIT = MAX_FILE_BYTES + MAX_BODY_BYTES, "The file is over the limit of 50 MB."
+_ATTACHMENT_LIMIT = attachments.MAX_BYTES + 4096, attachments.TOO_LARGE
+_ATTACHMENT_PATHS = re.compile(r"/(v1/ntf|console)/attachments(/by-link/[^/]+)?")
 
 # Where inner middleware finds the parsed body.
 JSON_BODY = "ntf.json_body"
@@ -58,14 +62,18 @@ class Limits:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
+        attaching = scope["method"] == "POST" and _ATTACHMENT_PATHS.fullmatch(scope["path"])
         if scope["path"].startswith("/console/") and scope["method"] != "GET":
             # The console reads forms as they arrive, and shows a refusal as a page.
             limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
+            limit = _ATTACHMENT_LIMIT if attaching else limit
             return await self._app(scope, _capped(receive, headers, *limit), send)
         try:
             token = bearer_token(headers)
             if token and self._rate:
                 self._rate.spend(token, time.monotonic())
+            if attaching:  # Its route reads it, once the caller is known.
+                return await self._app(scope, _capped(receive, headers, *_ATTACHMENT_LIMIT), send)
             body = await _read(_capped(receive, headers, *_BODY_LIMIT))
             if body is None:
                 return None

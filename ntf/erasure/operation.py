@@ -22,6 +22,7 @@ from ntf.approvals.tables import (
     timeline,
 )
 from ntf.approvals.writing.store import parse_chain
+from ntf.attachments.retention import erase_files
 from ntf.channels.retention import erase_person as erase_addresses
 from ntf.db import Tx
 from ntf.deliveries import queue
@@ -82,6 +83,7 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
 
     # In the order in which data flows, so that work in flight is waited for and then erased too.
     concerned = await _erase_approvals(tx, leaver)
+    await erase_files(tx, leaver.id, [r["id"] for r in concerned if r["requester"] == leaver.id])
     refused = await _erase_outbox(tx, leaver)
     for table in _RENAMED:
         await rewrite(tx, table, mentioning(table, leaver), leaver.scrubbed)

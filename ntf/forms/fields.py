@@ -144,8 +144,8 @@ def _property(root: Schema, declared: Any, old: FormField, new: FormField) -> An
     if new.kind == "table" and (changed or new.columns != old.columns):
         own = own if changed else dict(old.schema)
         own["items"] = _write(root, own["items"], new.columns, table=True)
-    if new.kind == "table" and (changed or new.required != old.required):
-        # A table that must be filled in has a line.
+    if new.kind in ("table", "files") and (changed or new.required != old.required):
+        # A list that must be filled in has an item.
         least = own.pop("minItems", 0)
         own |= {"minItems": max(least, 1)} if new.required or least > 1 else {}
     if changed or new.label != old.label:

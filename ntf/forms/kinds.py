@@ -82,6 +82,7 @@ KINDS: dict[str, Kind] = {
     "url": _text(Phrase("Web address"), "url", "uri", offered=False),
     "yes_no": Kind(Phrase("Yes or no"), "yes_no", {"type": "boolean"}),
     "person": _text(Phrase("Person"), "person", "person"),
+    "file": _text(Phrase("File or photo"), "file", "attachment"),
     "choice": Kind(
         Phrase("Choice"), "choice", {"type": "string"}, lambda schema: bool(options_of(schema))
     ),
@@ -98,6 +99,12 @@ KINDS: dict[str, Kind] = {
         {"type": "array", "items": {"type": "string"}},
         lambda schema: type_of(items_of(schema)) == "string",
         offered=False,
+    ),
+    "files": Kind(
+        Phrase("Several files"),
+        "files",
+        {"type": "array", "items": {"type": "string", "format": "attachment"}},
+        lambda schema: items_of(schema).get("format") == "attachment",
     ),
     "table": Kind(
         Phrase("Table of lines"),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from ntf.limits import budget
 from ntf.limits.budget import OverBudget, TooCostly
 from ntf.limits.patterns import BadPattern
 from ntf.phrases import Phrase
+from ntf.schemas.formats import formatted
 from ntf.schemas.keywords import target_of, undeclared, validator_of
 from ntf.values import suggest
 
@@ -42,9 +44,22 @@ def _check_keywords(schema: Any, field: str) -> None:
 
 def check_data(schema: dict[str, Any], data: Any, field: str) -> None:
     """Names the first field at fault. The value itself stays out: errors end up in logs."""
+    with _checking(data, field):
+        _check_data(_validator(json.dumps(schema)), data, field)
+
+
+def texts_with_format(schema: Any, data: Any, format: str, field: str) -> dict[str, str]:
+    """By the name that an error would give the place of each."""
+    with _checking(data, field):
+        found = formatted(schema, _validator(json.dumps(schema)), format, data, schema)
+        return {_path(field, path): text for path, text in found}
+
+
+@contextmanager
+def _checking(data: Any, field: str) -> Iterator[None]:
     try:
         with budget.limit(_DATA_SECONDS):
-            _check_data(_validator(json.dumps(schema)), data, field)
+            yield
     except RecursionError:
         raise Invalid.field(field, "cannot be checked: its schema refers to itself") from None
     except Unresolvable:

@@ -127,7 +127,7 @@ def _unevaluated(
     if not isinstance(value, kind):
         return
     left: set[Any] = set(value) if isinstance(value, dict) else set(range(len(value)))
-    for part in _applied(root, validator, value, schema):
+    for part in applied(root, validator, value, schema):
         if isinstance(value, dict):
             left = set(undeclared(part, left))
             rest = [part.get("additionalProperties"), part.get(keyword)]
@@ -141,7 +141,7 @@ def _unevaluated(
         yield ValidationError("has parts that no rule allows")
 
 
-def _applied(root: Any, validator: Any, value: Any, schema: Any) -> Iterator[dict[str, Any]]:
+def applied(root: Any, validator: Any, value: Any, schema: Any) -> Iterator[dict[str, Any]]:
     """The schema, and each one inside it that speaks of this same value and holds for it."""
     if not isinstance(schema, dict):
         return
@@ -156,7 +156,7 @@ def _applied(root: Any, validator: Any, value: Any, schema: Any) -> Iterator[dic
         holds = _fits(validator, value, schema["if"])
         parts += [schema["if"], schema.get("then")] if holds else [schema.get("else")]
     for part in parts:
-        yield from _applied(root, validator, value, part)
+        yield from applied(root, validator, value, part)
 
 
 def _fits(validator: Any, value: Any, schema: Any) -> bool:

@@ -31,7 +31,15 @@ class Field:
     @property
     def name(self) -> str:
         """As errors name it, so that each lands beside its field."""
-        return ".".join((self.within, *self.path)) + ("[]" if self.kind == "choices" else "")
+        return ".".join((self.within, *self.path)) + ("[]" if self.takes_several else "")
+
+    @property
+    def takes_several(self) -> bool:
+        return self.kind in ("choices", "files")
+
+    @property
+    def holds_files(self) -> bool:
+        return self.kind in ("file", "files")
 
     @cached_property
     def kind(self) -> str:

@@ -43,7 +43,7 @@ def default_values(fields: Sequence[Field], zone: ZoneInfo) -> dict[str, Any]:
 
 
 def _as_typed(field: Field, value: Any, zone: ZoneInfo) -> Any:
-    if field.control == "choices":
+    if field.takes_several:
         return [text_of(item) for item in value] if isinstance(value, list) else []
     if value is None:
         return ""
@@ -114,7 +114,12 @@ def _changed(
                     "json": visit.gettext("This is not valid JSON."),
                 }.get(field.control, visit.gettext("This value is not valid."))
         if field.required and field.value_in(after) is None:
-            problems.setdefault(field.name, visit.gettext("Fill this in."))
+            ask = (
+                visit.gettext("Add a file.")
+                if field.holds_files
+                else visit.gettext("Fill this in.")
+            )
+            problems.setdefault(field.name, ask)
     return after
 
 
@@ -159,7 +164,7 @@ def _has_text(texts: list[str]) -> bool:
 def _touched(form: Form, field: Field, drawn: Any) -> bool:
     if field.name not in form:
         return False
-    if field.control == "choices":
+    if field.takes_several:
         return set(form.all(field.name)) - {""} != set(drawn)
     # A browser rewrites line breaks, and a one-line field drops them.
     breaks = "" if field.control == "text" else "\n"
@@ -178,6 +183,8 @@ def _put(context: dict[str, Any], path: tuple[str, ...], value: Any) -> None:
 
 def _read(visit: GuestVisit, field: Field) -> Any:
     options = {text_of(value): value for value, _ in field.options}
+    if field.control == "files":
+        return list(filter(None, visit.form.all(field.name))) or None
     if field.control == "choices":
         return [options.get(text, text) for text in visit.form.all(field.name) if text]
     if not (text := visit.form.get(field.name)):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from api.console.context_fields.fields import Field
 from api.console.visits import GuestVisit
-from ntf.forms.fields import label_of
+from ntf.attachments.rules import id_in
+from ntf.forms.fields import label_of, text_of
 from ntf.forms.money import total_of
 
 # Lines that share no keys would make a table of empty cells, as wide as it is long.
@@ -17,6 +18,18 @@ class Table(NamedTuple):
     columns: tuple[Field, ...]
     lines: list[list[str]]
     totals: list[str]  # Empty for a column that is not added up.
+
+
+class Link(str):
+    """An address that a page draws as a link."""
+
+    is_link = True
+
+
+class FileNames(str):
+    """A page draws the files that `file_ids` names in place of this text."""
+
+    file_ids: list[Any]
 
 
 def table_of(visit: GuestVisit, field: Field, value: Any) -> Table | None:
@@ -36,6 +49,8 @@ def shown(visit: GuestVisit, field: Field, value: Any) -> str:
         count = count if len(value) > 1 else visit.gettext("1 line")
         totals = ", ".join(filter(None, table.totals))
         return f"{totals} ({count})" if totals else count
+    if field.holds_files and value:
+        return _files(visit, value if isinstance(value, list) else [value])
     if isinstance(value, list):
         lines = any(isinstance(item, dict | list) for item in value)
         item_field = Field((), field.label, field.schema, False)
@@ -50,6 +65,15 @@ def shown(visit: GuestVisit, field: Field, value: Any) -> str:
     if label := next((label for option, label in field.options if option == value), None):
         return label
     return _text(visit, field, value) if isinstance(value, str) else _number(visit, field, value)
+
+
+def _files(visit: GuestVisit, ids: list[Any]) -> str:
+    if not all(isinstance(id, str) and id_in(id) for id in ids):
+        return ", ".join(map(text_of, ids))  # Typed before the field took files.
+    files = map(visit.files.get, ids)
+    names = FileNames(", ".join(file.name if file else visit.gettext("File") for file in files))
+    names.file_ids = ids
+    return names
 
 
 def _number(visit: GuestVisit, field: Field, value: float | Decimal) -> str:
@@ -67,4 +91,6 @@ def _text(visit: GuestVisit, field: Field, value: str) -> str:
             return visit.formats.moment(at)
     except (ValueError, OverflowError):
         return value
+    if field.kind == "url" and value.startswith("https://"):
+        return Link(value)
     return visit.name(value) if field.kind == "person" else value

@@ -72,6 +72,7 @@ async def new(visit: Visit, key: str) -> Response:
     type, fields = await _load_live(visit, key)
     steps, obstacle = [], None
     async with visit.tx() as tx:
+        await visit.files.load(tx, visit.caller, None, visit.form.texts())
         _, chain = await versions.chain_of(tx, key)
         subjects = await StepSubjects.read(visit, tx, type.context_schema or {}, type.lines, chain)
     try:
@@ -153,6 +154,7 @@ async def edit(visit: Visit, id: UUID) -> Response:
             )
             again = visit.gettext("Your request is submitted again.")
             return visit.redirect(f"/console/requests/{id}", again)
+    await visit.call(visit.files.load, id, visit.form.texts())
     return await visit.render(
         "requests/edit.html",
         people=[entry.actor for entry in instance.timeline],

@@ -48,6 +48,9 @@ class Form:
         """The last value, so that a ticked box overrides the hidden `false` before it."""
         return (self.all(name) or [""])[-1].strip()
 
+    def texts(self) -> list[str]:
+        return [value for _, value in self._posted.multi_items() if isinstance(value, str)]
+
     @property
     def key(self) -> str | None:
         """New each time a form is drawn, so that a command posted twice is applied once."""

@@ -32,7 +32,7 @@ async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:
     except NtfError as error:
         return {"code": error.code, "detail": error.message}
     engine = Engine(tx, start.request_type, start.subject)
-    outcome = await engine.start(start, str(entry.id))
+    outcome = await engine.start(start, str(entry.id), service=entry.service)
     if outcome.refusal:
         return {key: outcome.refusal[key] for key in ("code", "detail")}
     assert outcome.change

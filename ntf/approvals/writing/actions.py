@@ -220,7 +220,9 @@ class Actions:
                 engine, asked = await ask(tx, caller)
                 if isinstance(asked, Start):
                     command_id = _command_id(caller, self.key)
-                    outcome = await engine.start(asked, command_id, by_person=bool(caller.person))
+                    outcome = await engine.start(
+                        asked, command_id, by_person=bool(caller.person), service=caller.service
+                    )
                 else:
                     outcome = await engine.act(asked)
                 if view and outcome.change and not outcome.refusal:

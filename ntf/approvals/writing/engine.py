@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -24,6 +25,7 @@ from ntf.approvals.writing import store
 from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.approvals.writing.signals import Signal
 from ntf.approvals.writing.store import Loaded, Receipt
+from ntf.attachments import attaching
 from ntf.db import Database, Tx
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
@@ -74,7 +76,12 @@ class Engine:
         return self.source not in (None, Source.TEMPORAL)
 
     async def start(
-        self, start: Start, command_id: str | None = None, *, by_person: bool = False
+        self,
+        start: Start,
+        command_id: str | None = None,
+        *,
+        by_person: bool = False,
+        service: str | None = None,
     ) -> Outcome:
         """Creates the instance, or finds that the same request has created it already."""
         initiator = start.initiator or start.requester
@@ -105,6 +112,8 @@ class Engine:
             )
             change = await self._change(loaded, instance)
             await budget.run(lambda: requests.start(change, start.context))
+            files = await self._files(change, initiator, service)
+            await attaching.attach(self.tx, instance, files)
         except (Invalid, Forbidden) as error:
             if by_person:  # They read the answer, so there is nobody to tell.
                 return Outcome(None, error.as_json())
@@ -141,7 +150,12 @@ class Engine:
         change = await self._change(loaded, loaded.instance, command)
         refusal = None
         try:
+            files: set[UUID] = set()
+            if command.command in ("edit", "resubmit"):
+                edited = change.instance.context if command.context is None else command.context
+                files = await self._files(change, command.actor, command.service, edited)
             await budget.run(lambda: apply(change, command))
+            await attaching.attach(self.tx, change.instance, files)
         except NtfError as error:
             if isinstance(error, TaskClosed):
                 error = await self._explain(error, change.instance, command)
@@ -246,6 +260,19 @@ class Engine:
         change.facts = await load_facts(replace(self.tx, now=change.now), scope)
         change.source = self.source
         return change
+
+    async def _files(
+        self,
+        change: Change,
+        person: str | None,
+        service: str | None,
+        edited: dict[str, Any] | None = None,
+    ) -> set[UUID]:
+        """A service attaches its own uploads, or those of whom it acts for."""
+        names = [person, service and f"service:{service}"]
+        sender = attaching.Sender(names, any_service=self.source is Source.TEMPORAL)
+        instance, schema = change.instance, change.registration.context_schema
+        return await attaching.in_context(self.tx, sender, instance, schema, edited)
 
     def _bare(self, loaded: Loaded) -> Change:
         """For a change that does not depend on the directory."""

@@ -1,6 +1,8 @@
 """A limit on the processor time that one check of a tenant's condition or schema may take."""
 
 import asyncio
+import gc
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,11 +17,35 @@ Result = TypeVar("Result")
 _ON_THE_LOOP_SECONDS = 0.005
 _WORTH_A_PAUSE_SECONDS = 0.0005
 
-# By the thread's own processor time, so that a busy machine refuses no more than an idle one.
 _deadline: ContextVar[float] = ContextVar("deadline", default=float("inf"))
 _leave_loop_at: ContextVar[float] = ContextVar("leave_loop_at", default=float("inf"))
 # Not asyncio's own threads, which look up host names for every tenant.
 _threads = ThreadPoolExecutor(2, thread_name_prefix="slow-check")
+
+
+class _Collections(threading.local):
+    """The processor time that this thread has spent in the garbage collector."""
+
+    began = 0.0
+    seconds = 0.0
+
+    def note(self, phase: str, _: object) -> None:
+        if phase == "start":
+            self.began = thread_time()
+        else:
+            self.seconds += thread_time() - self.began
+
+
+_collections = _Collections()
+gc.callbacks.append(_collections.note)
+
+
+def _spent() -> float:
+    """The thread's own processor time, so that a busy machine refuses no more than an idle one.
+
+    A collection is left out: it scans the whole process, whichever check happens to set it off.
+    """
+    return thread_time() - _collections.seconds
 
 
 class OverBudget(Exception):
@@ -37,7 +63,7 @@ class _SlowForTheLoop(Exception):
 @contextmanager
 def limit(seconds: float) -> Iterator[None]:
     """Inside another limit, the earlier deadline holds."""
-    token = _deadline.set(min(_deadline.get(), thread_time() + seconds))
+    token = _deadline.set(min(_deadline.get(), _spent() + seconds))
     try:
         yield
     finally:
@@ -54,7 +80,7 @@ def check(expected: float = 0) -> float:
 
     Returns the seconds that may pass before the next call.
     """
-    now, deadline, leave_loop_at = thread_time(), _deadline.get(), _leave_loop_at.get()
+    now, deadline, leave_loop_at = _spent(), _deadline.get(), _leave_loop_at.get()
     if now + expected >= leave_loop_at:
         raise _SlowForTheLoop
     if now + expected >= deadline:
@@ -67,7 +93,7 @@ async def run(work: Callable[[], Result]) -> Result:
 
     So `work` must change nothing until its last check has passed.
     """
-    began = thread_time()
+    began = _spent()
     token = _leave_loop_at.set(began + _ON_THE_LOOP_SECONDS)
     try:
         return work()
@@ -76,6 +102,6 @@ async def run(work: Callable[[], Result]) -> Result:
     finally:
         _leave_loop_at.reset(token)
         # A batch of middling checks would otherwise add up to a long wait for everyone else.
-        if thread_time() - began > _WORTH_A_PAUSE_SECONDS:
+        if _spent() - began > _WORTH_A_PAUSE_SECONDS:
             await asyncio.sleep(0)
     return await asyncio.get_running_loop().run_in_executor(_threads, work)

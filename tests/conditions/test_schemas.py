@@ -1,9 +1,11 @@
+import gc
 import random
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from ntf.errors import Invalid
+from ntf.limits import budget
 from ntf.limits.budget import TooCostly
 from ntf.schemas import check_data, check_schema
 
@@ -69,6 +71,23 @@ def fits(schema, value):
 def test_a_pattern_may_look_around_and_refer_back(pattern, good, bad):
     check_schema({"pattern": pattern}, "context_schema")
     assert (fits({"pattern": pattern}, good), fits({"pattern": pattern}, bad)) == (True, False)
+
+
+def test_a_check_is_not_charged_for_the_garbage_collector(monkeypatch):
+    clock = [budget.thread_time()]
+    monkeypatch.setattr(budget, "thread_time", lambda: clock[0])
+
+    def slowly(phase, _):
+        clock[0] += 60 * (phase == "start")
+
+    with budget.limit(1):
+        gc.callbacks.append(slowly)
+        gc.collect(0)
+        gc.callbacks.remove(slowly)
+        assert budget.check() == pytest.approx(1)
+        clock[0] += 2
+        with pytest.raises(budget.OverBudget):
+            budget.check()
 
 
 ENDLESS, STICKY = "^(a|aa|(?=a)a)*$", "a" * 90 + "."

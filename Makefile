@@ -19,7 +19,9 @@ demo: .venv/.installed ## Take one leave request to its end, on a throwaway stac
 	@exec $(BIN)/ntf demo
 
 test: .venv/.installed-dev ## Run the tests, or some: make test ARGS=tests/stack
-	$(BIN)/pytest $(or $(ARGS),--numprocesses=3 --dist=loadfile)
+	@# The tests start many processes, and PYTHONDONTWRITEBYTECODE would have each one compile.
+	@$(BIN)/python -m compileall -q activities api cli client ntf workflows worker.py
+	$(BIN)/pytest $(or $(ARGS),--numprocesses=3 --dist=loadfile --no-loadscope-reorder)
 
 lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Puts the `ntf` command together."""
 
+import gc
 import sys
 from pkgutil import resolve_name
 from typing import Any
@@ -56,6 +57,7 @@ app = typer.Typer(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # At 700, imports and batches are scanned many times while in use.
     try:
         app()
     except NtfError as error:

@@ -75,7 +75,6 @@ def _run(name: str, config: Config, work: Callable[[], AbstractAsyncContextManag
             async with work():
                 started = True
                 gc.freeze()  # What start-up made stays for good, so collections can skip it.
-                gc.set_threshold(20_000)  # At 700, a batch is scanned many times while in use.
                 log.info("%s is running", name)
                 await stop.wait()
                 log.info("%s is finishing what is in hand", name)

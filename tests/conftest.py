@@ -5,6 +5,7 @@ that no worker serves, for tests that move the outbox and the clock themselves.
 """
 
 import asyncio
+import gc
 import secrets
 from contextlib import asynccontextmanager
 
@@ -23,6 +24,16 @@ from ntf.db import migrate
 from ntf.runtime import open_runtime
 from tests.support.org import Org
 from tests.support.receiver import Receiver
+
+gc.set_threshold(20_000)  # as `ntf` does
+
+# These go first, so that no core waits for one of them at the end.
+SLOW = ("test_every_form", "test_fuzzing", "test_dev", "test_rolling_upgrade", "tests/production")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not any(name in item.location[0] for name in SLOW))
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

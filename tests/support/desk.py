@@ -6,10 +6,9 @@ from contextlib import asynccontextmanager
 import sqlalchemy as sa
 from temporalio.worker import Worker
 
-from ntf.access.permissions import Caller
-from ntf.approvals.setup.versions import publish_shipped
 from ntf.outbox.tables import outbox
 from ntf_client import handlers
+from tests.support import shipped
 from tests.support.waiting import eventually
 
 MANAGER = {"resolver": "REPORTING_MANAGER"}
@@ -40,7 +39,7 @@ class Desk:
     @classmethod
     async def open(cls, org):
         async with org.tx() as tx:
-            await publish_shipped(tx, Caller.operator(org.tenant))
+            await shipped.publish(tx)
         return cls(org, await org.service())
 
     async def api(self, person):

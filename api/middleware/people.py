@@ -1,7 +1,7 @@
 """Adds `people: {id: {name}}` to each answer that names people by id, so that no route has to.
 
-A field holds people if it has one of the names in `PERSON_FIELDS`, at any depth, or if a request
-type declares it so in a context.
+A field at any depth holds people if its name says so (`holds_people`). In a context, the request
+type's schema says so.
 """
 
 import logging
@@ -31,7 +31,7 @@ PERSON_FIELDS = frozenset(
     {
         *audit.PERSON_DETAILS,
         *("people", "person_id", "recipient", "initiator", "actor", "target", "author"),
-        *("acting_for", "via", "closed_by", "created_by"),
+        *("via", "holders", "watchers", "mentions"),
         *("approver", "approvers", "former_approvers", "automatic", "asked"),
         *("left_out", "by_approver"),
     }
@@ -50,10 +50,16 @@ _NAMES_SCHEMA = {
 }
 
 
+def holds_people(field: str) -> bool:
+    # `raised_by` says what kind of caller may raise a type.
+    return field in PERSON_FIELDS or (field.endswith(("_by", "_for")) and field != "raised_by")
+
+
 def member_for(schema: Schema, definitions: Mapping[str, Schema]) -> str | None:
     """Where an answer of this schema gets its names. None if it names nobody, or has them."""
     schema = definitions.get(_referred(schema), schema)
-    if "properties" not in schema or PERSON_FIELDS.isdisjoint(_fields(schema, definitions, set())):
+    fields = _fields(schema, definitions, set())
+    if "properties" not in schema or not any(map(holds_people, fields)):
         return None
     if own := schema["properties"].get("people"):
         # In a dry run, `people` has been a count since the first release.
@@ -114,7 +120,7 @@ class _Mentions:
         elif isinstance(value, dict):
             request_type = value.get("request_type", request_type)
             for key, part in value.items():
-                if key in PERSON_FIELDS:
+                if holds_people(key):
                     self._note(part)
                 if key == "context" and isinstance(part, dict):
                     # One of numbers alone is not worth reading its type's schema.

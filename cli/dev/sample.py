@@ -28,6 +28,7 @@ from ntf.tenants import NewTenant, create_tenant
 from ntf.values import Model
 
 TENANT = "acme"
+_HOST_APP = "http://127.0.0.1:8100"  # Where examples/host_app listens.
 
 
 class Sample(Model):
@@ -64,7 +65,7 @@ async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
 
 async def _fill(tx: Tx, sample: Sample) -> None:
     operator = Caller.operator(TENANT)
-    await patch_settings(tx, operator, {"currency": sample.currency})
+    await patch_settings(tx, operator, {"currency": sample.currency, "embed.origins": [_HOST_APP]})
     for location, calendar in sample.calendars.items():
         await put_calendar(tx, operator, location, calendar)
     for id, person in sample.people.items():

@@ -69,7 +69,7 @@ def test_a_new_field_that_sounds_like_a_person_is_known_as_one(idle_app):
     }
     found = set(filter(SOUNDS_LIKE_A_PERSON.fullmatch, fields)) - NOT_PEOPLE
     assert "closed_by" in found
-    assert found <= people.PERSON_FIELDS, HOW
+    assert not [field for field in found if not people.holds_people(field)], HOW
     assert "people" in document["components"]["schemas"]["InstanceView"]["properties"]
 
 

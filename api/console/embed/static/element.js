@@ -162,6 +162,8 @@ class NtfElement extends HTMLElement {
     for (const link of view.querySelectorAll("a[href]")) {
       const href = link.getAttribute("href");
       if (href.startsWith("/console/")) link.href = this.#url(href);
+      // In the console a policy would stop this; the host's page may have none.
+      if (link.protocol === "javascript:") link.removeAttribute("href");
       if (link.origin !== location.origin) link.target = "_blank";
     }
     this.view.replaceWith(view);

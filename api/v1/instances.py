@@ -15,7 +15,7 @@ from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.approvals.commands import Move, NewTitle, Start
 from ntf.approvals.models import InstanceView
-from ntf.approvals.reading import instances
+from ntf.approvals.reading import instances, readers
 from ntf.approvals.reading.instances import InstanceFilter
 from ntf.formats.spreadsheets import to_csv
 from ntf.paging import Page
@@ -155,3 +155,9 @@ async def dismiss_handler(
 ) -> InstanceView:
     """Keeps such a request from the module. It can still be released."""
     return await actions.dismiss_handler(instance_id, body.comment)
+
+
+@router.get("/{instance_id}/readers")
+async def list_readers(tx: TenantTx, caller: Authenticated, instance_id: UUID) -> readers.Readers:
+    """Who can read the request, and why."""
+    return await readers.readers_of(tx, caller, instance_id)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.directory.queries import among
-from ntf.directory.tables import people, projects
+from ntf.directory.tables import departments, people, projects
 from ntf.paging import Page, Paging, bad_cursor
 from ntf.values import Text
 
@@ -67,5 +67,13 @@ async def departments_of(tx: Tx, ids: Iterable[str]) -> list[str]:
 
 
 async def project_names(tx: Tx) -> dict[str, str]:
-    name = sa.func.coalesce(projects.c.name, projects.c.key)
-    return {row[0]: row[1] for row in await tx.all(sa.select(projects.c.key, name).order_by(name))}
+    return await _unit_names(tx, projects)
+
+
+async def department_names(tx: Tx) -> dict[str, str]:
+    return await _unit_names(tx, departments)
+
+
+async def _unit_names(tx: Tx, units: sa.Table) -> dict[str, str]:
+    name = sa.func.coalesce(units.c.name, units.c.key)
+    return {row[0]: row[1] for row in await tx.all(sa.select(units.c.key, name).order_by(name))}

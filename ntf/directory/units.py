@@ -95,9 +95,10 @@ class Units(Generic[U]):
 
     async def delete(self, tx: Tx, caller: Caller, key: str) -> None:
         await writes.begin_writing(tx, caller)
-        key = (await self.get(tx, caller, key)).key
-        await tx.execute(self.table.delete().where(self.table.c.key == key))
-        await audit.record(tx, caller, f"{self.noun}.deleted", key)
+        unit = await self.get(tx, caller, key)
+        await tx.execute(self.table.delete().where(self.table.c.key == unit.key))
+        was = unit.model_dump(exclude={"key"})
+        await audit.record(tx, caller, f"{self.noun}.deleted", unit.key, **was)
         await announce_part(tx, self.part)
 
     async def _find(self, tx: Tx, key: str) -> U | None:

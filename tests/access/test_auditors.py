@@ -1,11 +1,14 @@
 """Who counts as an auditor. What one may call is in test_every_route."""
 
+from datetime import UTC, datetime, timedelta
+
 import sqlalchemy as sa
 from alembic import command
 
+from ntf.approvals.tables import readers
 from ntf.db import migrate
 from ntf.db.base import tenants
-from tests.support.desk import Desk, ok
+from tests.support.desk import MANAGER, Desk, named, ok
 from tests.support.installation import new_installation
 
 EARLIER_TENANTS = """
@@ -58,3 +61,42 @@ async def test_a_tenants_own_auditors_gain_nothing_until_an_admin_confirms(idle_
 
     assert "whole organisation" in (await grant("fay", location="Pune"))[0]
     assert await answers("fay") == [404, 403]
+
+
+async def test_the_readers_that_are_listed_are_those_who_can_read(idle_org):
+    desk, today = await Desk.open(idle_org), datetime.now(UTC).date()
+    for person, role in {
+        "asha": {"role": "auditor"},
+        "local": {"role": "auditor", "location": "Pune"},
+        "hugo": {"role": "hr_manager", "location": "London"},
+        "wes": {"role": "clerk"},
+    }.items():
+        ok(await desk.call("ada", "PUT", f"/people/{person}", {"name": person, "roles": [role]}))
+    days = {"starts_on": str(today), "ends_on": str(today + timedelta(days=1))}
+    for away, delegate in (("max", "pia"), ("fay", "finn")):
+        ok(await desk.call(away, "POST", "/delegations", {"delegate": delegate, **days}))
+    await desk.chain(MANAGER, named("fay"))
+    request = f"/instances/{(started := await desk.start())['id']}"
+    await desk.decide("pia", started)
+    async with idle_org.tx() as tx:
+        watcher = {"instance_id": started["id"], "person_id": "wes", "reason": "WATCHER"}
+        await tx.execute(readers.insert(), watcher)
+    await idle_org.service("hris", ["directory"])
+
+    found = ok(await desk.call("asha", "GET", f"{request}/readers"))
+
+    assert (listed := {reader["person"]: reader["reasons"] for reader in found["readers"]}) == {
+        "eve": ["REQUESTER"],
+        "max": ["APPROVER", "MANAGER"],
+        "fay": ["APPROVER"],
+        **{person: ["DELEGATE"] for person in ("pia", "finn")},
+        "wes": ["WATCHER"],
+        **{person: ["MANAGER"] for person in ("dana", "cleo")},
+        "hana": ["HR_MANAGER"],
+        **{person: ["ADMIN"] for person in ("ada", "omar")},
+        "asha": ["AUDITOR"],
+    }
+    assert found["services"] == ["hr-suite"]
+    for person in (one["id"] for one in ok(await desk.call("ada", "GET", "/people"))["items"]):
+        assert (await desk.call(person, "GET", request)).is_success == (person in listed), person
+    assert (await desk.call("eve", "GET", f"{request}/readers")).status_code == 403

@@ -19,6 +19,12 @@ PERSONAL = re.compile(
     r"|PUT /(preferences|phone/whatsapp)"
     r"|PATCH /profile"
 )
+# All that the role `auditor` adds. A preview changes nothing.
+AUDITED = re.compile(
+    r"GET /(instances|delegations|workflows|request-types|reports|audit|roles|attachments).*"
+    r"|GET /tasks/{task_id}"
+    r"|POST /workflows/{key}/preview"
+)
 # Keys that each tenant chooses for itself, so that writing one makes the caller's own.
 CREATES = re.compile(
     r"PUT /(people|person-fields|departments|projects|calendars|request-types|workflows)/{\w+}"
@@ -58,6 +64,8 @@ def body_for(furnished, path, operation, document):
     body = {name: values[name] for name in schema.get("required", ())}
     if path.endswith(("/reject", "/send-back")):
         body["comment"] = "x"
+    if path.endswith("/edit"):
+        body["context"] = {"days": 3}
     if path.startswith("/person-fields"):
         body["type"] = "TEXT"
     if path == "/webhooks/{id}/replay":
@@ -101,6 +109,22 @@ async def test_every_route_refuses_too_weak_a_role(furnished, routes):
                 if response.status_code not in (403, 404):
                     wrong[name, method, path] = response.status_code, response.text[:200]
     assert not wrong, pformat(wrong)
+
+
+async def test_an_auditor_reads_the_evidence_and_is_refused_all_else(furnished, routes):
+    org, wrong = furnished.org, {}
+    await (await org.person("ada")).put("/people/pia", json={"roles": [{"role": "auditor"}]})
+    callers = {"pia": await org.person("pia"), "a key": await org.service("bi", ["auditor"])}
+    for method, path, operation in routes:
+        reads = AUDITED.fullmatch(f"{method} {path}")
+        for name, client in callers.items():
+            if reads or not PERSONAL.fullmatch(f"{method} {path}"):
+                response = await call(client, furnished, method, path, operation)
+                if response.status_code not in ((200,) if reads else (403, 404)):
+                    wrong[name, method, path] = response.status_code, response.text[:200]
+    assert not wrong, pformat(wrong)
+    for kind in ("instances", "delegations"):
+        assert furnished.ids[kind] in (await callers["pia"].get(f"/{kind}")).text
 
 
 async def test_no_route_reaches_another_tenants_things(furnished, routes):

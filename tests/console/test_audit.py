@@ -44,6 +44,11 @@ async def make_changes(desk, site):
     await change("PATCH", "/settings", {"quiet_hours": None, "delegation.max_days": 30})
     await change("PUT", "/request-types/leave", {"label": "Time off"})
     await desk.chain(MANAGER)
+    await change("DELETE", "/projects/apollo")
+    for title in ("Sorry", "Refused"):
+        await change(
+            "PUT", "/templates", {"type": "ntf.request_refused", "title": title, "body": "x"}
+        )
     grant = {"delegator": "max", "delegate": "pia", "starts_on": str(today), "ends_on": str(today)}
     made = await change("POST", "/delegations", grant)
     await change("PUT", f"/delegations/{made['id']}", grant | {"delegate": "fay"})
@@ -67,12 +72,14 @@ async def test_the_log_is_sentences_with_names_and_with_old_and_new_values(
         "Ada reassigned a request of Eve Request type: Time off .*Taken from: Max",
         "Ada changed the profile of Eve Manager: Before: Max Now: Pia Changed: Phone",
         r"Ada changed the roles of Pia Granted: HR manager \(Pune\)",
-        "Ada saved the department ops .*Head: Fay",
+        "Ada saved the department Operations .*Head: Fay",
         "calendar of Pune Working days: Before: Mon, Tue, Wed, Thu, Fri Now: Mon",
         r"Longest delegation \(days\): Before: 60 Now: 30",
         "Quiet hours: Before: 9:00 PM.8:00 AM Now: None",
         "request type “Time off” Name: Before: Leave Now: Time off",
-        "Ada published a chain for “Time off” Version: 2",
+        "Ada published a chain for “Time off” Version: 2 Former version: 1",
+        "Ada deleted the project apollo Manager: Pia",
+        "reworded the notice .* Title: Before: Sorry Now: Refused",
         "Ada changed a delegation of Max Who decides: Before: Pia Now: Fay",
         "Ada deleted a subscription .*Send to: Fay",
         "channel SMS Monthly cap: Before: None Now: 500",

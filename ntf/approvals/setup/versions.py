@@ -148,10 +148,12 @@ async def publish(
     if version.published_at is None:
         # The schema may have changed since the draft was saved.
         await check_fit(tx, key, version)
+        former = await schedule.in_force(tx, key, day) or None
         changes = {"published_at": tx.now, "effective_on": day}
         await tx.execute(chains.update().where(_is(key, number)), changes)
         await types.go_live(tx, key, day)
-        await audit.record(tx, caller, "chain.published", key, version=number)
+        about = {"version": number, "former_version": former, "starts_on": day.isoformat()}
+        await audit.record(tx, caller, "chain.published", key, **about)
     warnings = await schedule.settle(tx, caller, key, day, scheduled)
     return await _with_warnings(tx, key, number, *warnings)
 

@@ -69,7 +69,7 @@ async def delete_field(tx: Tx, caller: Caller, key: str) -> None:
     field = await get_field(tx, caller, key)
     await tx.execute(person_fields.delete().where(person_fields.c.key == key))
     await _require_unused(tx, caller, field)
-    await audit.record(tx, caller, "person_field.deleted", key)
+    await audit.record(tx, caller, "person_field.deleted", key, label=field.label, type=field.type)
 
 
 def _require_distinct(field: PersonField, fields: Fields) -> None:

@@ -55,8 +55,9 @@ async def list_calendars(tx: Tx, caller: Caller, paging: Paging) -> Page[Locatio
 
 async def delete_calendar(tx: Tx, caller: Caller, location: str) -> None:
     location = (await get_calendar(tx, caller, location)).location
-    await tx.execute(calendars.delete().where(calendars.c.location == location))
-    await audit.record(tx, caller, "calendar.deleted", location)
+    gone = calendars.delete().where(calendars.c.location == location)
+    was = await tx.scalar(gone.returning(calendars.c.calendar))
+    await audit.record(tx, caller, "calendar.deleted", location, **was or {})
     await announce_part(tx, "calendars")
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
+from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.provider import Channel
 from ntf.db import Tx
@@ -94,23 +95,28 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
     await asyncio.to_thread(validation.check_wording, entry.type, wording, override.locale)
     await tx.lock("wording")
     row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
+    was = await tx.scalar(
+        sa.select(_o.wording).filter_by(type=override.type, locale=override.locale)
+    )
     upsert = insert(notice_overrides).values(type=override.type, locale=override.locale, **row)
     await tx.execute(
         upsert.on_conflict_do_update(constraint=notice_overrides.primary_key, set_=row)
     )
-    await audit.record(tx, caller, "template.changed", f"{override.type}/{override.locale}")
+    values = difference(was, dict.fromkeys(was or ()) | row["wording"])
+    await audit.record(
+        tx, caller, "template.changed", f"{override.type}/{override.locale}", **values
+    )
     return SavedOverride(**dict(override), updated_at=tx.now)
 
 
 async def delete_override(tx: Tx, caller: Caller, type: str, locale: str) -> None:
     caller.require(Permission.TEMPLATE_MANAGE)
     locale = normal_locale(locale)
-    deleted = await tx.execute(
-        notice_overrides.delete().where(_o.type == type, _o.locale == locale)
-    )
-    if not deleted.rowcount:
+    gone = notice_overrides.delete().where(_o.type == type, _o.locale == locale)
+    was = await tx.scalar(gone.returning(_o.wording))
+    if was is None:
         raise NotFound("This type has no override in that locale.")
-    await audit.record(tx, caller, "template.deleted", f"{type}/{locale}")
+    await audit.record(tx, caller, "template.deleted", f"{type}/{locale}", **was)
 
 
 async def preview(tx: Tx, caller: Caller, draft: PreviewRequest, base_url: str) -> Preview:

@@ -9,6 +9,7 @@ from babel.dates import get_day_names
 
 from api.console.admin.approvals.resolvers import RESOLVERS
 from api.console.admin.audit.sentences import CODES, LABELS, SENTENCES
+from api.console.admin.directory.fields import TYPES
 from api.console.visits import PersonVisit
 from api.console.wording.words import capitalised
 from ntf.access.audit import ATTRIBUTE_VALUES, PERSON_DETAILS, AuditEntry
@@ -47,6 +48,7 @@ class Reader:
     request_types: Mapping[str, str]
     notice_types: Mapping[str, str]
     webhooks: Mapping[str, str]
+    named: Mapping[str, Mapping[str, str]]  # By kind: departments, projects and person fields.
 
     def sentence(self, entry: AuditEntry) -> str:
         names = {"actor": self._actor(entry.actor), "target": self._target(entry)}
@@ -74,7 +76,9 @@ class Reader:
         after = {name: stored[name] for name in stored.keys() & {"status"}} | after
         stored["fields"] = [name for name in stored.get("fields", ()) if name not in after]
         said = {*_UNSAID, *after, "host" if kind == "webhook" else _NAMED_BY.get(kind)}
-        rest = {name: v for name, v in stored.items() if name not in said and v not in (None, [])}
+        rest = {
+            name: v for name, v in stored.items() if name not in said and v not in (None, [], {})
+        }
         return [
             Detail(
                 self._label(name),
@@ -113,6 +117,9 @@ class Reader:
                 return self._value("channel", target)
             case "webhook":
                 return str(entry.details.get("host") or self.webhooks.get(target, target))
+            case _ if kind in self.named:
+                last = entry.details.get("name") or entry.details.get("label")  # if it was deleted
+                return str(last or self.named[kind].get(target) or target)
         return target
 
     def _label(self, name: str) -> str:
@@ -123,7 +130,7 @@ class Reader:
         match value:
             case None if name in ("request_types", "raised_by"):
                 return gettext("All")
-            case None | []:
+            case None | [] | {} if not value:
                 return gettext("None")
             case bool():
                 return gettext("Yes") if value else gettext("No")
@@ -163,6 +170,8 @@ class Reader:
                 return formats.day(date.fromisoformat(text))
             case "working_week":
                 return str(get_day_names("abbreviated", locale=formats.locale)[WEEK.index(text)])
+            case "type" if text in TYPES:
+                return self.visit.translate(TYPES[text])
             case "status" | "reason" | "digest.email":
                 return self.visit.translate(CODES[text]) if text in CODES else _spaced(text)
         return text

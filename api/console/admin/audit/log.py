@@ -12,6 +12,8 @@ from ntf.access import audit
 from ntf.approvals.delegations import Day
 from ntf.approvals.rules.delegation import whole_days
 from ntf.approvals.setup import request_types
+from ntf.directory import names
+from ntf.directory.queries import declared_fields
 from ntf.notices.types import catalog
 
 router = APIRouter(prefix="/admin/audit")
@@ -43,6 +45,11 @@ async def _reader(visit: PersonVisit, entries: Sequence[audit.AuditEntry]) -> Re
     async with visit.tx() as tx:
         types = await request_types.all_types(tx)
         notices = await catalog.load(tx, await catalog.all_keys(tx))
+        named = {
+            "department": await names.department_names(tx),
+            "project": await names.project_names(tx),
+            "person_field": {key: one.label for key, one in (await declared_fields(tx)).items()},
+        }
         # From the log itself, since the endpoint may be gone, or not the reader's to see.
         for id in {e.target for e in entries if e.action in ("webhook.replayed", "webhook.pruned")}:
             saved = audit.AuditFilter(action="webhook.created,webhook.changed", target=id, limit=1)
@@ -53,4 +60,5 @@ async def _reader(visit: PersonVisit, entries: Sequence[audit.AuditEntry]) -> Re
         {type.key: type.label for type in types},
         {key: visit.translate(entry.type.label or key) for key, entry in notices.items()},
         hosts,
+        named,
     )

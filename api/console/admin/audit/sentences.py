@@ -104,6 +104,13 @@ LABELS = {
     "head_id": N_("Head"),
     "department": N_("Department"),
     "location": N_("Location"),
+    "type": N_("Kind"),
+    "title": N_("Title"),
+    "body": N_("Body"),
+    "push": N_("Push"),
+    "sms": N_("SMS"),
+    "whatsapp": N_("WhatsApp"),
+    "actions": N_("Actions"),
     "fields": N_("Changed"),
     "granted": N_("Granted"),
     "withdrawn": N_("Taken away"),
@@ -166,6 +173,7 @@ LABELS = {
     "webhooks.max_attempts": N_("Attempts for a webhook"),
     "webhooks.retry_seconds": N_("Seconds between attempts"),
     "retention.days": N_("Keep notices and deliveries for (days)"),
+    "embed.origins": N_("Sites that may show the inbox"),
     "sign_in.email_link": N_("People may sign in by a link sent to their work e-mail"),
 }
 

@@ -1,7 +1,7 @@
 """The Jinja environment, and the addresses of static files."""
 
 import hashlib
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from jinja2 import (
@@ -15,6 +15,7 @@ from jinja2 import (
 from jinja2.runtime import Context
 
 from api.console.language import translations
+from ntf.channels import registry
 from ntf.phrases import Phrase
 
 HERE = Path(__file__).parent
@@ -39,6 +40,11 @@ def _in_the_readers_words(context: Context, value: object) -> object:
     return visit.translate(value) if visit and isinstance(value, Phrase) else value
 
 
+def _channel_labels(language: str) -> dict[str, str]:
+    gettext = translations(language).gettext
+    return {name: gettext(traits.label) for name, traits in registry.channels().items()}
+
+
 @cache
 def environment(language: str) -> Environment:
     admin = PrefixLoader({"admin": FileSystemLoader(HERE / "admin" / "templates")})
@@ -53,4 +59,5 @@ def environment(language: str) -> Environment:
     )
     jinja.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
     jinja.globals["static"] = static
+    jinja.globals["channel_labels"] = partial(_channel_labels, language)
     return jinja

@@ -21,14 +21,14 @@ from ntf.channels.models import (
     TestMessage,
     TestResult,
 )
-from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
+from ntf.channels.registry import KnownChannel
 from ntf.paging import Page
 from ntf.values import at_most
 
 router = APIRouter(prefix="/channels", tags=["channels"])
 
-ChannelName = Annotated[Channel, BeforeValidator(str.upper)]
+ChannelName = Annotated[KnownChannel, BeforeValidator(str.upper)]
 
 
 @router.get("")
@@ -43,7 +43,7 @@ async def put_channels(
     runtime: AppRuntime,
     tx: TenantTx,
     caller: Authenticated,
-    changes: Annotated[dict[Channel, ChannelInput], *at_most(10)],
+    changes: Annotated[dict[KnownChannel, ChannelInput], *at_most(10)],
     etag: IfMatch,
 ) -> Page[ChannelView]:
     """Changes the channels named, all or none."""

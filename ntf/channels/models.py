@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from ntf.channels.provider import Channel, Pace
+from ntf.channels.registry import KnownChannel
 from ntf.paging import Paging
 from ntf.values import Data, Key, Model, Name, Patch, Text
 
@@ -96,7 +97,7 @@ class Suppression(BaseModel):
 
 
 class SuppressionFilter(Paging):
-    channel: Channel | None = None
+    channel: KnownChannel | None = None
     address: Name | None = Field(None, description="Any part of it")
     person_id: Name | None = Field(None, description="Only the addresses in this profile")
 

@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
 from enum import StrEnum
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo
 
 from ntf.net.addresses import AddressGuard
+from ntf.open_enum import OpenEnum
 
 # The `Message.type` of the two messages that are not notices.
 TEST_MESSAGE = "ntf.channel_test"
@@ -23,12 +24,23 @@ VERIFICATION_MESSAGE = "ntf.verification_code"
 CALLBACK_LIFETIME = timedelta(days=14)
 
 
-class Channel(StrEnum):
+class Channel(OpenEnum):
+    """A provider may bring another, as `Channel("PAGER")`. `registry.channels` has them all."""
+
     IN_APP = "IN_APP"
     EMAIL = "EMAIL"
     PUSH = "PUSH"
     SMS = "SMS"
     WHATSAPP = "WHATSAPP"
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What the rest of NTF needs to know of a channel."""
+
+    label: str
+    address: Literal["email", "phone", "device"] = "email"  # What a message is sent to.
+    intrusive: bool = True  # Quiet hours hold it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,6 +208,7 @@ class Provider(ABC, Generic[SettingsT]):
     """One account with one service. It lives long, and `send` is called concurrently."""
 
     channel: ClassVar[Channel]
+    traits: ClassVar[Traits | None] = None  # Of a channel that this provider brings.
     label: ClassVar[str]
     settings_model: ClassVar[type[ProviderSettings]]
     receipts_after: ClassVar[timedelta | None] = None  # When to call `receipts`, if ever.

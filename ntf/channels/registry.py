@@ -1,14 +1,20 @@
-"""Finds providers by key: those that ship with NTF, and any in the `ntf.providers` entry points."""
+"""Finds providers, shipped or in the `ntf.providers` entry points, and the channels they bring."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Annotated, Any
 
-from ntf.channels.provider import Provider, ProviderSettings
+from pydantic import AfterValidator
+
+from ntf.channels.provider import Channel, Provider, ProviderSettings, Traits
+from ntf.errors import Invalid
 from ntf.net.addresses import AddressGuard
 from ntf.phrases import Phrase
 from ntf.values import suggest
+
+log = logging.getLogger(__name__)
 
 GROUP = "ntf.providers"
 
@@ -24,15 +30,74 @@ _SHIPPED = {
     "sns": "sns:SnsProvider",
     "whatsapp": "whatsapp:WhatsAppProvider",
 }
+# These bring a channel of their own, so every process imports them.
+_SHIPPED_WITH_CHANNEL: dict[str, str] = {}
+
+_BUILT_IN = {
+    Channel.IN_APP: Traits(Phrase("In the app"), intrusive=False),
+    Channel.EMAIL: Traits(Phrase("E-mail"), intrusive=False),
+    Channel.PUSH: Traits(Phrase("Push"), "device"),
+    Channel.SMS: Traits(Phrase("SMS"), "phone"),
+    Channel.WHATSAPP: Traits(Phrase("WhatsApp"), "phone"),
+}
 
 
 @cache
 def installed() -> Mapping[str, EntryPoint]:
     shipped = {
         key: EntryPoint(key, f"ntf.channels.providers.{name}", GROUP)
-        for key, name in _SHIPPED.items()
+        for key, name in (_SHIPPED | _SHIPPED_WITH_CHANNEL).items()
     }
     return shipped | {e.name: e for e in entry_points(group=GROUP) if e.name not in shipped}
+
+
+@cache
+def channels() -> Mapping[Channel, Traits]:
+    """Every channel that this process knows, in the order in which they are shown."""
+    found = dict(_BUILT_IN)
+    for key in [key for key in installed() if key not in _SHIPPED]:
+        try:
+            kind = provider_class(key)
+            found.setdefault(Channel(kind.channel), kind.traits or Traits(kind.label))
+        except Exception as error:  # One broken package must not stop the other channels.
+            log.error("The provider %s cannot be loaded: %s", key, type(error).__name__)
+    return found
+
+
+def outside_channels() -> list[Channel]:
+    return [channel for channel in channels() if channel != Channel.IN_APP]
+
+
+def traits(channel: Channel) -> Traits:
+    """What is stored may name a channel whose package has been removed."""
+    return channels().get(channel) or Traits(channel)
+
+
+def in_order(names: Iterable[str]) -> list[Channel]:
+    """Each once: the known ones as they are shown, then any others."""
+    given = set(map(Channel, names))
+    return [channel for channel in channels() if channel in given] + sorted(given - {*channels()})
+
+
+def known(channel: Channel) -> Channel:
+    if channel not in channels():
+        hint = suggest(channel, map(str, channels()))
+        raise ValueError(
+            Phrase("there is no channel %(name)r%(hint)s", name=str(channel), hint=hint)
+        )
+    return channel
+
+
+KnownChannel = Annotated[Channel, AfterValidator(known)]
+
+
+def check_known(field: str, names: Iterable[str]) -> None:
+    """For a model that is also read back from the database, and so takes any name."""
+    try:
+        for channel in in_order(names):
+            known(channel)
+    except ValueError as error:
+        raise Invalid.field(field, str(error)) from None
 
 
 def provider_class(key: str) -> type[Provider[Any]]:

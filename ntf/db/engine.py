@@ -41,7 +41,7 @@ _SETTINGS = f"""
 """
 _ENTER = sa.text(f"""
     SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
-    FROM ntf.enter(:tenant)
+    FROM ntf.enter_tenant(:tenant)
 """)
 _ENTER_UNSCOPED = sa.text(f"SELECT {_SETTINGS}")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")

@@ -48,6 +48,9 @@ _REASONS = {
     ("channel_disabled", "channel_not_set_up", "no_provider_left"): Cure(
         Phrase("Turn the channel on, and give it a provider."), "channel"
     ),
+    ("channel_not_installed",): Cure(
+        Phrase("Ask whoever runs the service to install this channel's provider in every worker.")
+    ),
     ("monthly_cap_reached",): Cure(Phrase("Raise the cap, or wait for next month."), "channel"),
     ("no_whatsapp_template", "sms_too_long"): Cure(
         Phrase("An HR admin can give this notice wording that suits the channel."), "wording"

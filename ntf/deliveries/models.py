@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import AfterValidator, BaseModel, ConfigDict, computed_field
 
+from ntf.channels import registry
+from ntf.channels.provider import Channel
 from ntf.deliveries.cures import cure_for
 from ntf.ids import new_id
 from ntf.paging import Paging
@@ -107,8 +109,12 @@ class Delivery(BaseModel):
         return cure_for(self.obstacle).advice if self.obstacle and self.notice_id else None
 
 
+def _known_or_webhook(channel: Channel) -> Channel:
+    return channel if channel == WEBHOOK else registry.known(channel)
+
+
 class HistoryFilter(Paging):
-    channel: Literal["IN_APP", "EMAIL", "PUSH", "SMS", "WHATSAPP", "WEBHOOK"] | None = None
+    channel: Annotated[Channel, AfterValidator(_known_or_webhook)] | None = None
     status: Status | None = None
     type: Text | None = None
     person_id: Text | None = None

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import OWNER, Caller, Permission
+from ntf.channels import registry
 from ntf.db import Tx
 from ntf.db.base import tenants
 from ntf.directory.changes import announce_change, announce_timing
@@ -37,6 +38,8 @@ async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> Te
         both_objects = isinstance(value, dict) and isinstance(before.get(name), dict)
         wanted[name] = before[name] | value if both_objects else value
     settings = TenantSettings.parse(before | wanted)
+    added = {*settings.channels_enabled} - {*before["channels.enabled"]}
+    registry.check_known("channels.enabled", added)
     after = settings.model_dump(mode="json")
     changed = {name: value for name, value in after.items() if value != before[name]}
     if not changed:

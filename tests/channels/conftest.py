@@ -1,3 +1,5 @@
+from importlib.metadata import EntryPoint
+
 import pytest
 import sqlalchemy as sa
 
@@ -39,6 +41,23 @@ async def provider(_fake):
     yield provider
     for each in opened.values():
         await each.close()
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """Makes these classes, by key, the only providers from other packages."""
+
+    def install(**classes):
+        found = [
+            EntryPoint(key, f"{kind.__module__}:{kind.__name__}", registry.GROUP)
+            for key, kind in classes.items()
+        ]
+        monkeypatch.setattr(registry, "entry_points", lambda group: found)
+        registry.installed.cache_clear()
+        registry.channels.cache_clear()
+
+    yield install
+    install()
 
 
 class Acme:

@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-from importlib.metadata import EntryPoint
 
 import pytest
 import sqlalchemy as sa
 from pydantic import SecretStr
 
 from ntf.access.tables import audit
-from ntf.channels import registry
 from ntf.channels.accounts.lookup import Accounts, default_accounts
 from ntf.channels.provider import (
     Channel,
@@ -170,12 +168,9 @@ class Pager(Provider[PagerSettings]):
 
 
 @pytest.fixture
-def pager(monkeypatch):
-    found = [EntryPoint("pager", f"{__name__}:Pager", registry.GROUP)]
-    monkeypatch.setattr(registry, "entry_points", lambda group: found)
-    registry.installed.cache_clear()
-    yield {"provider": "pager", "settings": {"key": "s3cret"}}
-    registry.installed.cache_clear()
+def pager(install):
+    install(pager=Pager)
+    return {"provider": "pager", "settings": {"key": "s3cret"}}
 
 
 async def test_what_a_third_partys_provider_raises_is_never_shown(acme, pager, caplog):

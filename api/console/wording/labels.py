@@ -2,6 +2,7 @@
 
 from api.console.language import N_
 from ntf.access.permissions import Permission
+from ntf.channels import registry
 
 CODES: dict[str, dict[str, str]] = {
     "role": {
@@ -32,13 +33,7 @@ CODES: dict[str, dict[str, str]] = {
         Permission.TOKEN_ISSUE: N_("“Issue tokens”"),
         "ntf.instance.create_on_behalf": N_("“File on someone's behalf”"),
     },
-    "channel": {
-        "IN_APP": N_("In the app"),
-        "EMAIL": N_("E-mail"),
-        "PUSH": N_("Push"),
-        "SMS": N_("SMS"),
-        "WHATSAPP": N_("WhatsApp"),
-    },
+    "channel": {name: traits.label for name, traits in registry.channels().items()},
     "handler": {
         "on_approved": N_("The approval"),
         "on_rejected": N_("The rejection"),
@@ -77,6 +72,7 @@ CODES: dict[str, dict[str, str]] = {
         "channel_preference": N_("Their preference"),
         "channel_disabled": N_("The channel is off"),
         "channel_not_set_up": N_("No provider is set up"),
+        "channel_not_installed": N_("A worker lacks this channel's provider"),
         "monthly_cap_reached": N_("The monthly cap was reached"),
         "no_address": N_("They have no address"),
         "no_device": N_("They have no device"),

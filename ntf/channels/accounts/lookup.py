@@ -34,8 +34,6 @@ from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
-OUTSIDE_CHANNELS: list[Channel] = [channel for channel in Channel if channel != Channel.IN_APP]
-
 _UNUSED_SECONDS = 900  # Then an account's connections are closed, as after it was replaced.
 # Health comes with the set-up, so that a round of sends asks one question and not two.
 _SETUPS = sa.union_all(
@@ -83,7 +81,10 @@ class Accounts:
         rows = await tx.all(_SETUPS)
         stored = {row.channel: (row.accounts, row.monthly_cap) for row in rows if not row.account}
         failing = {(row.channel, row.account, row.shared) for row in rows if row.account}
-        found = {c: self._setup(tx.tenant, c, *stored.get(c, ([], None))) for c in OUTSIDE_CHANNELS}
+        found = {
+            channel: self._setup(tx.tenant, channel, *stored.get(channel, ([], None)))
+            for channel in registry.outside_channels()
+        }
         for channel, setup in found.items():
             for route in setup.routes:
                 route.health.failing = (channel, route.name, route.account.shared) in failing

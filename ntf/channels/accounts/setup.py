@@ -11,7 +11,7 @@ from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.channels import registry
 from ntf.channels.accounts import usage
-from ntf.channels.accounts.lookup import OUTSIDE_CHANNELS, Accounts
+from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.accounts.sealing import seal_accounts, secrets_of, secrets_version
 from ntf.channels.models import (
     AccountView,
@@ -82,7 +82,7 @@ async def list_channels(runtime: Runtime, tx: Tx, caller: Caller) -> list[Channe
 
 async def get_channel(runtime: Runtime, tx: Tx, caller: Caller, channel: Channel) -> ChannelView:
     views = await list_channels(runtime, tx, caller)
-    return views[OUTSIDE_CHANNELS.index(outside(channel))]
+    return views[registry.outside_channels().index(outside(channel))]
 
 
 async def put_channel(
@@ -161,7 +161,7 @@ async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
     stored = await tx.scalar(sa.select(tenants.c.settings).with_for_update())
     enabled = set(stored.get("channels.enabled", tx.settings.channels_enabled))
     enabled = enabled | {channel} if on else enabled - {channel}
-    stored["channels.enabled"] = [member for member in Channel if member in enabled]
+    stored["channels.enabled"] = registry.in_order(enabled)
     await tx.execute(tenants.update().values(settings=stored))
 
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.channels import registry
 from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.accounts.setup import outside
 from ntf.channels.models import TestMessage, TestResult
@@ -69,18 +70,20 @@ async def send_test(
 
 
 async def _own_addresses(tx: Tx, caller: Caller, channel: Channel) -> Sequence[str]:
-    if channel == Channel.PUSH:
+    kind = registry.traits(channel).address
+    if kind == "device":
         query = sa.select(devices.c.token).where(devices.c.person_id == caller.person)
     else:
-        column = people.c.email if channel == Channel.EMAIL else people.c.phone
+        column = people.c[kind]
         query = sa.select(column).where(people.c.id == caller.person, column.is_not(None))
     return await tx.scalars(query)
 
 
 def _addresses(channel: Channel, route: Route, to: str | None, own: Sequence[str]) -> list[str]:
+    kind = registry.traits(channel).address
     try:
-        if to and channel != Channel.PUSH:
-            to = email_address(to) if channel == Channel.EMAIL else phone_number(to)
+        if to and kind != "device":
+            to = email_address(to) if kind == "email" else phone_number(to)
     except ValueError as error:
         raise Invalid.field("to", str(error)) from None
     return [address for address in ([to] if to else own) if route.accepts(address)]

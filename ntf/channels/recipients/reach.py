@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
+from ntf.channels import registry
 from ntf.channels.accounts import usage
 from ntf.channels.accounts.lookup import Accounts, Setup
 from ntf.channels.provider import Channel
@@ -50,11 +51,12 @@ async def reach(
         return {}
     setups = await runtime.resource(Accounts).setups(tx)
     used = await usage.units_used(tx) if outside & usage.METERED else {}
-    rows = await tx.all(_CONTACTS, {"people": list(people), "push": Channel.PUSH in outside})
+    to_devices = {channel for channel in outside if registry.traits(channel).address == "device"}
+    rows = await tx.all(_CONTACTS, {"people": list(people), "push": bool(to_devices)})
     contacts = {row.id: row for row in rows}
     found = {
         (person, channel): _reach(
-            contacts.get(person), channel, setups[channel], used.get(channel, 0)
+            contacts.get(person), channel, setups.get(channel), used.get(channel, 0)
         )
         for person in people
         for channel in outside
@@ -63,25 +65,23 @@ async def reach(
     wanted = {
         (person, channel): (channel, reached.addresses[0])
         for (person, channel), reached in found.items()
-        if reached.addresses and channel != Channel.PUSH
+        if reached.addresses and channel not in to_devices
     }
     suppressed = await suppressions.among(tx, set(wanted.values()))
     stopped = [key for key, address in wanted.items() if address in suppressed]
     return found | dict.fromkeys(stopped, Reach(reason=Unreachable.SUPPRESSED))
 
 
-def _reach(contact: Row | None, channel: Channel, setup: Setup, used: int) -> Reach:
-    if not setup.routes:
+def _reach(contact: Row | None, channel: Channel, setup: Setup | None, used: int) -> Reach:
+    if not (setup and setup.routes):
         return Reach(reason=Unreachable.NOT_SET_UP)
     if contact is None:
         return Reach(reason=Unreachable.NO_ADDRESS)
-    known = {Channel.PUSH: contact.tokens, Channel.EMAIL: [contact.email]}.get(
-        channel, [contact.phone]
-    )
+    kind = registry.traits(channel).address
+    known = contact.tokens if kind == "device" else [getattr(contact, kind)]
     addresses = tuple(a for a in known if a and any(route.accepts(a) for route in setup.routes))
     if not addresses:
-        is_push = channel == Channel.PUSH
-        return Reach(reason=Unreachable.NO_DEVICE if is_push else Unreachable.NO_ADDRESS)
+        return Reach(reason=Unreachable.NO_DEVICE if kind == "device" else Unreachable.NO_ADDRESS)
     if channel == Channel.SMS and contact.verified_number != contact.phone:
         return Reach(reason=Unreachable.NOT_VERIFIED)
     if channel == Channel.WHATSAPP and contact.whatsapp_number != contact.phone:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
+from ntf.channels import registry
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.deliveries import queue
@@ -119,10 +120,8 @@ def _channels(
 ) -> list[ChannelExplanation]:
     sent = {delivery.channel: delivery for delivery in deliveries}
     explained = []
-    for channel in Channel:
+    for channel in registry.in_order(step["channel"] for step in explanation if "channel" in step):
         codes = [step["reason"] for step in explanation if step.get("channel") == channel]
-        if not codes:
-            continue
         delivery = sent.get(channel)
         if delivery and delivery.reason and delivery.reason != codes[-1]:
             codes.append(delivery.reason)

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access.permissions import Caller, Permission
+from ntf.channels import registry
 from ntf.channels.provider import Channel
 from ntf.db import Tx
 from ntf.errors import Invalid
@@ -45,6 +46,9 @@ async def put_preferences(tx: Tx, caller: Caller, preferences: Preferences) -> P
         raise Invalid.field(f"types.{key}", await catalog.unknown(tx, key), code="unknown_type")
     await tx.lock(f"preferences/{person}")
     before = await _read(tx, person)
+    stored = _switches(before)
+    for field, channels in _switches(preferences).items():
+        registry.check_known(field, channels.keys() - stored.get(field, {}).keys())
     await _write(tx, person, preferences)
     if any(getattr(before, name) != getattr(preferences, name) for name in _TIMING):
         await holds.reschedule(tx, [person])
@@ -86,6 +90,14 @@ async def opt_out(tx: Tx, person: str, type: str, channel: Channel) -> None:
     before = await _read(tx, person)
     types = before.types | {type: before.types.get(type, {}) | {channel: False}}
     await _write(tx, person, before.model_copy(update={"types": types}))
+
+
+def _switches(preferences: Preferences) -> dict[str, dict[Channel, bool]]:
+    return (
+        {"channels": preferences.channels}
+        | {f"categories.{name}": each for name, each in preferences.categories.items()}
+        | {f"types.{name}": each for name, each in preferences.types.items()}
+    )
 
 
 async def _read(tx: Tx, person: str) -> Preferences:

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from ntf.channels import registry
 from ntf.channels.provider import Channel
 from ntf.notices.planning.admission import Person
 from ntf.tenant_settings import QuietHours, TenantSettings
 
 DIGEST = "digest"
 QUIET_HOURS = "quiet_hours"
-_INTRUSIVE = (Channel.PUSH, Channel.SMS, Channel.WHATSAPP)
 
 
 def hold(
@@ -22,7 +22,7 @@ def hold(
     """Why a send that is not urgent waits, and until when. Two Nones if it goes at once."""
     own = person.preferences
     zone = ZoneInfo(person.timezone or settings.timezone)
-    if channel in _INTRUSIVE and own.quiet_hours != "OFF":
+    if registry.traits(channel).intrusive and own.quiet_hours != "OFF":
         if until := quiet_until(now, zone, own.quiet_hours or settings.quiet_hours):
             return QUIET_HOURS, until
     elif channel == Channel.EMAIL and (own.digest or settings.digest_email) == "DAILY":

@@ -23,6 +23,7 @@ from liquid.expression import Expression
 from liquid.filter import with_context
 from liquid.output import LimitedStringIO
 
+from ntf.channels import registry
 from ntf.forms.money import format_money
 from ntf.phrases import Phrase
 from ntf.values import suggest
@@ -41,7 +42,7 @@ _FILTERS = """
     truncatewords upcase url_encode where
 """
 _STYLES = ("short", "medium", "long", "full")
-_CHANNELS = {"IN_APP": "in-app", "EMAIL": "e-mail", "PUSH": "push", "WHATSAPP": "WhatsApp"}
+_CHANNELS = {"IN_APP": "in-app", "EMAIL": "e-mail", "PUSH": "push"}
 _CHANNELS_IN = {"hi": _CHANNELS | {"IN_APP": "ऐप", "EMAIL": "ई-मेल", "PUSH": "पुश"}}
 
 
@@ -208,7 +209,8 @@ def _money(value: object, *, context: _Context) -> object:
 @with_context
 def _channel(value: object, *, context: _Context) -> object:
     language = _babel(context.reader.locale).language
-    return _CHANNELS_IN.get(language, _CHANNELS).get(str(value), value)
+    labels = {str(name): traits.label for name, traits in registry.channels().items()}
+    return (labels | _CHANNELS_IN.get(language, _CHANNELS)).get(str(value), value)
 
 
 class _Sandbox(Environment):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
-from ntf.channels import sending
+from ntf.channels import registry, sending
 from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Channel
 from ntf.channels.recipients.reach import reach
@@ -21,6 +21,7 @@ from ntf.runtime import Runtime
 
 # A task's notice has no expiry, but wrong credentials must not keep it waiting for ever.
 _PATIENCE = timedelta(days=7)
+_UNTIL_ANOTHER_WORKER = timedelta(seconds=30)
 
 
 class NoticeSender:
@@ -32,6 +33,8 @@ class NoticeSender:
 
     async def prepare(self, tx: Tx, due: Sequence[Claimed]) -> list[Send | Outcome]:
         channel = Channel(due[0].channel)
+        if channel not in registry.channels():
+            return [_left_for_another_worker(delivery, tx.now) for delivery in due]
         people = {delivery.person_id or "" for delivery in due}
         keys = {delivery.id: (delivery.notice_id or delivery.id, channel) for delivery in due}
         objections = await rechecks.objections(tx, list(keys.values()))
@@ -101,6 +104,12 @@ class NoticeSender:
 
 def _too_late(delivery: Claimed) -> datetime:
     return min(filter(None, (delivery.expires_at, delivery.created_at + _PATIENCE)))
+
+
+def _left_for_another_worker(delivery: Claimed, now: datetime) -> Outcome:
+    """This one lacks the channel's provider, as while a release or a package is rolled out."""
+    status = Status.PENDING if now < _too_late(delivery) else Status.FAILED
+    return Outcome(delivery, status, "channel_not_installed", wait=_UNTIL_ANOTHER_WORKER)
 
 
 def _unreachable(delivery: Claimed, reason: str) -> Outcome:

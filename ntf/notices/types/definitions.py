@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from ntf.channels import registry
 from ntf.channels.provider import Channel
 from ntf.values import Data, Key, Model, Name, Text
 
@@ -167,7 +168,7 @@ class NoticeType(Model):
 
     @cached_property
     def supported(self) -> tuple[Channel, ...]:
-        return tuple(c for c in Channel if c == Channel.IN_APP or c in self.channels.supported)
+        return tuple(registry.in_order([Channel.IN_APP, *self.channels.supported]))
 
     @cached_property
     def defaults(self) -> frozenset[Channel]:

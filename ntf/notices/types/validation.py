@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ntf.channels import registry
 from ntf.channels.provider import Channel
 from ntf.errors import Invalid
 from ntf.notices.rendering import sandbox, wording
@@ -19,6 +20,7 @@ _SAMPLE_NAMES = {"recipient": "Asha Rao", "actor": "Ravi Menon"}
 
 
 def check_type(type: NoticeType) -> None:
+    registry.check_known("channels.supported", type.channels.supported)
     schema = type.data_schema
     check_schema(schema, "data_schema")
     if schema.get("type") != "object" or schema.get("additionalProperties") is not False:

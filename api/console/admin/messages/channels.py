@@ -21,6 +21,7 @@ from ntf.channels.models import (
 )
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
+from ntf.channels.registry import KnownChannel
 from ntf.db import Tx
 from ntf.errors import NotFound
 
@@ -78,12 +79,12 @@ async def _page(
 
 
 @router.get("/{channel}")
-async def show(visit: Visit, channel: Channel) -> Response:
+async def show(visit: Visit, channel: KnownChannel) -> Response:
     return await _page(visit, channel)
 
 
 @router.post("/{channel}")
-async def save(visit: Visit, channel: Channel) -> Response:
+async def save(visit: Visit, channel: KnownChannel) -> Response:
     with visit.form.catching():
         cap = visit.form.get("monthly_cap") or None
         change = {"enabled": visit.form.get("enabled"), "monthly_cap": cap}
@@ -93,7 +94,7 @@ async def save(visit: Visit, channel: Channel) -> Response:
 
 
 @router.post("/{channel}/test")
-async def test(visit: Visit, channel: Channel) -> Response:
+async def test(visit: Visit, channel: KnownChannel) -> Response:
     results = None
     with visit.form.catching():
         test = visit.form.parse(TestMessage)
@@ -115,7 +116,7 @@ def _initial(name: str | None, view: ChannelView) -> dict[str, str]:
 
 @router.api_route("/{channel}/providers/{provider}", methods=["GET", "POST"])
 async def edit_account(
-    visit: Visit, channel: Channel, provider: str, name: str | None = None
+    visit: Visit, channel: KnownChannel, provider: str, name: str | None = None
 ) -> Response:
     """Adds an account, or with `name` changes, promotes or removes that one."""
     visit.caller.require(Permission.TENANT_MANAGE)

@@ -18,7 +18,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals import delegations
 from ntf.approvals.background.repair import repair
 from ntf.approvals.chains import Chain
-from ntf.approvals.commands import Command, Cuts, Start
+from ntf.approvals.commands import Command, Cuts, Start, When
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.setup import request_types, versions
 from ntf.approvals.tables import chains
@@ -48,6 +48,8 @@ class Move(Model):
     comment: str | None = None
     context: Data | None = None
     lines: Cuts | None = None
+    person: str | None = None
+    when: When | None = None
 
 
 class Request(Model):
@@ -185,7 +187,7 @@ async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
         else:
             who = {"actor": instance.tasks[-1].assignee, "task_id": instance.tasks[-1].id}
         thread.move = thread.move_at = None
-        said = {"command": move.command, "comment": move.comment, "lines": move.lines}
+        said = move.model_dump(exclude={"after", "context"})
         outcome = await engine.act(Command.parse(who | said))
     assert outcome.change and not outcome.refusal, outcome.refusal
     return outcome.change.instance

@@ -78,6 +78,7 @@ chains:
           field: grade
           limits: {M1: 25000, M2: 200000, VP: 1000000}
         keep_approval: {ignore: [note], lower: [items.amount]}
+        can_add: true
       - parallel:
           - steps:
               - id: budget
@@ -97,6 +98,8 @@ chains:
         resolver: ROLE_IN_SCOPE
         resolver_args: {role: finance_admin}
         can_adjust: true
+        can_add: true
+        notify: [{resolver: DEPARTMENT_HEAD}]
   travel:
     steps:
       - {name: Manager, resolver: REPORTING_MANAGER}
@@ -237,6 +240,16 @@ recent:
         - {item: "Hotel, three nights", cost_centre: Support, amount: 8400}
         - {item: Meals, cost_centre: Engineering, amount: 3150.5}
     moves: [{after: 3, command: approve}]
+  - hours_ago: 16
+    requester: ravi
+    type: expense_claim
+    title: Spare probes
+    context:
+      abroad: false
+      items: [{item: Two oscilloscope probes, cost_centre: Engineering, amount: 9200}]
+    moves:
+      - {after: 2, command: watch, person: kiran}
+      - {after: 1, command: add_approver, person: pia, when: BEFORE, comment: "Does the London lab have some to spare?"}
   - hours_ago: 11
     requester: arjun
     type: expense_claim

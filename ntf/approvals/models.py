@@ -48,6 +48,7 @@ class InboxTask(TaskView):
     lines: Lines | None = None  # where the context has them
     per: str | None = None  # the field of a line that `group` goes by
     can_cut: bool = False
+    can_add: bool = False
     approved_lines: list[ApprovedLine] | None = None
     approved_amount: Number | None = None
 

@@ -33,6 +33,8 @@ UNUSUAL = {
     "use_fallback": False,
     "same_approver": "CARRY_OVER",
     "never_auto": True,
+    "can_add": True,
+    "notify": [named("fay"), {"resolver": "SKIP_LEVEL_MANAGER"}],
     "keep_approval": {"ignore": ["note"], "lower": ["days"]},
     "clock": "WORKING",
     "remind_after_hours": None,

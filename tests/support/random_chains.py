@@ -61,9 +61,10 @@ _policy_steps = st.builds(
     lambda step, more: step | more,
     steps | _limited | _grouped | _partner,
     st.fixed_dictionaries(
-        {"can_adjust": st.booleans()},
+        {"can_adjust": st.booleans(), "can_add": st.sampled_from([True, True, False])},
         optional={
-            "keep_approval": st.just({"ignore": ["note"], "lower": ["total", "lines.amount"]})
+            "notify": st.lists(finders, min_size=1, max_size=2),
+            "keep_approval": st.just({"ignore": ["note"], "lower": ["total", "lines.amount"]}),
         },
     ),
 )

@@ -24,7 +24,7 @@ _ABOUT = """
     i.state -> 'lines' AS lines, i.state -> 'approved_lines' AS approved_lines,
     (SELECT label FROM ntf.request_types WHERE key = i.request_type),
     (SELECT chain::text FROM ntf.chains
-     WHERE (t.step_id IS NULL OR i.state ->> 'lines' IS NOT NULL)
+     WHERE (t.step_id IS NULL OR i.state ->> 'extended' IS NOT NULL)
        AND request_type = i.request_type AND version = i.version)
 """
 _INSTANCE = "LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i"
@@ -90,10 +90,12 @@ def _view(row: Row) -> InboxTask:
         "step_id": row.step_id or parse_chain(row.chain).step(row.step).id,
     }
     task = InboxTask.model_validate({**row._mapping, **seen_as})
-    if task.lines:
-        task.approved_amount = approved_amount(task.approved_lines)
-        # A move may have left a closed task's step behind.
-        if step := next((s for s in parse_chain(row.chain).flat if s.id == task.step_id), None):
-            task.per = step.per
-            task.can_cut = task.can_act and step.can_adjust and task.lines.adjustable
+    task.approved_amount = approved_amount(task.approved_lines)
+    # A move may have left a closed task's step behind.
+    if step := next((s for s in parse_chain(row.chain).flat if s.id == task.step_id), None):
+        task.per = step.per
+        task.can_cut = (
+            task.can_act and step.can_adjust and bool(task.lines and task.lines.adjustable)
+        )
+        task.can_add = task.can_act and step.can_add and not task.waiting_for
     return task

@@ -71,7 +71,8 @@ class Approvals(RuleBasedStateMachine):
         task = data.draw(st.sampled_from(self.request.instance.tasks))
         able = self.request.change().able(task)
         actor = data.draw(st.sampled_from(list(able)) | people)
-        assert self.attempt(actor, decision, task_id=task.id) == (actor in able)
+        allowed = actor in able and not (task.waiting_for and decision == "approve")
+        assert self.attempt(actor, decision, task_id=task.id) == allowed
         assert not self.attempt(actor, decision, task_id=task.id), "a repeat was taken"
 
     @rule(
@@ -144,15 +145,17 @@ class Approvals(RuleBasedStateMachine):
         assert (instance.status == "BLOCKED") == bool(instance.blocked_reason)
         for at in instance.open_steps:
             assert bool(at.tasks) != bool(at.blocked_reason)
-            for seat in [] if at.blocked_reason else at.open_seats:
+            for seat in [] if at.blocked_reason else at.unfilled:
+                if seat.vacant:
+                    continue
                 assert seat.tasks and change.able(seat.tasks[0])
-                assert seat.due_at or seat.timed_out
+                assert bool(seat.due_at or seat.timed_out) != bool(seat.waiting_for)
 
     @invariant()
     def approval_takes_every_applicable_step_of_the_current_revision(self):
         instance = self.request.instance
         if instance.status == "APPROVED":
-            entries = self.since_routed("APPROVED", "KEPT")
+            entries = [e for e in self.since_routed("APPROVED", "KEPT") if not e.added]
             assert {entry.step for entry in entries} == set(instance.applicable_steps)
             assert {(e.step, e.group) for e in entries} >= {
                 (p.step, p.group) for p in instance.parts
@@ -201,7 +204,7 @@ class Policies(Approvals):
         task = data.draw(st.sampled_from(change.instance.tasks))
         line = data.draw(st.sampled_from(change.instance.approved_lines))
         at = change.instance.step_of(task)
-        allowed = cuts.may_cut(change, at) and amount <= line.approved
+        allowed = cuts.may_cut(change, at) and amount <= line.approved and not task.waiting_for
         centres = {item["id"]: item["centre"] for item in change.instance.context["lines"]}
         allowed = allowed and at.group_key in (None, centres[line.id])
         cut = [{"id": line.id, "amount": amount}]
@@ -222,6 +225,44 @@ class Policies(Approvals):
         except NtfError:
             assert STATE.dump_json(self.request.instance) == before
 
+    @precondition(lambda self: self.request.holders)
+    @rule(data=st.data(), person=people, when=st.sampled_from(["BEFORE", "AFTER"]))
+    def someone_adds_an_approver(self, data, person, when):
+        task = data.draw(st.sampled_from(self.request.instance.tasks))
+        actor = data.draw(st.sampled_from(list(self.request.change().able(task))))
+        if self.attempt(actor, "add_approver", task_id=task.id, person=person, when=when):
+            assert self.request.chain.step(task.step).can_add
+            assert person in self.request.holders or self.request.status == "BLOCKED"
+
+    @precondition(lambda self: any(at.open_added for at in self.request.instance.open_steps))
+    @rule()
+    def an_added_approver_leaves(self):
+        seat = next(seat for seat in self.request.instance.open_seats if seat.added)
+        self.world.change(seat.owner, status="INACTIVE")
+        assert seat.owner not in self.request.tick().holders
+
+    @rule(actor=people, command=st.sampled_from(["watch", "watch", "unwatch"]), person=people)
+    def someone_watches_or_stops(self, actor, command, person):
+        before = self.request.able
+        if self.attempt(actor, command, person=person):
+            assert self.request.instance.watching.count(person) == (command == "watch")
+        assert self.request.able == before
+
+    @invariant()
+    def a_task_waits_only_for_someone_who_is_being_asked(self):
+        for at in self.request.instance.open_steps:
+            before = {task.assignee for task in at.tasks if task.added_by}
+            assert {task.waiting_for for task in at.tasks} <= {None, *before}
+
+    @invariant()
+    def approval_takes_everyone_who_was_added_after_and_at_most_five_are_added(self):
+        instance = self.request.instance
+        entries = [e for e in self.request.timeline if e.revision == instance.revision]
+        assert sum(entry.kind == "ADDED" for entry in entries) <= 5
+        if instance.status == "APPROVED":
+            after = Counter(entry.kind for entry in entries if entry.added == "AFTER")
+            assert after["ADDED"] == after["APPROVED"]
+
     @rule(person=people, grade=grades, partner=people)
     def someones_fields_change(self, person, grade, partner):
         self.world.set(person, grade=grade, partner=partner)
@@ -237,6 +278,7 @@ class Policies(Approvals):
         for number in set(ended) & set(instance.applicable_steps):
             if chain.step(number).limited:
                 approvals = [e for e in self.since_routed("APPROVED", "KEPT") if e.step == number]
+                approvals = [entry for entry in approvals if not entry.added]
                 above = set(self.world.facts.managers(instance.requester)) | self.ever_above
                 # A delegate's own limit counts only if they are the requester's manager too.
                 limits = [

@@ -84,12 +84,15 @@ def _step(row: dict[str, Any]) -> dict[str, Any]:
     step = dict.fromkeys(("remind_after_hours", "escalate_after_hours")) | row | finder_of(row)
     return step | {
         "quorum": row.get("quorum") if row.get("mode") == "QUORUM" else None,
-        "alternates": [
-            finder_of(other) for other in rows(row, "alternates") if "resolver" in other
-        ],
+        "alternates": _finders(row, "alternates"),
+        "notify": _finders(row, "notify"),
         "escalate_args": arguments_of(row, "escalate_to", "escalate_args"),
         "keep_approval": part(row, "keep_approval") if row.get("keeps") == "true" else None,
     }
+
+
+def _finders(row: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    return [finder_of(other) for other in rows(row, name) if "resolver" in other]
 
 
 def steps_in(draft: Draft) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -60,6 +60,8 @@ LABELS = {
     "same_approver": N_("An earlier step's approver"),
     "never_auto": N_("Always needs a person's own decision"),
     "can_adjust": N_("Approvers may cut lines"),
+    "can_add": N_("Approvers may add approvers"),
+    "notify": N_("Once it is approved, tell"),
     "keep_approval": N_("An approval outlives harmless edits"),
     "clock": N_("Hours that count"),
     "remind_after_hours": N_("Remind after (hours)"),
@@ -78,7 +80,7 @@ def describe(terms: Terms, values: Mapping[str, Any]) -> dict[str, str]:
         words[name] = visit.translate(choices.get(words[name], ""))
     if "resolver" not in values:
         return words
-    for name in ("use_fallback", "never_auto", "can_adjust"):
+    for name in ("use_fallback", "never_auto", "can_adjust", "can_add"):
         words[name] = visit.gettext("Yes") if words[name] == "true" else visit.gettext("No")
     if values["resolver"] == "APPROVAL_LIMIT":
         words["limits"] = _limits(terms, part(values, "resolver_args"))
@@ -91,6 +93,7 @@ def describe(terms: Terms, values: Mapping[str, Any]) -> dict[str, str]:
         "resolver": _who(terms, values, per),
         "escalate_to": resolvers.in_words(visit, *escalation),
         "alternates": "; ".join(_who(terms, row, per) for row in rows(values, "alternates")),
+        "notify": "; ".join(_who(terms, row, per) for row in rows(values, "notify")),
         "keep_approval": _harmless(terms, typed) if typed.get("keeps") == "true" else "",
     }
 

@@ -54,7 +54,7 @@ class TestPanel:
         given = previews.PreviewInput.parse(parties | self._request(chain))
         self.route = await self.visit.call(previews.preview_route, self.key, given)
         for step in self.route.steps:
-            self.people += [*step.approvers, *step.automatic, *step.left_out]
+            self.people += [*step.approvers, *step.automatic, *step.left_out, *step.notified]
             self.people += (str(one.group.key) for one in step.groups if one.group)
 
     async def dry_run(self, chain: Chain) -> previews.DryRun:

@@ -3,7 +3,9 @@
 from ntf.approvals.background import handover, submissions
 from ntf.approvals.background.delegations import announce_delegations
 from ntf.approvals.delegations import DELEGATION_BEGINS, REACH_CHANGES
+from ntf.approvals.proposals.applying import finish_proposals
 from ntf.approvals.writing import signals
+from ntf.approvals.writing.engine import PROPOSAL_ENDED
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
@@ -22,6 +24,7 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
     DIRECTORY_CHANGED: [handover.follow_directory],
     handover.OUTBOX_KIND: [handover.carry_on],
     DELEGATION_BEGINS: [announce_delegations],
+    PROPOSAL_ENDED: [finish_proposals],
     histories.OUTBOX_KIND: [histories.delete_histories],
 }
 # The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.

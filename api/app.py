@@ -28,6 +28,7 @@ from api.v1 import (
     notification_requests,
     notifications,
     profile,
+    proposals,
     reports,
     sign_in,
     submissions,
@@ -43,6 +44,7 @@ ROUTERS: list[APIRouter] = [
     instances.router,
     tasks.router,
     workflows.router,
+    proposals.router,
     delegations.router,
     # directory and access
     directory.router,

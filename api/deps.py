@@ -10,6 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ntf.access import tokens
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.changing.batches import Batches
 from ntf.approvals.commands import Source
 from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
@@ -102,3 +103,13 @@ async def _actions(request: Request, bearer: Bearer) -> Actions:
 
 
 ApprovalActions = Annotated[Actions, Depends(_actions)]
+
+
+async def _batches(bearer: Bearer) -> Batches:
+    """Unlike `needs`, this holds no connection between one batch and the next."""
+    caller = await bearer.caller()
+    caller.require(Permission.WORKFLOW_MANAGE)
+    return Batches(bearer.runtime, caller.tenant, bearer.session)
+
+
+InBatches = Annotated[Batches, Depends(_batches)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ntf.approvals.changing.comparison import Example, Routed
 from ntf.approvals.changing.moving import MoveResult, Moves
 from ntf.approvals.changing.replaying import Replay
+from ntf.approvals.proposals.reading import Proposal
 from ntf.approvals.rules.preview import StepPreview
 from ntf.approvals.setup.previews import DryRun, Preview
 
@@ -100,3 +101,11 @@ def _move(result: MoveResult) -> str:
         return f"{about}: {result.reason}"
     now, was = _route([result.approvers]), _route([result.former_approvers])
     return f"{about}: {result.status}, with {now} (was {was})"
+
+
+def of_proposal(proposal: Proposal) -> str:
+    nobody = ", and there is none to ask yet" if proposal.status == "BLOCKED" else ""
+    return (
+        f"Proposed: {proposal.title}.\n"
+        f"Nothing changes until a second admin approves request {proposal.instance_id}{nobody}."
+    )

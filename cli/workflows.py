@@ -16,8 +16,11 @@ from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain
 from ntf.approvals.changing import moving, replaying
 from ntf.approvals.changing.batches import Batches
-from ntf.approvals.changing.moving import MoveInput
+from ntf.approvals.changing.moving import MoveInput, Moves
 from ntf.approvals.changing.replaying import ReplayInput
+from ntf.approvals.proposals import gate
+from ntf.approvals.proposals.changes import Cancel, Publish
+from ntf.approvals.proposals.reading import Proposal
 from ntf.approvals.setup import previews, request_types, versions
 from ntf.approvals.setup.previews import DryRunInput, PreviewInput
 from ntf.approvals.setup.schedule import IfScheduled
@@ -50,15 +53,20 @@ def apply(file: Path, tenant: TenantOption, scheduled: ScheduledOption = None) -
     """Publish the chains in a YAML file, all or none, and register any new request type."""
     definitions = _read(file)
 
-    async def publish(tx: Tx, caller: Caller) -> list[Published]:
-        known = await request_types.keys(tx)
-        published = [await versions.apply_definition(tx, caller, d, scheduled) for d in definitions]
+    async def publish(tx: Tx, caller: Caller) -> list[Published] | Proposal:
+        known, changes = (
+            await request_types.keys(tx),
+            [Publish.of(d, scheduled) for d in definitions],
+        )
+        done = await gate.propose_if_needed(tx, caller, *changes) or [
+            await versions.apply_definition(tx, caller, d, scheduled) for d in definitions
+        ]
         for key in (definition.key for definition in definitions):
             if key not in known:
                 typer.echo(f"{key!r} is a new request type{suggest(key, known) or '.'}", err=True)
-        return published
+        return done
 
-    for result in in_tenant(tenant, publish):
+    for result in unless_proposed(in_tenant(tenant, publish)):
         state = "Published" if result.changed else "Unchanged:"
         typer.echo(f"{state} {result.request_type} version {result.version}.")
         for warning in result.warnings:
@@ -68,7 +76,8 @@ def apply(file: Path, tenant: TenantOption, scheduled: ScheduledOption = None) -
 @app.command()
 def cancel(request_type: str, version: int, tenant: TenantOption) -> None:
     """Cancel a published version whose day has not come."""
-    in_tenant(tenant, lambda tx, caller: versions.cancel_version(tx, caller, request_type, version))
+    change = Cancel.parse({"request_type": request_type, "version": version})
+    unless_proposed(in_tenant(tenant, lambda tx, caller: gate.make_or_propose(tx, caller, change)))
     typer.echo(f"Cancelled {request_type} version {version}.")
 
 
@@ -136,12 +145,23 @@ def move(
     """Move open requests to a version that is in force, or was. Exits 1 if any is refused."""
     given = MoveInput.parse({"comment": comment, "instance_ids": instance, "dry_run": dry_run})
     label = "Checking" if dry_run else "Moving"
-    result = _in_batches(
-        tenant, label, lambda batches: moving.move(batches, request_type, version, given)
-    )
+
+    async def move_them(batches: Batches) -> Moves | Proposal:
+        proposal = await gate.propose_move_if_needed(batches, request_type, version, given)
+        return proposal or await moving.move(batches, request_type, version, given)
+
+    result = unless_proposed(_in_batches(tenant, label, move_them), as_json=as_json)
     typer.echo(result.model_dump_json(indent=2) if as_json else summaries.of_moves(result, dry_run))
     if result.having("REFUSED"):
         raise typer.Exit(1)
+
+
+def unless_proposed(result: T | Proposal, *, as_json: bool = False) -> T:
+    """Ends the command, with success, if its change has to wait for a second admin."""
+    if not isinstance(result, Proposal):
+        return result
+    typer.echo(result.model_dump_json(indent=2) if as_json else summaries.of_proposal(result))
+    raise typer.Exit
 
 
 def _in_batches(tenant: str, label: str, work: Callable[[Batches], Awaitable[T]]) -> T:

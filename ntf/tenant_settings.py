@@ -11,6 +11,7 @@ from ntf.origins import Origin
 from ntf.values import Model, RoleKey, WallClock, Zone
 
 SYSTEM_TENANT = "system"
+SECOND_ADMIN = "publishing.second_admin"
 
 
 def _currency(code: str) -> str:
@@ -33,6 +34,7 @@ class TenantSettings(Model):
     delegation_max_days: int = Field(default=60, ge=1, le=3660, alias="delegation.max_days")
     delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")
     decisions_allow_temporal: bool = Field(default=True, alias="decisions.allow_temporal")
+    publishing_second_admin: bool = Field(default=False, alias=SECOND_ADMIN)
     quiet_hours: QuietHours | None = QuietHours()
     digest_email: Literal["OFF", "DAILY"] = Field(default="OFF", alias="digest.email")
     digest_hour: int = Field(default=9, ge=0, le=23, alias="digest.hour")

@@ -7,8 +7,10 @@ from fastapi import APIRouter, Body, Query
 
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
+from api.v1.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access import audit, issuing
+from ntf.approvals.proposals import gate
 from ntf.directory import auditors, settings
 from ntf.directory.spelling import known
 from ntf.paging import Page
@@ -27,7 +29,7 @@ async def get_settings(tx: TenantTx, caller: Authenticated, etag: ETag) -> Tenan
     return etag.sent_with(await settings.get_settings(tx, caller))
 
 
-@router.patch("/settings")
+@router.patch("/settings", responses=MAY_BE_PROPOSED)
 async def patch_settings(
     tx: TenantTx,
     caller: Authenticated,
@@ -36,10 +38,14 @@ async def patch_settings(
 ) -> SavedSettings:
     """Takes any of the names that GET returns, dotted or nested."""
     await etag.check(tx, caller, editables.settings())
-    saved = etag.sent_with(await settings.patch_settings(tx, caller, body))
+    saved, proposal = await gate.save_settings(tx, caller, body)
+    if proposal:
+        return accepted(proposal)
+    etag.sent_with(saved)
     named = "fallback_approver_role" in body
     unknown = await known.unknown_role(tx, saved.fallback_approver_role) if named else []
-    return SavedSettings(**dict(saved), warnings=tuple(map(str, unknown)))
+    warnings = [*unknown, *await gate.too_few_admins(tx, saved)]
+    return SavedSettings(**dict(saved), warnings=tuple(map(str, warnings)))
 
 
 @router.post("/tokens", status_code=201)

@@ -2,17 +2,19 @@
 
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query, Response
 
-from api.deps import Authenticated, Bearer, TenantTx, needs
+from api.deps import Authenticated, InBatches, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.v1.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain
 from ntf.approvals.changing import moving, replaying
-from ntf.approvals.changing.batches import Batches
 from ntf.approvals.changing.moving import MoveInput, Moves
 from ntf.approvals.changing.replaying import Replay, ReplayInput
+from ntf.approvals.proposals.changes import Cancel, Publish, Retire
+from ntf.approvals.proposals.gate import make_or_propose, propose_if_needed, propose_move_if_needed
 from ntf.approvals.setup import fit, previews, raising, request_types, versions
 from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
 from ntf.approvals.setup.raising import ListedType, TypeFilter
@@ -46,16 +48,6 @@ def _tagged(etag: IfMatch, saved: Saved) -> Saved:
     """The tag is that of the next read, which has no warnings."""
     etag.sent_with(saved.model_copy(update={"warnings": []}))
     return saved
-
-
-async def _batches(bearer: Bearer) -> Batches:
-    """Unlike `needs`, this holds no connection between one batch and the next."""
-    caller = await bearer.caller()
-    caller.require(Permission.WORKFLOW_MANAGE)
-    return Batches(bearer.runtime, caller.tenant, bearer.session)
-
-
-InBatches = Annotated[Batches, Depends(_batches)]
 
 
 @router.get("/request-types")
@@ -104,7 +96,9 @@ async def get_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: ETag
     return etag.sent_with(await versions.get_workflow(tx, caller, key))
 
 
-@router.put("/workflows/{key}", dependencies=needs(Permission.WORKFLOW_MANAGE))
+@router.put(
+    "/workflows/{key}", dependencies=needs(Permission.WORKFLOW_MANAGE), responses=MAY_BE_PROPOSED
+)
 async def put_workflow(
     key: Key,
     chain: Chain,
@@ -115,16 +109,21 @@ async def put_workflow(
 ) -> Workflow:
     """Publishes the chain in one call, unless it would apply on its first day anyway."""
     await etag.check(tx, caller, editables.workflow(key))
+    change = Publish(request_type=key, chain=chain, scheduled=scheduled)
+    if proposal := await propose_if_needed(tx, caller, change):
+        return accepted(proposal)
     published = await versions.apply_chain(tx, caller, key, chain, scheduled)
     workflow = await versions.get_workflow(tx, caller, key)
     return _tagged(etag, workflow.model_copy(update={"warnings": published.warnings}))
 
 
-@router.delete("/workflows/{key}", status_code=204)
-async def retire_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> None:
+@router.delete("/workflows/{key}", status_code=204, responses=MAY_BE_PROPOSED)
+async def retire_workflow(key: Key, tx: TenantTx, caller: Authenticated, etag: IfMatch) -> Response:
     """Refuses new requests until the next publication; those under way go on."""
     await etag.check(tx, caller, editables.workflow(key))
-    await versions.retire_workflow(tx, caller, key)
+    if proposal := await make_or_propose(tx, caller, Retire(request_type=key)):
+        return accepted(proposal)
+    return Response(status_code=204)
 
 
 @router.get("/workflows/{key}/versions")
@@ -164,7 +163,7 @@ async def delete_draft(
     await versions.delete_draft(tx, caller, key, number)
 
 
-@router.post("/workflows/{key}/versions/{number}/publish")
+@router.post("/workflows/{key}/versions/{number}/publish", responses=MAY_BE_PROPOSED)
 async def publish_version(
     key: Key,
     number: int,
@@ -174,18 +173,25 @@ async def publish_version(
     scheduled: ScheduledQuery = None,
 ) -> Version:
     await etag.check(tx, caller, editables.version(key, number))
+    change = await Publish.of_version(tx, caller, key, number, scheduled)
+    if proposal := await propose_if_needed(tx, caller, change):
+        return accepted(proposal)
     return _tagged(etag, await versions.publish(tx, caller, key, number, scheduled))
 
 
-@router.post("/workflows/{key}/versions/{number}/cancel")
+@router.post("/workflows/{key}/versions/{number}/cancel", responses=MAY_BE_PROPOSED)
 async def cancel_version(key: Key, number: int, tx: TenantTx, caller: Authenticated) -> Version:
     """For a published version whose day has not come."""
+    if proposal := await propose_if_needed(tx, caller, Cancel(request_type=key, version=number)):
+        return accepted(proposal)
     return await versions.cancel_version(tx, caller, key, number)
 
 
-@router.post("/workflows/{key}/versions/{number}/move")
+@router.post("/workflows/{key}/versions/{number}/move", responses=MAY_BE_PROPOSED)
 async def move_requests(key: Key, number: int, body: MoveInput, batches: InBatches) -> Moves:
     """Moves open requests to a version that is in force, or was. Each moves whole or not at all."""
+    if proposal := await propose_move_if_needed(batches, key, number, body):
+        return accepted(proposal)
     return await moving.move(batches, key, number, body)
 
 

@@ -64,6 +64,13 @@
   notice_type: ntf.request_refused
   recipients: [requester, initiator]
 
+# That it was approved, the proposer hears as of any request.
+- id: proposal-failed
+  event_type: ntf.proposal.finished
+  notice_type: ntf.proposal_failed
+  recipients: [requester, approvers]
+  condition: reason != null
+
 - {id: request-blocked, event_type: ntf.instance.blocked, notice_type: ntf.request_blocked, recipients: [admins]}
 - {id: requests-blocked, event_type: ntf.handover.blocked, notice_type: ntf.requests_blocked, recipients: [admins]}
 - {id: request-stuck, event_type: ntf.instance.stuck, notice_type: ntf.request_stuck, recipients: [admins]}

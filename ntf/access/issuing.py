@@ -84,7 +84,9 @@ async def issue_token(tx: Tx, caller: Caller, request: TokenRequest) -> IssuedTo
             code="inactive_person",
         )
     token_id, expires_at = new_id(), _expiry(tx, request.expires_in_hours)
-    token = await mint(tx, person=request.person, expires_at=expires_at, token_id=token_id)
+    token = await mint(
+        tx, person=request.person, expires_at=expires_at, token_id=token_id, by=caller
+    )
     await audit.record(tx, caller, "token.issued", str(token_id), person=request.person)
     return IssuedToken(id=token_id, token=token, expires_at=expires_at)
 
@@ -96,7 +98,9 @@ async def issue_key(tx: Tx, caller: Caller, request: KeyRequest) -> IssuedToken:
         raise Invalid.field("roles", Phrase("choose at least one, or the key can do nothing"))
     token_id, expires_at = new_id(), _expiry(tx, request.expires_in_hours)
     service, roles = request.service, request.roles
-    token = await mint(tx, service=service, roles=roles, expires_at=expires_at, token_id=token_id)
+    token = await mint(
+        tx, service=service, roles=roles, expires_at=expires_at, token_id=token_id, by=caller
+    )
     await audit.record(tx, caller, "key.issued", str(token_id), service=service, roles=roles)
     return IssuedToken(id=token_id, token=token, expires_at=expires_at)
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from ntf.errors import Forbidden
 from ntf.phrases import Phrase
+from ntf.tenant_settings import TenantSettings
 
 
 class Permission(StrEnum):
@@ -82,6 +83,8 @@ class Caller:
     service: str | None = None
     grants: tuple[Grant, ...] = ()
     own_auditor_role: bool = False  # The tenant means something else by it: see `auditors`.
+    issuers: tuple[str, ...] = ()  # The names of whoever issued the token, and theirs in turn.
+    seconded: bool = False  # A second admin has approved what this caller is doing.
 
     @classmethod
     def operator(cls, tenant: str) -> "Caller":
@@ -92,6 +95,11 @@ class Caller:
     def name(self) -> str:
         """How the audit log and the timeline name this caller."""
         return self.person or (f"service:{self.service}" if self.service else "operator")
+
+    @property
+    def issuing_people(self) -> list[str]:
+        """Others who could be the one that is really using this key or token."""
+        return [by for by in self.issuers if by != self.person and not by.startswith("service:")]
 
     def holds(self, role: str) -> bool:
         return any(grant.role == role for grant in self.grants)
@@ -107,6 +115,12 @@ class Caller:
         if not self.can(permission):
             message = Phrase("This needs the permission %(permission)s.", permission=permission)
             raise Forbidden(message, permission=permission)
+
+    def require_seconded(self, settings: TenantSettings) -> None:
+        """For whatever changes which chain is in force. Ways in call `proposals.gate` first."""
+        if settings.publishing_second_admin and not self.seconded:
+            message = Phrase("A second admin must approve this.")
+            raise Forbidden(message, code="second_admin_required")
 
     def require_person(self) -> str:
         if self.person is None:

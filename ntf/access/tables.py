@@ -13,6 +13,7 @@ tokens = tenant_table(
     required("created_at", Timestamp, "now()"),
     optional("expires_at", Timestamp),
     optional("revoked_at", Timestamp),
+    optional("issued_by", sa.ARRAY(sa.Text)),  # and who issued their key, and so on
     sa.UniqueConstraint("tenant", "hash"),
 )
 

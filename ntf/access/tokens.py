@@ -18,7 +18,7 @@ from ntf.ids import new_id
 _TOKEN = re.compile(r"ntf_[0-9a-f]{48}_(?P<tenant>[a-z0-9_.-]{1,64})")
 
 _LOOK_UP = sa.text("""
-    SELECT t.person_id, t.service, t.roles, g.role, g.location, g.department,
+    SELECT t.person_id, t.service, t.roles, t.issued_by, g.role, g.location, g.department,
         (SELECT own_auditor_role FROM ntf.tenants)
     FROM ntf.tokens t
     LEFT JOIN ntf.people p ON p.id = t.person_id
@@ -37,12 +37,14 @@ async def mint(
     roles: Sequence[str] = (),
     expires_at: datetime | None = None,
     token_id: UUID | None = None,
+    by: Caller | None = None,
 ) -> str:
     """Checks nothing: `ntf.access.issuing` does, for whoever asks from outside."""
     token = f"ntf_{secrets.token_hex(24)}_{tx.tenant}"
     row = {"id": token_id or new_id(), "hash": token_hash(token), "expires_at": expires_at}
     holder = {"person_id": person, "service": service, "roles": list(roles)}
-    await tx.execute(tokens.insert(), {**row, **holder})
+    issuers = [by.name, *by.issuers] if by and (by.person or by.service) else None
+    await tx.execute(tokens.insert(), {**row, **holder, "issued_by": issuers})
     return token
 
 
@@ -71,6 +73,12 @@ async def authenticate(tx: Tx, token: str) -> Caller:
         raise Unauthenticated("The token is unknown, expired or revoked.")
     held = [Grant(row.role, row.location, row.department) for row in rows if row.role]
     held += [Grant(role) for role in rows[0].roles]
+    token_row, issuers = rows[0], tuple(rows[0].issued_by or ())
     return Caller(
-        tx.tenant, rows[0].person_id, rows[0].service, tuple(held), rows[0].own_auditor_role
+        tx.tenant,
+        token_row.person_id,
+        token_row.service,
+        tuple(held),
+        token_row.own_auditor_role,
+        issuers,
     )

@@ -169,3 +169,15 @@ revisions_seen = tenant_table(
     required("revision", sa.Integer),
     key=("person_id", "instance_id", "revision"),
 )
+
+proposals = tenant_table(
+    "proposals",
+    required("instance_id", sa.Uuid),
+    required("created_by"),
+    optional("service"),  # if a service's key proposed it
+    required("changes", sa.JSON),  # not jsonb: forms keep the order of their schema
+    required("timetables", Json),  # by request type, as they were when it was proposed
+    optional("finished_at", Timestamp),  # once its request has ended, and been acted on
+    optional("result", Json),  # of applying it
+    key=("instance_id",),
+)

@@ -16,6 +16,7 @@ from ntf.approvals.tables import (
     commands,
     delegations,
     instances,
+    proposals,
     readers,
     revisions_seen,
     tasks,
@@ -58,7 +59,7 @@ _DELETED = (
     notice_preferences,
     deliveries,
 )
-_RENAMED = (departments, projects, delegations, chains, subscriptions)
+_RENAMED = (departments, projects, delegations, chains, proposals, tokens, subscriptions)
 _ABOUT_A_PERSON = ("person.", "roles.", "whatsapp.")
 _PROFILE_VALUES = ("before", "after", audit.ATTRIBUTE_VALUES)
 

@@ -16,7 +16,7 @@ _PERSON_KEYS = frozenset(
         *("manager_id", "head_id", "delegator", "delegate", "counterpart"),
         *("requester", "initiator", "submitted_by", "created_by", "actor", "acting_for", "via"),
         *("assignee", "approvers", "owner", "replaces", "left_out", "barred", "concerns"),
-        *("filled_by", "closed_by", "decided_by", "approved_by"),
+        *("filled_by", "closed_by", "decided_by", "approved_by", "issued_by"),
         *("added_by", "waiting_for", "watchers"),
         *("lines", "summarised_for"),
     }

@@ -25,6 +25,7 @@ EVENT_TYPES = {
     "ntf.delegation.started": Phrase("A delegation begins"),
     "ntf.delegation.reduced": Phrase("A delegation loses days or request types"),
     "ntf.delegation.ended": Phrase("A delegation ends early"),
+    "ntf.proposal.finished": Phrase("A change that a second admin approved is made, or fails"),
     "ntf.handover.completed": Phrase("Someone receives many tasks at once"),
     "ntf.handover.blocked": Phrase("Many requests lose their approver at once"),
     "ntf.handler.failed": Phrase("A module has not taken a decision in"),

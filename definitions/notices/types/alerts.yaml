@@ -324,3 +324,36 @@
         इवेंट {{ data.event_type }} {{ data.host }} तक नहीं पहुँच सका ({{ data.reason }})। यह विफल संदेशों की सूची
         में है, जहाँ से आप इसे दोबारा भेज सकते हैं।
         {%- if data.disabled %} यह एंडपॉइंट अब बंद कर दिया गया है।{% endif %}
+
+- <<: *alert
+  key: ntf.proposal_failed
+  label: An approved change to a chain cannot be made
+  destination: /console/requests/{{ data.instance_id }}
+  collapse_seconds: 0
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [instance_id, title, status, reason]
+    properties:
+      instance_id: {type: string}
+      title: {type: string}
+      status: {type: string}
+      reason: {type: string}
+  examples:
+    - instance_id: 0199c82c-c000-7000-8000-000000000001
+      title: Publish a chain for Leave
+      status: FAILED
+      reason: The versions of Leave have changed since this was proposed. Propose it again.
+  templates:
+    en:
+      title: >-
+        {% if data.status == "FAILED" %}Not done{% else %}Done in part{% endif %}: {{ data.title }}
+      body: >-
+        A second admin approved this, but NTF could not do
+        {% if data.status == "FAILED" %}it{% else %}all of it{% endif %}. {{ data.reason }}
+    hi:
+      title: >-
+        {% if data.status == "FAILED" %}नहीं हुआ{% else %}आंशिक रूप से हुआ{% endif %}: {{ data.title }}
+      body: >-
+        दूसरे एडमिन ने इसे स्वीकृत किया, पर NTF इसे
+        {% if data.status != "FAILED" %}पूरा {% endif %}नहीं कर सका। कारण: {{ data.reason }}

@@ -93,6 +93,8 @@ async def move(batches: Batches, key: str, number: int, given: MoveInput) -> Mov
 async def _move(batches: Batches, key: str, number: int, given: MoveInput) -> Moves:
     async with batches.transaction() as (tx, caller):
         chain = await destination(tx, caller, key, number)
+        if not given.dry_run:
+            caller.require_seconded(tx.settings)
         ids = given.instance_ids
         ids = await open_elsewhere(tx, key, number) if ids is None else list(dict.fromkeys(ids))
     few = len(ids) <= MOST_SIGNALLED_AT_ONCE

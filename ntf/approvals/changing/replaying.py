@@ -22,6 +22,7 @@ from ntf.approvals.changing.comparison import (
 )
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.setup import request_types, versions
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.db import Tx
 from ntf.db.plans import plan_afresh
@@ -94,14 +95,19 @@ class Replay(BaseModel):
     people: dict[str, Named] = {}
 
 
-async def replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
+async def replay(
+    batches: Batches, key: str, given: ReplayInput, type: RequestTypeInput | None = None
+) -> Replay:
+    """`type` is a change to the request type that would be saved along with the chain."""
     with batches.under_way():
-        return await _replay(batches, key, given)
+        return await _replay(batches, key, given, type)
 
 
-async def _replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
+async def _replay(
+    batches: Batches, key: str, given: ReplayInput, type: RequestTypeInput | None
+) -> Replay:
     async with batches.transaction() as (tx, _):
-        comparison = await _comparison(tx, key, given)
+        comparison = await _comparison(tx, (await request_types.find(tx, key)).after(type), given)
         rows = await tx.all(_NEWEST, {"key": key, "since": _since(tx, given), "most": MOST})
     left_out = LeftOut(older=rows[0].total - len(rows) if rows else 0)
     replayed = of_leavers = 0
@@ -130,8 +136,8 @@ async def _replay(batches: Batches, key: str, given: ReplayInput) -> Replay:
     return result
 
 
-async def _comparison(tx: Tx, key: str, given: ReplayInput) -> Comparison:
-    found = await request_types.find(tx, key)
+async def _comparison(tx: Tx, found: RequestType, given: ReplayInput) -> Comparison:
+    key = found.key
     _, current = await versions.chain_of(tx, key)
     draft = given.chain or (await versions.chain_of(tx, key, given.version))[1]
     await versions.check_fit(tx, key, draft)

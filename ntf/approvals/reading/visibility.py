@@ -6,6 +6,7 @@
 from typing import Any
 
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.rules.facts import MAX_HOPS
 from ntf.db import Tx
 
@@ -20,7 +21,7 @@ _REACH = f"""
     ),
     reach (holder, request_type, path) AS (
         SELECT CAST(:me AS text), key, ARRAY[]::text[] FROM ntf.request_types
-        WHERE EXISTS (SELECT FROM in_force WHERE delegate = :me)
+        WHERE key <> '{PROPOSAL}' AND EXISTS (SELECT FROM in_force WHERE delegate = :me)
         UNION ALL
         SELECT d.delegator, r.request_type, r.holder || r.path
         FROM reach r JOIN in_force d ON d.delegate = r.holder

@@ -8,11 +8,13 @@ from uuid import UUID
 
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Lines, Step
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing import limits
 from ntf.approvals.rules.routing.expressions import Filing
 from ntf.approvals.rules.routing.router import Route, Router
+from ntf.approvals.rules.routing.second_admins import SecondAdminRouter
 from ntf.approvals.rules.state import (
     Entry,
     GroupKey,
@@ -84,7 +86,8 @@ class Change:
         return self.chain.step(part.step)
 
     def router(self, at: OpenStep) -> Router:
-        return Router(self.facts, Filing.of(self.instance), self.step(at), at, self._conflicts(at))
+        kind = SecondAdminRouter if self.instance.request_type == PROPOSAL else Router
+        return kind(self.facts, Filing.of(self.instance), self.step(at), at, self._conflicts(at))
 
     def route(self, at: OpenStep, seated: Collection[str]) -> Route:
         return self.router(at).route(seated)

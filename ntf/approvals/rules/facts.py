@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.directory.hours.working_time import Calendar
 from ntf.tenant_settings import TenantSettings
 
@@ -94,6 +95,8 @@ class Facts:
 
     def delegates(self, person: str, request_type: str, requester: str) -> list[str]:
         """Whom a person's tasks pass on to, hop by hop, stopping short of the requester."""
+        if request_type == PROPOSAL:  # Only an admin decides one, and each has their own task.
+            return []
         path = [person]
         while len(path) <= MAX_HOPS:
             named = self._delegates.get((path[-1], request_type))

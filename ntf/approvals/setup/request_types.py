@@ -14,6 +14,7 @@ from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Lines
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.rules.change import Registration
 from ntf.approvals.tables import request_types
 from ntf.approvals.writing.signals import REFRESH
@@ -86,9 +87,23 @@ class RequestType(BaseModel):
     status: TypeStatus
     retired_at: datetime | None
 
+    @classmethod
+    def new(cls, key: str) -> "RequestType":
+        """As a first draft of its chain would register it."""
+        named = {"key": key, "label": key.replace("_", " ").capitalize()}
+        begun = {"handlers": ALL_HANDLERS, "status": TypeStatus.DRAFT}
+        return cls.model_validate(dict.fromkeys(cls.model_fields) | named | begun)
+
     def for_routing(self) -> Registration:
         """As a preview or a replay needs it: with no module to call back."""
         return Registration(self.label, self.context_schema, lines=self.lines)
+
+    def after(self, given: RequestTypeInput | None) -> "RequestType":
+        """As a file would leave it, which changes nothing of a type that a service owns."""
+        changes = {} if given is None or self.owner else given.given()
+        return self.model_validate(
+            dict(self) | changes | {"label": changes.get("label") or self.label}
+        )
 
 
 # The audit log only names the rest: a schema is too long to repeat, and an address may be secret.
@@ -175,7 +190,9 @@ async def create_draft_type(tx: Tx, caller: Caller, key: str, label: str) -> Req
 
 
 async def lock(tx: Tx, key: str) -> None:
-    """Changes to a type and to its versions come one at a time."""
+    """Changes to a type and to its versions come one at a time, and never to the built-in one."""
+    if key == PROPOSAL:
+        raise Forbidden(Phrase("This request type is NTF's own, and is fixed."), code="built_in")
     await tx.lock(f"request type {key}")
 
 
@@ -184,7 +201,7 @@ async def ensure_registered(tx: Tx, key: str, *, draft: bool = True) -> bool:
     await lock(tx, key)
     if await lookup(tx, key):
         return False
-    row = {"key": key, "label": key.replace("_", " ").capitalize(), "handlers": list(ALL_HANDLERS)}
+    row = RequestType.new(key).model_dump(include={"key", "label", "handlers"})
     await tx.execute(request_types.insert(), row | {"draft": draft, "live_from": None})
     return True
 

@@ -82,6 +82,7 @@ async def cancel(tx: Tx, caller: Caller, key: str, which: sa.ColumnElement[bool]
     # Without a day, it is in force for no release of NTF.
     update = chains.update().where(ours, which).values(cancelled_at=tx.now, effective_on=None)
     for number in sorted(await tx.scalars(update.returning(chains.c.version))):
+        caller.require_seconded(tx.settings)
         await audit.record(tx, caller, "chain.cancelled", key, version=number)
     upcoming = await after(tx, key, request_types.today(tx))
     await request_types.postpone(tx, key, upcoming[0].effective_on if upcoming else None)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL
 from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
@@ -25,6 +26,7 @@ from ntf.approvals.writing.signals import Signal, Signaller
 from ntf.db import Tx
 from ntf.errors import Forbidden, NotFound, NtfError, Unavailable, from_json
 from ntf.ids import new_id
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 Session = Callable[[], AbstractAsyncContextManager[tuple[Tx, Caller]]]
@@ -200,6 +202,8 @@ class Actions:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require_person()
             engine = await self._task(tx, caller, task_id)
+            if engine.request_type == PROPOSAL and decision == "approve":
+                await _check_issuers(engine, caller)
             said = {"task_id": task_id, "comment": comment, "lines": lines or None}
             return engine, _command(caller, key, command=decision, **said)
 
@@ -255,6 +259,19 @@ class Actions:
         ):
             raise NotFound("There is no such task.")
         return Engine(tx, task.request_type, task.subject, self.source)
+
+
+async def _check_issuers(engine: Engine, caller: Caller) -> None:
+    """Whoever issues a token can use it, so one that a proposer issued shows no second admin."""
+    change = (await engine.look()).change
+    assert change
+    proposers = {change.instance.requester, *change.instance.context.get(ISSUERS, ())}
+    if proposers.intersection(caller.issuers):
+        message = Phrase(
+            "Your token was issued by someone who had a hand in this proposal. "
+            "Sign in to the console yourself to approve it."
+        )
+        raise Forbidden(message, code="issued_by_proposer")
 
 
 def _command(caller: Caller, key: str | None, **fields: Any) -> Command:

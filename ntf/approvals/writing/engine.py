@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change
@@ -31,12 +32,14 @@ from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
 from ntf.ids import new_id
 from ntf.limits import budget
-from ntf.outbox.entries import emit
+from ntf.outbox.entries import emit, enqueue
 from ntf.phrases import Phrase
 from ntf.values import suggest
 from ntf_client.calls import Address
 
 log = logging.getLogger(__name__)
+
+PROPOSAL_ENDED = "proposal"  # An outbox kind.
 
 _AUDITED = {
     "assign": "request.assigned",
@@ -82,8 +85,12 @@ class Engine:
         *,
         by_person: bool = False,
         service: str | None = None,
+        proposing: bool = False,
     ) -> Outcome:
         """Creates the instance, or finds that the same request has created it already."""
+        if self.request_type == PROPOSAL and not proposing:
+            message = Phrase("Only NTF raises requests of this type.")
+            return Outcome(None, Forbidden(message, code="built_in").as_json())
         initiator = start.initiator or start.requester
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
         if loaded and loaded.instance:
@@ -168,6 +175,7 @@ class Engine:
         receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
         if not refusal:
             await self._audit(change, command)
+            await self._follow_up(change)
         unheard = self._outside_workflow and not refusal
         signal = Signal.after(self.address, change, command) if unheard else None
         await store.save(self.tx, change, receipt, signal)
@@ -187,7 +195,9 @@ class Engine:
         return Outcome(await self._apply_rule(await self._load(), clock.tick))
 
     async def abort(self) -> Outcome:
-        return Outcome(await self._apply_rule(await self._load(), requests.abort))
+        change = await self._apply_rule(await self._load(), requests.abort)
+        await self._follow_up(change)
+        return Outcome(change)
 
     async def report_handler(self, number: int, error: str | None) -> Outcome:
         change = self._bare(await self._load())
@@ -200,6 +210,11 @@ class Engine:
         """Needs no lock: whoever changes the instance next sends a signal of their own."""
         loaded = await store.load(self.tx, self.request_type, self.subject, lock=False)
         return Outcome(self._bare(loaded) if loaded and loaded.instance else None)
+
+    async def _follow_up(self, change: Change) -> None:
+        """A proposal has no module to call back: NTF itself acts on how it ended."""
+        if self.request_type == PROPOSAL and change.instance.status.final:
+            await enqueue(self.tx, PROPOSAL_ENDED, {"instance_id": str(change.instance.id)})
 
     async def _audit(self, change: Change, command: Command) -> None:
         """What an admin does to someone else's request. The timeline has their reason."""

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from ntf import conditions
 from ntf.approvals.chains import Arguments, Chain, Finder, Step
+from ntf.approvals.chains.proposals import PROPOSAL, SECOND_ADMIN_ROLE
 from ntf.approvals.rules.facts import Delegation, Facts, Holding, Person
 from ntf.approvals.rules.routing.expressions import Expressions, Filing
 from ntf.approvals.rules.routing.router import Router
@@ -91,6 +92,10 @@ _FACTS = sa.text("""
          WHERE (SELECT working FROM given)) AS calendars
 """)
 
+_HOLDERS = sa.text("""
+    SELECT DISTINCT g.person_id FROM ntf.grants g
+    WHERE role = :role AND (SELECT status FROM ntf.people WHERE id = g.person_id) = 'ACTIVE'
+""")
 _OPEN_TASKS = sa.text(
     "SELECT id FROM ntf.tasks WHERE id = ANY(CAST(:ids AS uuid[])) AND closed_at IS NULL"
 )
@@ -107,6 +112,7 @@ class Scope:
     projects: set[str] = field(default_factory=set)
     departments: set[str] = field(default_factory=set)
     working: bool = False
+    proposers: set[str] = field(default_factory=set)  # who may be services
     # Those that may read person fields, and whose expressions may name more.
     filings: list[tuple[Chain, Filing]] = field(default_factory=list)
 
@@ -132,6 +138,8 @@ class Scope:
 
     def add_instance(self, instance: Instance, chain: Chain, filing: Filing | None = None) -> None:
         self.actors.add(instance.initiator)
+        if instance.request_type == PROPOSAL:
+            self.proposers.add(instance.requester)
         self.people |= instance.people
         self.people.update(earlier.actor for earlier in instance.earlier_approvals)
         self.add_filing(filing or Filing.of(instance), chain)
@@ -139,6 +147,8 @@ class Scope:
 
 
 async def load_facts(tx: Tx, scope: Scope) -> Facts:
+    if scope.proposers:
+        scope.actors.update(await second_admins(tx))
     facts = await _load(tx, scope)
     named: dict[str, set[str]] = defaultdict(set)
     for chain, filing in scope.filings:
@@ -186,9 +196,11 @@ async def _load(tx: Tx, scope: Scope) -> Facts:
             "now": tx.now,
         },
     )
+    # A service that proposes is a requester who is not in the directory, and can decide nothing.
+    services = (Person(proposer, "PORTAL") for proposer in scope.proposers)
     return Facts(
         parse_settings(row.settings),
-        (Person(*person) for person in row.people or ()),
+        [*services, *(Person(*person) for person in row.people or ())],
         (Holding(*holding) for holding in row.holdings or ()),
         row.heads,
         row.projects,
@@ -212,6 +224,11 @@ async def find_people(
         if active := [person for person in people if facts.active(person)]:
             return active
     return []
+
+
+async def second_admins(tx: Tx) -> Collection[str]:
+    """The active people who may publish chains."""
+    return await tx.scalars(_HOLDERS, {"role": SECOND_ADMIN_ROLE})
 
 
 async def open_task_ids(tx: Tx, task_ids: Collection[UUID]) -> set[UUID]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Command
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.commands import adding, decisions, repairs, requests
+from ntf.approvals.rules.commands import adding, decisions, proposals, repairs, requests
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
@@ -30,6 +31,8 @@ _RULES: dict[str, Callable[[Change, Command], None]] = {
 def apply(change: Change, command: Command) -> None:
     """Every rule checks first and changes after, so a refusal leaves the instance as it was."""
     check_complete(command)
+    if change.instance.request_type == PROPOSAL:
+        proposals.check(change, command)
     _RULES[command.command](change, command)
 
 

@@ -15,6 +15,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from ntf import secret_check, temporal
+from ntf.attachments.bucket import Buckets
 from ntf.channels.accounts.lookup import default_accounts
 from ntf.channels.provider import Channel
 from ntf.channels.providers.smtp import SmtpSender
@@ -71,7 +72,17 @@ async def examine(runtime: Runtime) -> list[Finding]:
         gather("Temporal", _temporal(runtime.temporal)),
         gather("Providers", _providers(runtime.config)),
     )
-    return [_address(runtime.config), *(finding for group in groups for finding in group)]
+    findings = [_address(runtime.config), *(finding for group in groups for finding in group)]
+    return [*findings, await examine_bucket(runtime)] if runtime.config.s3_bucket else findings
+
+
+async def examine_bucket(runtime: Runtime) -> Finding:
+    bucket = runtime.config.s3_bucket or ""
+    try:
+        await runtime.resource(Buckets).check(bucket)
+    except Unavailable as error:
+        return Finding("FAIL", "Files", error.with_cause)
+    return Finding("ok", "Files", f"The bucket {bucket} answers.")
 
 
 def _address(config: Config) -> Finding:

@@ -17,6 +17,7 @@ from api.openapi import describe_conventions
 from api.problems import answer_errors_as_problems
 from api.v1 import (
     access,
+    attachments,
     callbacks,
     channels,
     delegations,
@@ -43,6 +44,7 @@ PREFIX = "/v1/ntf"
 ROUTERS: list[APIRouter] = [
     instances.router,
     tasks.router,
+    attachments.router,
     workflows.router,
     proposals.router,
     delegations.router,

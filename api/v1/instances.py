@@ -40,6 +40,10 @@ class MoveBody(Model):
     actor: PersonId | None = None
 
 
+class WatcherBody(Model):
+    person: PersonId
+
+
 class RepairBody(Model):
     comment: Comment
 
@@ -125,6 +129,19 @@ _move_route("edit")
 _move_route("resubmit")
 _move_route("withdraw")
 _move_route("cancel")
+
+
+@router.post("/{instance_id}/watchers")
+async def add_watcher(
+    instance_id: UUID, body: WatcherBody, actions: ApprovalActions
+) -> InstanceView:
+    """They can read the request, and hear its outcome. A repeat changes nothing."""
+    return await actions.set_watching(instance_id, body.person, True)
+
+
+@router.delete("/{instance_id}/watchers/{person}", status_code=204)
+async def remove_watcher(instance_id: UUID, person: PersonId, actions: ApprovalActions) -> None:
+    await actions.set_watching(instance_id, person, False)
 
 
 @router.post("/{instance_id}/assign")

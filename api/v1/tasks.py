@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
 from api.v1.instances import AssignBody
-from ntf.approvals.commands import Cuts, Decision
+from ntf.approvals.commands import Cuts, Decision, When
 from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading import inbox
 from ntf.approvals.reading.inbox import TaskFilter
 from ntf.approvals.writing.actions import BulkResult
 from ntf.paging import Page
-from ntf.values import Comment, Model
+from ntf.values import Comment, Model, PersonId
 
 router = APIRouter(prefix="/tasks", tags=["tasks"])
 
@@ -31,6 +31,12 @@ class DecisionBody(Model):
 
 class ApprovalBody(DecisionBody):
     lines: Cuts = Field(default=(), description="The lines to cut, on a step that can adjust.")
+
+
+class AdditionBody(Model):
+    person: PersonId
+    when: When
+    comment: Comment
 
 
 class BulkBody(DecisionBody):
@@ -82,6 +88,12 @@ def _decision_route(decision: Decision) -> None:
 
 _decision_route("reject")
 _decision_route("send_back")
+
+
+@router.post("/{task_id}/add-approver")
+async def add_approver(task_id: UUID, body: AdditionBody, actions: ApprovalActions) -> InstanceView:
+    """With BEFORE this task waits for them. With AFTER it is approved, and later steps wait."""
+    return await actions.add_approver(task_id, body.person, body.when, body.comment)
 
 
 @router.post("/{task_id}/reassign")

@@ -119,6 +119,33 @@ async def test_no_table_holds_a_trace_of_an_erased_person_and_decisions_stay(org
     assert traces(org) == {}
 
 
+async def test_adding_being_added_and_watching_leave_no_trace(org, desk):
+    await desk.chain(named("zed-7", "max", mode="ALL", can_add=True), key="claim")
+    await desk.chain(MANAGER | {"can_add": True})
+    adding, added = await desk.start("eve", "claim"), await desk.start()
+    for request, actor, person, when, comment in (
+        (adding, "zed-7", "fay", "AFTER", "PRIVATE-doubt"),
+        (added, "max", "zed-7", "BEFORE", "A doubt"),
+    ):
+        task = next(task for task in request["tasks"] if task["assignee"] == actor)
+        body = {"person": person, "when": when, "comment": comment}
+        ok(await desk.call(actor, "POST", f"/tasks/{task['id']}/add-approver", body))
+        ok(
+            await desk.call(
+                actor, "POST", f"/instances/{request['id']}/watchers", {"person": person}
+            )
+        )
+
+    ok(await leave(desk))
+
+    await desk.until(added, lambda now: holders(now) == ["max"])
+    assert (await desk.decide("max", added))["status"] == "APPROVED"
+    await desk.decide("max", adding)
+    assert (await desk.decide("fay", adding))["status"] == "APPROVED"
+    await relayed(org)
+    assert traces(org) == {}
+
+
 async def test_attributes_lines_and_groups_go_and_the_request_still_reads(org, desk):
     for path, body in {
         "/person-fields/grade": {"type": "TEXT"},

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL
-from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start
+from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start, When
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
@@ -149,6 +149,26 @@ class Actions:
                 if not (loaded and loaded.receipt):
                     await precondition(tx, caller)
             return engine, command
+
+        return (await self._answer(ask))[0]
+
+    async def add_approver(
+        self, task_id: UUID, person: str, when: When, comment: str
+    ) -> InstanceView:
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            caller.require_person()
+            engine = await self._task(tx, caller, task_id)
+            said = {"task_id": task_id, "person": person, "when": when, "comment": comment}
+            return engine, _command(caller, self.key, command="add_approver", **said)
+
+        return (await self._answer(ask))[0]
+
+    async def set_watching(self, instance_id: UUID, person: str, watching: bool) -> InstanceView:
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            if caller.person is None:
+                caller.require(Permission.TENANT_MANAGE)
+            said = {"command": "watch" if watching else "unwatch", "person": person}
+            return await self._instance(tx, caller, instance_id), _command(caller, self.key, **said)
 
         return (await self._answer(ask))[0]
 

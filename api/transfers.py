@@ -7,12 +7,14 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from ntf.access.permissions import Caller
 from ntf.attachments import rules, storage
 from ntf.attachments.models import Attachment
 from ntf.attachments.storage import Stored
 from ntf.errors import Invalid, TooLarge
+from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'self'"
@@ -28,10 +30,13 @@ async def receive_file(
             if not isinstance(file := form.get("file"), UploadFile):
                 raise Invalid.field("file", "is required, as a file in multipart/form-data")
             return await storage.store(runtime, caller, file.filename or "", file.file, key)
+    except ClientDisconnect:  # Common on a phone, and no fault of NTF's to log.
+        raise Invalid("The upload was broken off.", code="invalid_upload") from None
     except HTTPException as error:
         if error.status_code == TooLarge.status:
             raise TooLarge(error.detail) from None
-        raise Invalid(f"The upload cannot be read. {error.detail}", code="invalid_upload") from None
+        unreadable = Phrase("The upload cannot be read: %(problem)s", problem=error.detail)
+        raise Invalid(unreadable, code="invalid_upload") from None
 
 
 async def send_file(runtime: Runtime, stored: Stored) -> Response:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 import yaml
 from pydantic import Field
 
+from cli.dev.receipts import with_receipts
 from ntf.access import issuing
 from ntf.access.permissions import Caller
 from ntf.approvals import delegations
@@ -57,6 +58,7 @@ class Request(Model):
     title: str
     context: Data = Field(default_factory=dict)
     dates: dict[str, int] = Field(default_factory=dict)
+    receipts: str | None = None  # The list whose lines each get one.
     hours_ago: float = 0
     requester: str = ""
     initiator: str | None = None
@@ -149,7 +151,7 @@ async def _play(runtime: Runtime, tx: Tx, threads: list[_Thread]) -> list[Entry]
     while threads and threads[0].wakes_at <= tx.now:
         thread = heapq.heappop(threads)
         then = replace(tx, now=thread.wakes_at)
-        thread.instance = instance = await _step(then, thread, tx.now)
+        thread.instance = instance = await _step(runtime, then, thread, tx.now)
 
         # Taken from the outbox here, or the relay would announce weeks of news at once.
         taken = outbox.delete().where(outbox.c.kind == EVENT).returning(outbox.c.id, outbox.c.body)
@@ -167,7 +169,7 @@ async def _play(runtime: Runtime, tx: Tx, threads: list[_Thread]) -> list[Entry]
     return completed
 
 
-async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
+async def _step(runtime: Runtime, tx: Tx, thread: _Thread, present: datetime) -> Instance:
     request, instance, move = thread.request, thread.instance, thread.move
     engine = Engine(tx, request.type, f"REQ-{thread.number}")
     if instance is None:
@@ -177,6 +179,9 @@ async def _step(tx: Tx, thread: _Thread, present: datetime) -> Instance:
             "subject": engine.subject,
             "context": request.context | dates,
         }
+        if key := request.receipts:
+            claimant = Caller(tx.tenant, request.requester)
+            start["context"][key] = await with_receipts(runtime, claimant, request.context[key])
         outcome = await engine.start(Start.parse(start), by_person=True)
     elif move is None or thread.move_at != tx.now:
         outcome = await engine.tick()

@@ -43,6 +43,7 @@ types:
               item: {type: string}
               cost_centre: {type: string, enum: [Engineering, Sales, Support, People, Finance]}
               amount: {type: number, format: money, minimum: 0}
+              receipt: {type: string, format: attachment}
         note: {type: string, maxLength: 1000}
   lab_access: {label: Lab access}
   travel:
@@ -204,6 +205,7 @@ recent:
     requester: eve
     type: expense_claim
     title: Customer visit in Chennai
+    receipts: items
     context:
       abroad: false
       items:
@@ -217,6 +219,7 @@ recent:
     requester: eve
     type: expense_claim
     title: Trade fair in Singapore
+    receipts: items
     context:
       abroad: true
       note: Three days at the stnad.

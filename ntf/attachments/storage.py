@@ -73,7 +73,8 @@ async def _register(
     """Returns the bucket that is to get the bytes, unless they are now in PostgreSQL."""
     await tx.lock(f"uploads/{caller.name}")
     if earlier := await tx.first(sa.select(attachments).where(attachments.c.id == file.id)):
-        if (earlier.name, earlier.sha256) != (file.name, file.sha256):
+        expired = earlier.expires_at and earlier.expires_at <= tx.now
+        if expired or (earlier.name, earlier.sha256) != (file.name, file.sha256):
             reused = "This Idempotency-Key was used for another file, or for one that has expired."
             raise Conflict(reused, code="idempotency_key_reused")
         return earlier.bucket  # type: ignore[no-any-return]

@@ -17,7 +17,7 @@ PERSONAL = re.compile(
     r"|GET /(request-types|notice-types|event-types).*"
     r"|POST /(tasks/bulk|delegations|devices|phone/.*|notifications/read-all)"
     r"|PUT /(preferences|phone/whatsapp)"
-    r"|PATCH /profile"
+    r"|PATCH /profile|POST /attachments"
 )
 # All that the role `auditor` adds. A preview changes nothing.
 AUDITED = re.compile(
@@ -36,7 +36,7 @@ SHARED = re.compile(r"\w+ /(notice-types/|channels/{)")
 
 def body_for(furnished, path, operation, document):
     """A valid body, so that a refusal is never just for the input."""
-    if "requestBody" not in operation:
+    if "application/json" not in operation.get("requestBody", {}).get("content", ()):
         return None
     type, wording = furnished.ids["notice-types"], notices.definition()
     values = wording | {

@@ -36,7 +36,9 @@ async def site(app):
 
 @pytest.fixture(scope="session")
 async def chromium():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+    # The headless shell does the same for a third of the processor time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("Chromium is not installed, so the console was not tested in a browser")
     expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:

@@ -15,6 +15,7 @@ from api.middleware.limits import Limits
 from api.middleware.people import People
 from api.openapi import describe_conventions
 from api.problems import answer_errors_as_problems
+from api.scim import routes as scim_protocol
 from api.v1 import (
     access,
     attachments,
@@ -31,6 +32,7 @@ from api.v1 import (
     profile,
     proposals,
     reports,
+    scim,
     sign_in,
     submissions,
     tasks,
@@ -50,6 +52,7 @@ ROUTERS: list[APIRouter] = [
     delegations.router,
     # directory and access
     directory.router,
+    scim.router,
     access.router,
     submissions.router,
     # notices
@@ -88,4 +91,5 @@ def create_app(runtime: Runtime) -> FastAPI:
     mount_console(app, runtime)
     mount_embed(app, runtime)
     app.include_router(unsubscribe.router)
+    app.include_router(scim_protocol.router)
     return app

@@ -29,6 +29,9 @@ from ntf.directory.fields.attributes import PersonField
 from ntf.directory.hours import calendars
 from ntf.directory.models import Person
 from ntf.directory.names import Profile
+from ntf.directory.scim import groups
+from ntf.directory.scim import settings as scim
+from ntf.directory.scim.mapping import ScimSettings
 from ntf.directory.settings import get_settings
 from ntf.directory.units import U, Units
 from ntf.errors import NotFound
@@ -85,6 +88,14 @@ def person(id: str) -> Editable[Person]:
 
 def person_field(key: str) -> Editable[PersonField]:
     return Editable(partial(person_fields.get_field, key=key), "directory.write")
+
+
+def scim_settings() -> Editable[ScimSettings]:
+    return Editable(scim.get_settings, "directory.write")
+
+
+def scim_group(id: str) -> Editable[groups.ScimGroup]:
+    return Editable(partial(groups.get_group, id=id), "directory.write")
 
 
 def profile() -> Editable[Profile]:

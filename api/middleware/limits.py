@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.problems import problem_for
+from api.scim import answers as scim
 from ntf.attachments import rules as attachments
 from ntf.directory.imports.models import MAX_BYTES as MAX_FILE_BYTES
 from ntf.errors import Invalid, NtfError, RateLimited, TooLarge
@@ -68,6 +69,7 @@ class Limits:
             limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
             limit = _ATTACHMENT_LIMIT if attaching else limit
             return await self._app(scope, _capped(receive, headers, *limit), send)
+        refusal = scim.refusal if scope["path"].startswith(scim.PREFIX) else problem_for
         try:
             token = bearer_token(headers)
             if token and self._rate:
@@ -80,9 +82,9 @@ class Limits:
             if body and (token or _is_json(headers)):
                 scope[JSON_BODY] = _parse(body, headers)
         except HTTPException as error:
-            return await problem_for(TooLarge(error.detail))(scope, receive, send)
+            return await refusal(TooLarge(error.detail))(scope, receive, send)
         except NtfError as error:
-            return await problem_for(error)(scope, receive, send)
+            return await refusal(error)(scope, receive, send)
         return await self._app(scope, _again(body, receive), send)
 
 

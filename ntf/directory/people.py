@@ -15,6 +15,7 @@ from ntf.directory.fields import attributes
 from ntf.directory.models import Person, PersonChange, Status
 from ntf.directory.names import Colleague, names_of
 from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
+from ntf.directory.scim import pending
 from ntf.directory.spelling.known import settle_person
 from ntf.directory.tables import grants, people
 from ntf.errors import Invalid, NotFound
@@ -58,6 +59,8 @@ async def put_person(tx: Tx, caller: Caller, person_id: str, wanted: PersonChang
     if change.audited["fields"]:
         action = "person.updated" if before else "person.created"
         await audit.record(tx, caller, action, person_id, **change.audited)
+    if not before or {"email", "manager_id"}.intersection(change.fields):
+        await pending.link(tx, caller, [after.id, after.email])
     return after
 
 

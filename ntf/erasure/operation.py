@@ -31,6 +31,7 @@ from ntf.deliveries.tables import deliveries
 from ntf.directory import writes
 from ntf.directory.changes import announce_change
 from ntf.directory.people import get_person
+from ntf.directory.scim.retention import erase_user
 from ntf.directory.tables import (
     departments,
     grants,
@@ -93,6 +94,7 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
     await _erase_notices(tx, leaver)
     await _erase_webhooks(tx, leaver)
     await erase_addresses(tx, leaver.id)
+    await erase_user(tx, person, leaver.pseudonym)
     for table in _DELETED:
         await tx.execute(table.delete().where(table.c.person_id == leaver.id))
     await _erase_audit(tx, leaver)

@@ -13,6 +13,7 @@ from ntf.approvals.commands import Start
 from ntf.approvals.writing.engine import Engine
 from ntf.channels.tables import suppressions
 from ntf.deliveries.tables import deliveries
+from ntf.directory.scim import groups
 from ntf.ids import new_id
 from ntf.outbox.tables import outbox
 from tests.support import notices
@@ -79,6 +80,8 @@ async def furnish(org, hook_url, relay):
         )
         address = {"channel": "EMAIL", "address": "private@example.com", "reason": "bounced"}
         await tx.execute(suppressions.insert(), {"id": barred, "created_at": tx.now, **address})
+        group = groups.GroupNames(displayName="private")
+        ids["groups"] = await groups.create(tx, org.caller("omar"), group)
         day = str(tx.now.date() + timedelta(days=30))
     await made("delegations", {"delegate": "dana", "starts_on": day, "ends_on": day}, by="max")
 

@@ -3,7 +3,7 @@
 from api.console.admin import keys, reports, settings
 from api.console.admin.approvals import attention, chains, designer, moves, replays
 from api.console.admin.audit import log
-from api.console.admin.directory import calendars, fields, imports, people, units
+from api.console.admin.directory import calendars, fields, imports, people, scim, units
 from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
 from api.console.admin.types import builder, rules
 from api.console.language import N_
@@ -15,7 +15,7 @@ ROUTERS = [
     *(reports.router, attention.router, chains.router, designer.router),
     *(replays.router, moves.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
-    *(people.router, fields.router, imports.router, units.router),
+    *(people.router, fields.router, imports.router, scim.router, units.router),
     *(settings.router, calendars.router, keys.router, log.router),
 ]
 

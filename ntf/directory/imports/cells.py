@@ -11,6 +11,10 @@ from ntf.errors import TooLarge
 from ntf.phrases import Phrase
 
 MAX_COLUMNS = 1000
+FLAGS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+    **dict.fromkeys(["no", "n", "false", "0"], False),
+}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\u2060"))
 # How a CSV writer tells Excel that 007 is text.

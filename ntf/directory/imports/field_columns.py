@@ -5,15 +5,11 @@ from dataclasses import dataclass, field
 
 from ntf.directory.fields.attributes import Fields, PersonField, Value, checked
 from ntf.directory.imports import readings
-from ntf.directory.imports.cells import Row, is_blank
+from ntf.directory.imports.cells import FLAGS, Row, is_blank
 from ntf.directory.imports.table import Table, Vocabulary, plain
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
-_FLAGS = {
-    **dict.fromkeys(["yes", "y", "true", "1"], True),
-    **dict.fromkeys(["no", "n", "false", "0"], False),
-}
 _UNREAD = {
     "NUMBER": Phrase("is not a number such as 25000 or 25,000.50"),
     "DATE": Phrase("is not a date such as 2026-03-31, with its year in full"),
@@ -64,9 +60,9 @@ class FieldColumn:
         if is_blank(cell):
             return None
         if type == "BOOLEAN":
-            if cell.lower() not in _FLAGS:
+            if cell.lower() not in FLAGS:
                 raise ValueError(Phrase("must be yes or no"))
-            return _FLAGS[cell.lower()]
+            return FLAGS[cell.lower()]
         return checked(type, cell if type == "TEXT" else self._settled(cell))
 
     def _readings(self, text: str) -> readings.Readings:

@@ -17,6 +17,7 @@ from ntf.directory.imports.models import (
 from ntf.directory.imports.people_file import read_people
 from ntf.directory.imports.plan import Plan
 from ntf.directory.rules import Change
+from ntf.directory.scim import pending
 from ntf.directory.spelling.known import known_names
 from ntf.errors import Conflict
 
@@ -47,6 +48,7 @@ async def import_people(
             tx, caller, plan.changes, lambda n: progress("Saving", n, len(plan.changes))
         )
         await _audit_each(tx, caller, plan.changes)
+        await pending.link_to(tx, caller, (change.after for change in plan.changes))
         counts = report.model_dump(include={"created", "updated", "deactivated"})
         await audit.record(tx, caller, "people.imported", "people", **counts)
     return report

@@ -1,0 +1,1 @@
+"""People and groups that an identity provider sends. The protocol itself is in `api.scim`."""

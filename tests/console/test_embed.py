@@ -15,11 +15,13 @@ from tests.console.conftest import _Server
 from tests.console.support import check
 from tests.support import notices
 from tests.support.desk import MANAGER, ok
+from tests.support.files import upload
 
 AMOUNT = {"type": "number", "format": "money"}
 SCHEMA = {
     "properties": {
         "why": {"title": "Purpose of the trip", "type": "string"},
+        "bill": {"type": "string", "format": "attachment"},
         "lines": {"type": "array", "items": {"properties": {"item": {}, "amount": AMOUNT}}},
     }
 }
@@ -40,8 +42,8 @@ async def portal(site, org):
         await serving
 
 
-async def trip(desk, title, why=MARKUP):
-    context = {"why": why, "lines": [{"item": "Train", "amount": 4000}]}
+async def trip(desk, title, **fields):
+    context = {"why": MARKUP, "lines": [{"item": "Train", "amount": 4000}], **fields}
     return await desk.start(request_type="trip", title=title, context=context)
 
 
@@ -50,7 +52,7 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     body = {"label": "Trip", "lines": lines, "context_schema": SCHEMA}
     ok(await desk.module.put("/request-types/trip", json=body))
     await desk.chain(MANAGER | {"can_adjust": True}, key="trip")
-    delhi = await trip(desk, "Delhi")
+    delhi = await trip(desk, "Delhi", bill=await upload(desk.module))
     page = await browse()
     inbox, bell = page.locator("ntf-inbox"), page.locator("ntf-bell")
     comment = inbox.get_by_label("Comment")
@@ -78,6 +80,7 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     await expect(inbox.get_by_role("heading", name="Delhi")).to_be_focused()
     await expect(inbox.locator(".facts")).to_contain_text(f"Purpose of the trip {MARKUP}")
     await expect(button("Approve")).to_have_css("background-color", "rgb(11, 107, 93)")
+    await expect(inbox.locator(".file img")).not_to_have_js_property("naturalWidth", 0)
     await button("Reject").click()
     await expect(comment).to_have_attribute("aria-invalid", "true")
     await check(page, "embed-task")
@@ -96,6 +99,9 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     # The bell opens its task in the inbox. An edit closes that task, and the comment is kept.
     await bell.get_by_role("button", name="Notifications: 1 unread").click()
     await check(page, "embed-bell")
+    await bell.get_by_role("link").press("Escape")
+    await expect(bell.locator("[part=button]")).to_be_focused()
+    await page.keyboard.press("Enter")
     await bell.get_by_role("link").click()
     await comment.fill("Why Goa?")
     await expect(bell.get_by_role("button", name="Notifications: 0 unread")).to_be_visible()

@@ -13,7 +13,7 @@ from api.console.templating import HERE
 
 _OWN = Path(__file__).parent / "static"
 _CODE = ("streams.js", "element.js", "inbox.js", "bell.js")
-_CONSOLE_STYLES = ("base.css", "controls.css", "parts.css", "forms.css", "screens.css")
+_CONSOLE_STYLES = ("base", "controls", "parts", "forms", "files", "screens")
 # Not in a media query, which takes no variable.
 _REM = re.compile(r"@media[^{]*|(-?[\d.]+)rem\b")
 
@@ -33,7 +33,7 @@ _WORDS = {
 
 def _styles() -> str:
     """Sizes follow `--ntf-size`, since many hosts shrink `rem` to ten pixels."""
-    sheets = [*(HERE / "static" / name for name in _CONSOLE_STYLES), _OWN / "embed.css"]
+    sheets = [*(HERE / "static" / f"{name}.css" for name in _CONSOLE_STYLES), _OWN / "embed.css"]
     text = "".join(sheet.read_text("utf-8") for sheet in sheets).replace(":root", ":host")
     return _REM.sub(lambda m: f"calc({m[1]} * var(--ntf-size, 16px))" if m[1] else m[0], text)
 

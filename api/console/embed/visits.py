@@ -8,6 +8,7 @@ from fastapi import Depends, Header, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import FormData
 
+from api.console.files import Files
 from api.console.posting.forms import Form
 from api.console.visits import PersonVisit
 from api.deps import Bearer
@@ -54,6 +55,8 @@ async def _visit(
     except ValidationError:
         raise Invalid("This form is damaged. Reload its page and try again.") from None
     visit.form = Form(FormData(posted))
+    # A link or an image cannot send the token, so files get signed addresses.
+    visit.files = Files(bearer.runtime.secrets, signed_in=False)
     return visit
 
 

@@ -17,7 +17,10 @@ class NtfBell extends NtfElement {
     );
     this.#button = this.shadowRoot.querySelector(".bell");
     this.#panel = this.shadowRoot.querySelector("[popover]");
-    this.#panel.addEventListener("beforetoggle", () => this.#place());
+    this.#panel.addEventListener("beforetoggle", ({ newState }) => {
+      if (newState === "open") this.#place();
+      else if (this.#panel.matches(":focus-within")) this.#button.focus();
+    });
     this.frame.addEventListener("click", (event) => this.#open(event));
   }
 

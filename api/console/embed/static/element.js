@@ -159,6 +159,15 @@ class NtfElement extends HTMLElement {
 
   #show(view) {
     this.#html = view.outerHTML;
+    this.view.replaceWith(view);
+    this.frame.lang = view.lang;
+    this.#complain();
+    this.shown(view);
+  }
+
+  // The console writes its own addresses as paths, which here would lead into the host.
+  #withAddresses(view) {
+    for (const image of view.querySelectorAll("img[src^='/console/']")) image.src = this.#url(image.getAttribute("src"));
     for (const link of view.querySelectorAll("a[href]")) {
       const href = link.getAttribute("href");
       if (href.startsWith("/console/")) link.href = this.#url(href);
@@ -166,10 +175,7 @@ class NtfElement extends HTMLElement {
       if (link.protocol === "javascript:") link.removeAttribute("href");
       if (link.origin !== location.origin) link.target = "_blank";
     }
-    this.view.replaceWith(view);
-    this.frame.lang = view.lang;
-    this.#complain();
-    this.shown(view);
+    return view;
   }
 
   /** The view, or nothing if the call failed or a later one has taken its place. */
@@ -185,7 +191,7 @@ class NtfElement extends HTMLElement {
       if (view) {
         // Doubt about a decision stays until the view itself changes.
         if (this.#problem !== this.words.unconfirmed) this.#complain();
-        return document.adoptNode(view);
+        return this.#withAddresses(document.adoptNode(view));
       }
       if (answer.status < 500) problem = JSON.parse(text);
     } catch (error) {

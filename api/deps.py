@@ -21,6 +21,8 @@ _bearer = HTTPBearer(auto_error=False)
 
 # Where a request carries the transaction that its Idempotency-Key has already opened.
 OPEN_SESSION = "ntf.open_session"
+# Where it carries a way to read the names for its answer while a transaction is still open.
+NAME_AHEAD = "ntf.name_ahead"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,9 +99,8 @@ def needs(permission: Permission) -> list[params.Depends]:
 
 
 async def _actions(request: Request, bearer: Bearer) -> Actions:
-    return Actions(
-        bearer.runtime, bearer.session, Source.API, request.headers.get("idempotency-key")
-    )
+    key, name_ahead = request.headers.get("idempotency-key"), request.scope.get(NAME_AHEAD)
+    return Actions(bearer.runtime, bearer.session, Source.API, key, name_ahead)
 
 
 ApprovalActions = Annotated[Actions, Depends(_actions)]

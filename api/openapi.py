@@ -6,8 +6,8 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 
 from api import etags
+from api.mentions import describe_people
 from api.middleware.idempotency import HEADER, MAX_KEY_LENGTH
-from api.middleware.people import describe_people
 
 _TEXT = {"type": "string"}
 _PROBLEM = {

@@ -1,148 +1,20 @@
-"""Adds `people: {id: {name}}` to each answer that names people by id, so that no route has to.
-
-A field at any depth holds people if its name says so (`holds_people`). In a context, the request
-type's schema says so.
-"""
+"""Adds `people: {id: {name}}` to each answer that names people by id, so that no route has to."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.console.context_fields import fields_of, people_in
-from api.deps import OPEN_SESSION
+from api.deps import NAME_AHEAD, OPEN_SESSION
+from api.mentions import Mentions, Names, member_of
 from api.middleware.limits import JSON_BODY, bearer_token
-from ntf.access import audit, tokens
-from ntf.approvals.setup.request_types import context_schemas
+from ntf.access import tokens
 from ntf.db import Database, Tx
-from ntf.directory.names import names_of
 from ntf.errors import Unavailable
 
 log = logging.getLogger(__name__)
-
-Schema = Mapping[str, Any]
-
-PERSON_FIELDS = frozenset(
-    {
-        *audit.PERSON_DETAILS,
-        *("people", "person_id", "recipient", "initiator", "actor", "target", "author"),
-        *("via", "holders", "watchers", "mentions"),
-        *("approver", "approvers", "former_approvers", "automatic", "asked"),
-        *("left_out", "by_approver"),
-    }
-)
-# Their keys are a tenant's or a module's own, and may be any of the above by chance.
-_FREE_FORM = ("attributes", "context_schema", "data_schema")
-_NAMES_SCHEMA = {
-    "type": "object",
-    "readOnly": True,
-    "description": "By id, everyone whom the answer names. Only at the top of an answer.",
-    "additionalProperties": {
-        "type": "object",
-        "required": ["name"],
-        "properties": {"name": {"type": "string"}},
-    },
-}
-
-
-def holds_people(field: str) -> bool:
-    # `raised_by` says what kind of caller may raise a type.
-    return field in PERSON_FIELDS or (field.endswith(("_by", "_for")) and field != "raised_by")
-
-
-def member_for(schema: Schema, definitions: Mapping[str, Schema]) -> str | None:
-    """Where an answer of this schema gets its names. None if it names nobody, or has them."""
-    schema = definitions.get(_referred(schema), schema)
-    fields = _fields(schema, definitions, set())
-    if "properties" not in schema or not any(map(holds_people, fields)):
-        return None
-    if own := schema["properties"].get("people"):
-        # In a dry run, `people` has been a count since the first release.
-        return None if own.get("type") == "object" else "names"
-    return "people"
-
-
-def describe_people(document: dict[str, Any], prefix: str) -> None:
-    """Declares in the OpenAPI document what `People` adds."""
-    definitions = document["components"]["schemas"]
-    answers = [
-        response.get("content", {}).get("application/json", {}).get("schema", {})
-        for path, operations in document["paths"].items()
-        if path.startswith(prefix)
-        for operation in operations.values()
-        for response in operation["responses"].values()
-    ]
-    for name, member in {_referred(one): member_for(one, definitions) for one in answers}.items():
-        if name and member:
-            definitions[name]["properties"][member] = _NAMES_SCHEMA
-    definitions["ProblemDetails"]["properties"]["people"] = _NAMES_SCHEMA
-
-
-def _referred(schema: Schema) -> str:
-    return str(schema.get("$ref", "")).rpartition("/")[2]
-
-
-def _fields(schema: Schema, definitions: Mapping[str, Schema], seen: set[str]) -> Iterator[str]:
-    if (name := _referred(schema)) and name not in seen:
-        seen.add(name)
-        yield from _fields(definitions[name], definitions, seen)
-    properties = schema.get("properties", {})
-    yield from properties
-    within = [*properties.values(), schema.get("items"), schema.get("additionalProperties")]
-    for part in (*within, *schema.get("anyOf", ()), *schema.get("oneOf", ())):
-        if isinstance(part, dict):
-            yield from _fields(part, definitions, seen)
-
-
-@cache
-def _member_of(model: Any) -> str | None:
-    schema = TypeAdapter(model).json_schema(mode="serialization")
-    return member_for(schema, schema.get("$defs", {}))
-
-
-class _Mentions:
-    """The ids in an answer. Text that is nobody's id does no harm, since it finds no name."""
-
-    def __init__(self, answer: object) -> None:
-        self.ids: set[str] = set()
-        self._contexts: list[tuple[str, dict[str, Any]]] = []
-        self._read(answer, None)
-
-    def _read(self, value: object, request_type: str | None) -> None:
-        if isinstance(value, list):
-            for item in value:
-                self._read(item, request_type)
-        elif isinstance(value, dict):
-            request_type = value.get("request_type", request_type)
-            for key, part in value.items():
-                if holds_people(key):
-                    self._note(part)
-                if key == "context" and isinstance(part, dict):
-                    # One of numbers alone is not worth reading its type's schema.
-                    has_text = any(isinstance(one, str | list | dict) for one in part.values())
-                    if has_text and isinstance(request_type, str):
-                        self._contexts.append((request_type, part))
-                elif isinstance(part, list | dict) and key not in _FREE_FORM:
-                    self._read(part, request_type)
-
-    def _note(self, value: object) -> None:
-        """An id, a list of them, a map by id, or a report's rows, whose `key` is the id."""
-        if isinstance(value, str):
-            self.ids.add(value)
-        elif isinstance(value, list | dict):
-            for item in value:
-                self._note(item.get("key") if isinstance(item, dict) else item)
-
-    async def names(self, tx: Tx) -> dict[str, dict[str, str]]:
-        schemas = await context_schemas(tx, {key for key, _ in self._contexts})
-        for key, context in self._contexts:
-            self.ids.update(people_in(fields_of(schemas.get(key), context), context).values())
-        return {id: {"name": name} for id, name in sorted((await names_of(tx, self.ids)).items())}
 
 
 class People:
@@ -155,43 +27,59 @@ class People:
         if scope["type"] != "http" or not scope["path"].startswith(self._prefix):
             return await self._app(scope, receive, send)
         held: tuple[Message, str] | None = None
+        known: Names | None = None
+
+        async def name_ahead(tx: Tx, answer: BaseModel) -> None:
+            """Saves a decision, which someone waits for, a second transaction."""
+            nonlocal known
+            known = await Mentions(answer.model_dump()).names(tx)
 
         async def sending(message: Message) -> None:
             nonlocal held
-            if message["type"] == "http.response.start" and (member := _wanted(scope, message)):
+            if message["type"] == "http.response.start" and (member := _member(scope, message)):
                 held = message, member
                 return
             if held:
-                start, member = held
-                message["body"] = await self._with_names(scope, start, member, message["body"])
-                MutableHeaders(scope=start)["Content-Length"] = str(len(message["body"]))
+                (start, member), body = held, message["body"]
+                succeeded = start["status"] < 300
+                names = known if known and succeeded else await self._names(scope, body, succeeded)
+                if names or succeeded:
+                    # Spliced in, so that the rest stays byte for byte, as exact amounts must.
+                    message["body"] = body[:-1] + b"," + to_json({member: names})[1:]
+                    MutableHeaders(scope=start)["Content-Length"] = str(len(message["body"]))
                 await send(start)
             await send(message)
 
+        scope[NAME_AHEAD] = name_ahead
         return await self._app(scope, _without_names(scope, receive), sending)
 
-    async def _with_names(self, scope: Scope, start: Message, member: str, body: bytes) -> bytes:
-        mentions, names, succeeded = _Mentions(from_json(body)), {}, start["status"] < 300
-        if mentions.ids:
-            # A keyed call has not committed yet. After a refusal, it has rolled back.
-            if succeeded and OPEN_SESSION in scope:
-                names = await mentions.names(scope[OPEN_SESSION][0])
-            else:
-                names = await self._look_up(scope, mentions)
-        elif not succeeded:
-            return body
-        # Spliced in, so that the rest stays byte for byte, as exact amounts must.
-        return body[:-1] + b"," + to_json({member: names})[1:]
-
-    async def _look_up(self, scope: Scope, mentions: _Mentions) -> dict[str, dict[str, str]]:
-        tenant = tokens.tenant_of(bearer_token(Headers(scope=scope)))
+    async def _names(self, scope: Scope, body: bytes, succeeded: bool) -> Names:
+        mentions = Mentions(from_json(body))
+        if not mentions.ids:
+            return {}
+        # A keyed call has not committed yet. After a refusal, it has rolled back.
+        if succeeded and OPEN_SESSION in scope:
+            return await mentions.names(scope[OPEN_SESSION][0])
         try:
-            async with self._db.tenant(tenant) as tx:
+            async with self._db.tenant(tokens.tenant_of(bearer_token(Headers(scope=scope)))) as tx:
                 return await mentions.names(tx)
         except Unavailable:
             # What the call did is saved by now, and a 503 would put that in doubt.
             log.warning("Answered without people's names, since PostgreSQL gave none in time")
             return {}
+
+
+def _member(scope: Scope, start: Message) -> str | None:
+    """The member to add to this answer, if any. A conflict may say who closed a task."""
+    status, headers = start["status"], Headers(raw=start["headers"])
+    if status == 409 and bearer_token(Headers(scope=scope)):
+        return "people"
+    whole_json = headers.get("content-type") == "application/json" and "content-length" in headers
+    if status >= 300 or not whole_json:
+        return None
+    route = scope["route"]
+    model = route.responses.get(status, {}).get("model", route.response_model)
+    return member_of(model) if model else None
 
 
 def _without_names(scope: Scope, receive: Receive) -> Receive:
@@ -208,13 +96,3 @@ def _without_names(scope: Scope, receive: Receive) -> Receive:
         return {**message, "body": record} if "body" in message else message
 
     return receiving
-
-
-def _wanted(scope: Scope, start: Message) -> str | None:
-    """The member to add to this answer, if any. A conflict may say who closed a task."""
-    if start["status"] == 409 and bearer_token(Headers(scope=scope)):
-        return "people"
-    headers = Headers(raw=start["headers"])
-    whole_json = headers.get("content-type") == "application/json" and "content-length" in headers
-    model = getattr(scope.get("route"), "response_model", None)
-    return _member_of(model) if model and whole_json and start["status"] < 300 else None

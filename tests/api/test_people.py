@@ -3,15 +3,15 @@
 import re
 from pprint import pformat
 
+from api import mentions
 from api.app import PREFIX
-from api.middleware import people
 from ntf.access.permissions import SERVICE_ROLES
 from ntf.errors import Unavailable
 from tests.support.desk import Desk, ok
 from tests.support.org import MANAGERS, ROLES
 
 CAST = {*MANAGERS, *ROLES}
-HOW = "add the field's name to PERSON_FIELDS in api/middleware/people.py"
+HOW = "add the field's name to PERSON_FIELDS in api/mentions.py"
 SOUNDS_LIKE_A_PERSON = re.compile(
     r"(\w+_)?(by|person|people|actor|author|\w+ee|holder|approver|delegate|sender|asker)s?(_ids?)?"
 )
@@ -63,13 +63,13 @@ def test_a_new_field_that_sounds_like_a_person_is_known_as_one(idle_app):
         for operation in operations.values()
         for response in operation["responses"].values()
         for content in response.get("content", {}).values()
-        for field in people._fields(
+        for field in mentions._fields(
             content.get("schema", {}), document["components"]["schemas"], set()
         )
     }
     found = set(filter(SOUNDS_LIKE_A_PERSON.fullmatch, fields)) - NOT_PEOPLE
     assert "closed_by" in found
-    assert not [field for field in found if not people.holds_people(field)], HOW
+    assert not [field for field in found if not mentions.holds_people(field)], HOW
     assert "people" in document["components"]["schemas"]["InstanceView"]["properties"]
 
 
@@ -99,13 +99,13 @@ async def test_writes_conflicts_and_contexts_carry_names(org):
     assert tried["names"] and not list(unnamed(tried, tried["names"]))
 
 
-async def test_a_saved_change_is_reported_though_names_cannot_be_read(org, monkeypatch):
+async def test_a_saved_change_is_reported_though_names_cannot_be_read(idle_org, monkeypatch):
     async def away(*_):
         raise Unavailable("PostgreSQL is busy. Try again.")
 
-    monkeypatch.setattr(people, "names_of", away)
-    started = await (await Desk.open(org)).start()
-    assert (started["status"], started["people"]) == ("RUNNING", {})
+    monkeypatch.setattr(mentions, "names_of", away)
+    saved = ok(await (await idle_org.person("ada")).put("/people/eve", json={"manager_id": "pia"}))
+    assert (saved["manager_id"], saved["people"]) == ("pia", {})
 
 
 async def test_me_counts_what_waits(org):

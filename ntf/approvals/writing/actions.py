@@ -65,6 +65,8 @@ class Actions:
     session: Session
     source: Source
     key: str | None = None
+    # Is given the instance that will be answered, before its transaction ends.
+    on_view: Callable[[Tx, InstanceView], Awaitable[None]] | None = None
 
     async def start(self, start: Start) -> tuple[InstanceView, bool]:
         """The instance, and whether this call created it."""
@@ -251,6 +253,8 @@ class Actions:
                     outcome = await engine.act(asked)
                 if view and outcome.change and not outcome.refusal:
                     seen = await view_instance(tx, outcome.change.instance.id)
+                    if self.on_view:
+                        await self.on_view(tx, seen)
         except NtfError:
             raise
         except Exception as error:

@@ -45,6 +45,7 @@ async def furnish(org, hook_url, relay):
     ids = {"people": "private", "channels": "EMAIL", "versions": "2", "actions": "open"}
     ids |= dict.fromkeys(["workflows", "request-types", "departments", "projects"], "private")
     ids |= {"calendars": "private", "person-fields": "private", "{type}": "en"}
+    ids["watchers"] = "fay"
 
     async def made(path, body, by=None):
         client = await desk.api(by) if by else suite

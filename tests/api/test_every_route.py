@@ -55,6 +55,7 @@ def body_for(furnished, path, operation, document):
         "issuer": furnished.hook_url,
         "client_id": "x",
         "action": "APPROVE",
+        "when": "BEFORE",
         "task_ids": [furnished.ids["tasks"]],
         "code": "123456",
         "opt_in": True,

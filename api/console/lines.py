@@ -140,6 +140,7 @@ class ShownLines:
         declared = self.instance.lines
         assert declared
         columns = [c for c in _columns(self.fields, declared) if c.path != (declared.amount,)]
+        columns = [column for column in columns if not column.holds_files]
         columns.sort(key=lambda column: column.path == (declared.id,))
         texts = (shown(self.visit, column, column.value_in(line.fields)) for column in columns)
         words = [text[:80] for text in texts if text][:_NAMING_CELLS]

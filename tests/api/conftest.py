@@ -18,6 +18,7 @@ from ntf.ids import new_id
 from ntf.outbox.tables import outbox
 from tests.support import notices
 from tests.support.desk import MANAGER, Desk, ok
+from tests.support.files import CLAIM, upload
 from tests.support.org import Org
 from tests.support.waiting import eventually
 
@@ -59,7 +60,9 @@ async def furnish(org, hook_url, relay):
         "calendars": {"timezone": "UTC"},
     }.items():
         ok(await suite.put(f"/{path}/private", json=body))
+    ok(await desk.call("ada", "PUT", "/request-types/private", {"context_schema": CLAIM}))
     await desk.chain(MANAGER, key="private")
+    ids["attachments"] = await upload(await desk.api("eve"))
     ok(await suite.post("/workflows/private/versions", json={"steps": [MANAGER]}))
     await made("webhooks", {"url": hook_url, "event_types": ["private.*"]})
     ok(await suite.post("/events", json={"id": "private", "type": "private.made"}))
@@ -72,7 +75,7 @@ async def furnish(org, hook_url, relay):
     await made("subscriptions", to_eve)
 
     async with org.tx() as tx:
-        start = Start.parse(desk.body(request_type="private"))
+        start = Start.parse(desk.body(request_type="private", context={"bill": ids["attachments"]}))
         instance = (await Engine(tx, "private", start.subject).start(start)).change.instance
         ids |= {"instances": str(instance.id), "tasks": str(instance.tasks[0].id)}
         ids |= {"outbox": str(parked := new_id()), "suppressions": str(barred := new_id())}

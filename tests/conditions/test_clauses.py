@@ -15,10 +15,11 @@ from ntf.errors import Invalid
 from ntf.schemas import check_data
 
 NUMBER, TEXT = {"type": "number"}, {"type": "string"}
+FILE = TEXT | {"format": "attachment"}
 LINES = {
     "type": "array",
     "items": {
-        "properties": {"amount": NUMBER, "tax": NUMBER, "what": TEXT},
+        "properties": {"amount": NUMBER, "tax": NUMBER, "what": TEXT, "bill": FILE},
         "required": ["amount"],
     },
 }
@@ -30,6 +31,7 @@ FORM = {
         "limit": {"type": ["number", "null"]},
         "note": {"anyOf": [TEXT, {"type": "null"}]},
         "cost-centre": TEXT,
+        "proof": FILE,
         "in": {"type": "boolean"},
         "urgent": {"type": "boolean"},
         "start": TEXT | {"format": "date"},
@@ -47,7 +49,10 @@ numbers = st.sampled_from([-1, 0, 0.1, 0.2, 0.3, 1, 2])
 texts = st.sampled_from(["a", 'a"\\', "राम\n"])
 days = st.sampled_from(["2027-01-31", "2027-02-01"])
 lines = st.lists(
-    st.fixed_dictionaries({"amount": numbers}, optional={"tax": numbers, "what": texts}), max_size=3
+    st.fixed_dictionaries(
+        {"amount": numbers}, optional={"tax": numbers, "what": texts, "bill": texts}
+    ),
+    max_size=3,
 )
 contexts = st.fixed_dictionaries(
     {"days": numbers, "limit": st.none() | numbers, "legs": lines},
@@ -55,6 +60,7 @@ contexts = st.fixed_dictionaries(
         "advance": numbers,
         "note": st.none() | texts,
         "cost-centre": texts,
+        "proof": texts,
         "in": st.booleans(),
         "urgent": st.booleans(),
         "start": days,
@@ -138,7 +144,7 @@ def test_every_comparison_of_every_subject_is_read_back_as_itself():
     samples = {"number": -2.5, "text": 'a"b', "date": "2027-01-31", "boolean": False}
     for subject in SUBJECTS:
         for comparison in subject.comparisons:
-            value = subject.choices[0][0] if subject.choices else samples[subject.kind]
+            value = subject.choices[0][0] if subject.choices else samples.get(subject.kind)
             value = {"one_of": [value], "none_of": [value], "filled": None, "empty": None}.get(
                 comparison, value
             )

@@ -42,5 +42,9 @@ async def test_the_sample_history_fills_the_screens_and_its_open_requests_go_on(
     for report in ("turnaround", "ageing", "auto-approvals", "delivery-health", "webhooks"):
         table = await omar.get(f"/reports/{report}", params={"format": "csv"})
         assert (table.status_code, table.text.count("\n") > 1) == (200, True), report
+    eve = await acme.person("eve")
+    claim = ok(await eve.get("/instances", params={"request_type": "expense_claim"}))["items"][0]
+    receipt = await eve.get(f"/attachments/{claim['context']['items'][0]['receipt']}")
+    assert receipt.headers["content-type"] == "application/pdf"
     task = ok(await max_.get("/tasks", params={"request_type": "overtime"}))["items"][0]
     assert ok(await max_.post(f"/tasks/{task['id']}/approve", json={}))["status"] == "APPROVED"

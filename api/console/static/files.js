@@ -8,7 +8,7 @@ async function send(picker, file) {
   if (file.size > mostBytes) throw new Error(tooLarge);
   const body = new FormData();
   body.append("file", file);
-  const headers = { "X-CSRF-Token": picker.closest("form").elements._csrf.value };
+  const headers = { "X-CSRF-Token": (picker.closest("form") ?? document).querySelector("[name=_csrf]").value };
   const answer = await fetch(address, { method: "POST", body, headers }).catch(() => null);
   if (answer?.ok) return answer.text();
   // A proxy's own error page is of no use to the reader.

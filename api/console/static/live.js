@@ -60,7 +60,7 @@ function catchUp() {
   else reloadIfChanged();
 }
 
-main.addEventListener("input", ({ target }) => (typed ||= target.matches("textarea, [type=text], [type=number]")));
+main.addEventListener("input", ({ target }) => (typed ||= target.matches("textarea, [type=text], [type=number], [type=file]")));
 document.addEventListener("visibilitychange", catchUp);
 addEventListener("pageshow", ({ persisted }) => persisted && catchUp());
 addEventListener("pagehide", () => stream?.close());

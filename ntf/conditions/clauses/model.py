@@ -10,7 +10,7 @@ from ntf.conditions.comparisons import ORDERINGS, iso_form
 from ntf.schemas import same
 
 Join = Literal["all", "any"]
-Kind = Literal["text", "number", "date", "boolean", "choice", "choices", "person"]
+Kind = Literal["text", "number", "date", "boolean", "choice", "choices", "person", "file"]
 Path = tuple[str, ...]
 
 # What a loop over a table calls each of its lines.
@@ -62,6 +62,7 @@ _BY_KIND: dict[Kind, tuple[Comparison, ...]] = {
     "choice": _EQUALITY + TAKES_A_LIST,
     "choices": _CONTAINING,
     "person": _EQUALITY,
+    "file": (),
 }
 _NEGATIVE = (Comparison.IS_NOT, Comparison.NONE_OF, Comparison.LACKS, Comparison.EMPTY)
 

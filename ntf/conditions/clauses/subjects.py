@@ -37,6 +37,8 @@ def _subjects(
         elif field.kind == "table" and at[:1] != (LINE,):
             columns = list(_subjects(field.columns, shape.item, (LINE,), (), ""))
             yield from _measures(Subject(path, label, "number", guards=guards), columns)
+        elif field.kind == "file" and guards:  # All that can be asked is whether it is there.
+            yield Subject(path, label, "file", guards=guards)
         elif kind := _KINDS.get(field.kind):
             yield Subject(path, label, kind, field.choices, guards, is_money=field.kind == "money")
 

@@ -50,6 +50,7 @@ async def design(visit: Visit, key: str, version: int | None = None) -> Response
     panel = testing.TestPanel(visit, key, testing.fields_to_try(terms, draft))
     if posted:
         await _draw_from(visit, draft)
+        await visit.call(visit.files.load, None, visit.form.texts())
         with visit.form.catching():
             if button == "save":
                 chain = await _chain(visit, draft, editors)

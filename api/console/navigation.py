@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from starlette.datastructures import URL
+
 from api.console.language import N_
 from ntf.access.permissions import Caller, Permission
 
@@ -13,6 +15,10 @@ class Place:
     label: str
     icon: str  # An id in static/icons.svg.
     permission: Permission | None = None
+
+    def holds(self, url: URL) -> bool:
+        path, _, query = self.path.partition("?")
+        return f"{url.path}/".startswith(f"{path}/") and query in url.query
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +50,7 @@ def sections_for(caller: Caller, sections: Iterable[Section]) -> list[Section]:
     return [replace(s, places=places) for s in sections if (places := permitted(s))]
 
 
-def place_of(path: str, sections: Iterable[Section]) -> Place | None:
+def place_of(url: URL, sections: Iterable[Section]) -> Place | None:
     places = [*DAILY, *(place for section in sections for place in section.places)]
-    within = [place for place in places if f"{path}/".startswith(f"{place.path}/")]
+    within = [place for place in places if place.holds(url)]
     return max(within, key=lambda place: len(place.path), default=None)

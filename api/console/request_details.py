@@ -115,7 +115,7 @@ async def load_details(
     lines = ShownLines(visit, instance, chain, fields)
     facts = []
     for field in fields:
-        fact = _fact(visit, field, instance.context, before)
+        fact = fact_of(visit, field, instance.context, before)
         if fact.table and instance.lines and field.path == (instance.lines.field,):
             fact = fact._replace(table=lines.with_cuts(fact.table), is_lines=True)
         facts.append(fact)
@@ -158,7 +158,7 @@ async def task_to_decide(tx: Tx, caller: Caller, instance: InstanceView) -> UUID
     return next((task.id for task in waiting.items if task.instance_id == instance.id), None)
 
 
-def _fact(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str, Any]) -> Fact:
+def fact_of(visit: GuestVisit, field: Field, now: dict[str, Any], before: dict[str, Any]) -> Fact:
     value, earlier = field.value_in(now), field.value_in(before)
     text = shown(visit, field, value)
     was = None if earlier == value else shown(visit, field, earlier)
@@ -170,7 +170,7 @@ def summary(visit: GuestVisit, schema: Schema, context: dict[str, Any]) -> str:
     """A few details on one line, for a list. People decide from it, so required ones lead."""
     fields = [field for field in fields_of(schema, context) if not field.holds_files]
     fields.sort(key=lambda field: (field.control in ("textarea", "json"), not field.required))
-    facts = (_fact(visit, field, context, context) for field in fields)
+    facts = (fact_of(visit, field, context, context) for field in fields)
     first = islice((fact for fact in facts if fact.text), _SUMMARY_FIELDS)
     return " · ".join(f"{fact.label}: {fact.text[:200]}" for fact in first)
 

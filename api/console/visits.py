@@ -198,7 +198,7 @@ class PersonVisit(GuestVisit):
         self.unread = self.waiting = 0
         self.daily = navigation.DAILY
         self.sections = navigation.sections_for(caller, request.app.state.sections)
-        self.place = navigation.place_of(request.url.path, self.sections)
+        self.place = navigation.place_of(request.url, self.sections)
         self.speak_to(tx, profile)
         self._csrf_seed = self.cookie("session")
 

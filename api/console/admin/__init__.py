@@ -2,7 +2,7 @@
 
 from api.console.admin import keys, reports, settings
 from api.console.admin.approvals import attention, chains, designer, moves, replays
-from api.console.admin.audit import log
+from api.console.admin.audit import log, record
 from api.console.admin.directory import calendars, fields, imports, people, scim, units
 from api.console.admin.messages import channels, history, subscriptions, webhooks, wording
 from api.console.admin.types import builder, rules
@@ -16,7 +16,7 @@ ROUTERS = [
     *(replays.router, moves.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
     *(people.router, fields.router, imports.router, scim.router, units.router),
-    *(settings.router, calendars.router, keys.router, log.router),
+    *(settings.router, calendars.router, keys.router, log.router, record.router),
 ]
 
 
@@ -28,6 +28,9 @@ SECTIONS = [
     Section(
         N_("Approvals"),
         (
+            Place(
+                "/console/requests?mine=false", N_("All requests"), "file", Permission.AUDIT_READ
+            ),
             _place("reports", N_("Reports"), "chart", Permission.REPORT_READ),
             _place("attention", N_("Needs attention"), "alert"),
             _place("chains", N_("Approval chains"), "chain", Permission.INSTANCE_READ),

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from api.console.context_fields import fields_of, people_in
+from api.console.context_fields import Field, fields_of
 from ntf.access import audit
 from ntf.approvals.setup.request_types import context_schemas
 from ntf.db import Tx
@@ -97,6 +97,16 @@ def member_of(model: Any) -> str | None:
     return member_for(schema, schema.get("$defs", {}))
 
 
+def _person_fields(schema: Schema | None) -> list[tuple[Field, list[Field]]]:
+    """Each with its columns of people, if it is a table. `counterpart` needs no declaring."""
+    found = []
+    for field in fields_of(schema, {"counterpart": ""}):
+        columns = [column for column in field.columns if column.kind == "person"]
+        if columns or field.kind == "person":
+            found.append((field, columns))
+    return found
+
+
 class Mentions:
     """The ids in an answer. Text that is nobody's id does no harm, since it finds no name."""
 
@@ -132,6 +142,11 @@ class Mentions:
 
     async def names(self, tx: Tx) -> Names:
         schemas = await context_schemas(tx, {key for key, _ in self._contexts})
+        fields = {key: _person_fields(schema) for key, schema in schemas.items()}
         for key, context in self._contexts:
-            self.ids.update(people_in(fields_of(schemas.get(key), context), context).values())
+            for field, columns in fields.get(key, ()):
+                value = field.value_in(context)
+                if columns and isinstance(value, list):
+                    value = [column.value_in(line) for line in value for column in columns]
+                self._note(value)
         return {id: {"name": name} for id, name in sorted((await names_of(tx, self.ids)).items())}

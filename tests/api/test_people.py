@@ -99,6 +99,16 @@ async def test_writes_conflicts_and_contexts_carry_names(org):
     assert tried["names"] and not list(unnamed(tried, tried["names"]))
 
 
+async def test_people_in_a_requests_lines_are_named(org):
+    desk = await Desk.open(org)
+    line = {"properties": {"guest": {"type": "string", "format": "person"}}}
+    schema = {"properties": {"lines": {"type": "array", "items": line}}}
+    ok(await desk.call("ada", "PUT", "/request-types/device", {"context_schema": schema}))
+    lines = [{"guest": "fay", "item": "hugo"}, {}]
+    started = await desk.start(request_type="device", context={"lines": lines})
+    assert started["people"] == named("eve", "fay", "max")
+
+
 async def test_a_saved_change_is_reported_though_names_cannot_be_read(idle_org, monkeypatch):
     async def away(*_):
         raise Unavailable("PostgreSQL is busy. Try again.")

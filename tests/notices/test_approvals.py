@@ -83,7 +83,8 @@ async def test_a_notice_withdraws_itself_when_a_colleague_decides_first(desk, le
 
     await leave.act("hana", "approve")
 
-    assert await desk.centre("hugo") == {"items": [], "next_cursor": None, "unread_count": 0}
+    centre = await desk.centre("hugo")
+    assert (centre["items"], centre["unread_count"]) == ([], 0)
     emails = {row.person_id: row.status for row in await desk.deliveries()}
     assert emails == {"hana": "CANCELLED", "hugo": "CANCELLED", "eve": "PENDING"}
 

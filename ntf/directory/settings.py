@@ -12,7 +12,7 @@ from ntf.db import Tx
 from ntf.db.base import tenants
 from ntf.directory.changes import announce_change, announce_timing
 from ntf.errors import Forbidden, Invalid
-from ntf.tenant_settings import TenantSettings
+from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
 _NAMES = {field: info.alias or field for field, info in TenantSettings.model_fields.items()}
 _ROUTING = ("timezone", "fallback_approver_role", "delegation.")
@@ -46,6 +46,8 @@ async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> Te
         return settings
     if any(name.startswith(_OWNERS_ONLY) for name in changed) and not caller.holds(OWNER):
         raise Forbidden("Only an owner can change how people sign in.", code="owner_required")
+    if SECOND_ADMIN in changed:
+        caller.require_seconded(TenantSettings.model_validate(stored))
     differences = settings.model_dump(mode="json", exclude_defaults=True)
     await tx.execute(tenants.update().values(settings=differences))
     details = {name: {"from": before[name], "to": value} for name, value in changed.items()}

@@ -140,7 +140,7 @@ async def _comparison(tx: Tx, found: RequestType, given: ReplayInput) -> Compari
     key = found.key
     _, current = await versions.chain_of(tx, key)
     draft = given.chain or (await versions.chain_of(tx, key, given.version))[1]
-    await versions.check_fit(tx, key, draft)
+    await versions.check_fit(tx, key, draft, found)
     await tx.allow_slow_statements()
     paces = {row.person: row.hours for row in await tx.all(_PACES, {"now": tx.now})}
     type = found.for_routing()

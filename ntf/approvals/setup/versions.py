@@ -12,6 +12,7 @@ import definitions
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains import DEFAULT_CHAIN, Chain
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.setup import fit, schedule
 from ntf.approvals.setup import request_types as types
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, today
@@ -72,7 +73,7 @@ class Definition(Model):
 
 async def list_workflows(tx: Tx, caller: Caller, paging: Paging) -> Page[Workflow]:
     _require_reader(caller)
-    found = await types.all_types(tx, after=paging.cursor)
+    found = [one for one in await types.all_types(tx, after=paging.cursor) if one.key != PROPOSAL]
     page = paging.page(found[: paging.limit + 1], lambda request_type: request_type.key)
     items = [await _workflow(tx, request_type) for request_type in page.items]
     return Page(items=items, next_cursor=page.next_cursor)
@@ -86,7 +87,9 @@ async def get_workflow(tx: Tx, caller: Caller, key: str) -> Workflow:
 async def retire_workflow(tx: Tx, caller: Caller, key: str) -> None:
     """Refuses new requests until the next publication; those under way go on."""
     caller.require(Permission.WORKFLOW_MANAGE)
-    await types.find(tx, key)
+    await types.lock(tx, key)
+    if not (await types.find(tx, key)).retired_at:
+        caller.require_seconded(tx.settings)
     await types.retire(tx, key)
     await audit.record(tx, caller, "chain.retired", key)
 
@@ -146,6 +149,7 @@ async def publish(
         raise Conflict(message, code="version_cancelled")
     day = first_day(tx, version)
     if version.published_at is None:
+        caller.require_seconded(tx.settings)
         # The schema may have changed since the draft was saved.
         await check_fit(tx, key, version)
         former = await schedule.in_force(tx, key, day) or None
@@ -199,6 +203,8 @@ async def apply_chain(
     if changed := stored != given:
         number = (await create_draft(tx, caller, key, chain)).version
     else:
+        if (await types.find(tx, key)).retired_at:
+            caller.require_seconded(tx.settings)
         await types.go_live(tx, key, day)
     version = await publish(tx, caller, key, number, scheduled)
     return Published(request_type=key, version=number, changed=changed, warnings=version.warnings)
@@ -280,8 +286,8 @@ async def _with_warnings(tx: Tx, key: str, number: int, *others: str) -> Version
     return version.model_copy(update={"warnings": [*map(str, findings), *others]})
 
 
-async def check_fit(tx: Tx, key: str, chain: Chain) -> None:
-    type = await types.find(tx, key)
+async def check_fit(tx: Tx, key: str, chain: Chain, type: RequestType | None = None) -> None:
+    type = type or await types.find(tx, key)
     await budget.run(lambda: chain.check_conditions(type.context_schema))
     chain.check_lines(type.lines)
     if chain.sees_requester or any(step.limited for step in chain.flat):

@@ -194,11 +194,10 @@ async def test_only_the_requests_that_were_proposed_move(admins):
 
 
 async def test_the_proposer_has_no_way_to_decide(admins):
-    today = str(TODAY)
+    proposal, today = await admins.propose(), str(TODAY)
     for delegate, types in (("ada", None), ("eve", [PROPOSAL])):
         away = {"delegate": delegate, "starts_on": today, "ends_on": today, "request_types": types}
         ok(await admins.call("hugo", "POST", "/delegations", away))
-    proposal = await admins.propose()
     request, task = await admins.request(proposal), await admins.task(proposal)
     key = await admins.org.service("ntf", ("module", "hr_admin"))
 

@@ -4,12 +4,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from api.console.admin.approvals import proposals
 from api.console.admin.directory.people import ZONES
 from api.console.admin.nesting import flat, part
 from api.console.posting.editing import editing
 from api.console.visits import Visit
 from ntf import editables
-from ntf.directory.settings import get_settings, patch_settings
+from ntf.approvals.proposals import gate
+from ntf.directory.settings import get_settings
 from ntf.directory.spelling import known
 from ntf.tenant_settings import QuietHours, TenantSettings
 
@@ -36,8 +38,15 @@ async def show(visit: Visit) -> Response:
     async with visit.tx() as tx:
         offered = await known.list_names(tx, visit.caller)
         unknown = await known.unknown_role(tx, tx.settings.fallback_approver_role)
+        too_few = await gate.too_few_admins(tx, tx.settings)
     return await visit.render(
-        "admin/settings/general.html", initial=initial, zones=ZONES, known=offered, unknown=unknown
+        "admin/settings/general.html",
+        too_few=too_few,
+        proposals=await proposals.waiting(visit, None),
+        initial=initial,
+        zones=ZONES,
+        known=offered,
+        unknown=unknown,
     )
 
 
@@ -56,6 +65,8 @@ async def save(visit: Visit) -> Response:
             part(patch, "embed").pop("origins", None)
             patch[_ORIGINS] = form.get(_ORIGINS).replace(",", " ").split()
         async with editing(visit, editables.settings(), _initial) as tx:
-            await patch_settings(tx, visit.caller, patch)
+            _, proposal = await gate.save_settings(tx, visit.caller, patch)
+        if proposal:
+            return proposals.sent(visit, proposal)
         return visit.redirect("/console/admin/settings", visit.gettext("Saved."))
     return await show(visit)

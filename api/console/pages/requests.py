@@ -6,6 +6,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
+from api.console.admin.approvals import proposals
 from api.console.visits import Visit
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import InstanceFilter, list_instances
@@ -52,6 +53,7 @@ async def show(visit: Visit, id: UUID) -> Response:
         to_decide = await request_details.task_to_decide(tx, visit.caller, shown.instance)
         of_a_leaver = (
             visit.caller.can(Permission.TENANT_MANAGE)
+            and shown.instance.requester in visit.names  # A proposal may be a service's.
             and not (await get_person(tx, visit.caller, shown.instance.requester)).active
         )
     return await visit.render(
@@ -59,6 +61,7 @@ async def show(visit: Visit, id: UUID) -> Response:
         shown=shown,
         instance=shown.instance,
         to_decide=to_decide,
+        review=await proposals.review_of(visit, shown.instance),
         of_a_leaver=of_a_leaver,
     )
 

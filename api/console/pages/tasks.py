@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from api.console import lines, request_details
+from api.console.admin.approvals import proposals
 from api.console.context_fields import fields_of
 from api.console.visits import GuestVisit, PersonVisit, Visit, local_path
 from ntf.approvals.commands import Decision
@@ -155,7 +156,9 @@ async def about_task(visit: PersonVisit, id: UUID) -> dict[str, Any]:
 
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
-    return await visit.render("tasks/task.html", **await about_task(visit, id), back=_back(visit))
+    about = await about_task(visit, id)
+    review = about["shown"] and await proposals.review_of(visit, about["shown"].instance)
+    return await visit.render("tasks/task.html", **about, review=review, back=_back(visit))
 
 
 def _back(visit: GuestVisit) -> str:

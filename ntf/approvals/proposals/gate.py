@@ -192,8 +192,8 @@ async def _propose(
 
 
 async def _title(tx: Tx, changes: Sequence[Proposed]) -> str:
-    said = [change.said(await reading.label_of(tx, change.request_type)) for change in changes]
-    title = "; ".join(said)
+    labels = await reading.labels_of(tx, changes)
+    title = "; ".join(change.said(labels[change.request_type]) for change in changes)
     return title if len(title) <= 200 else f"{title[:199]}…"
 
 

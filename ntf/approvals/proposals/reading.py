@@ -1,6 +1,6 @@
 """Proposals as their proposers and the other admins see them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -119,13 +119,17 @@ async def outdated(tx: Tx, proposal: Proposal) -> Phrase | None:
         if timetable != proposal.timetables[key]:
             return Phrase(
                 "The versions of %(label)s have changed since this was proposed. Propose it again.",
-                label=await label_of(tx, key),
+                label=(await labels_of(tx, published))[key],
             )
     return None
 
 
-async def label_of(tx: Tx, key: str | None) -> str:
-    return (await request_types.lookup(tx, key) or RequestType.new(key)).label if key else ""
+async def labels_of(tx: Tx, changes: Iterable[Proposed]) -> dict[str | None, str]:
+    """By request type, with those that are not registered yet."""
+    labels: dict[str | None, str] = {None: ""}
+    for key in filter(None, (change.request_type for change in changes)):
+        labels[key] = (await request_types.lookup(tx, key) or RequestType.new(key)).label
+    return labels
 
 
 async def effects(batches: Batches, instance_id: UUID) -> Effects:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.console.admin.approvals import moves, sentences
+from api.console.admin.approvals import moves, proposals, sentences
 from api.console.admin.approvals.differences import differences
 from api.console.admin.approvals.drafts import draft_of
 from api.console.admin.approvals.terms import Terms
@@ -13,6 +13,8 @@ from api.console.visits import PersonVisit, Visit
 from api.etags import etag_of
 from ntf import editables
 from ntf.approvals.chains import Chain
+from ntf.approvals.proposals.changes import Cancel, Publish, Retire
+from ntf.approvals.proposals.gate import make_or_propose, propose_if_needed
 from ntf.approvals.setup import fit, request_types, schedule, versions
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.setup.versions import Version, Workflow
@@ -45,6 +47,7 @@ async def _draw(
     return await visit.render(
         f"admin/chains/{name}.html",
         workflow=workflow,
+        proposals=await proposals.waiting(visit, workflow.key),
         draft=draft_of(chain),
         terms=terms,
         vocabulary=sentences,
@@ -79,7 +82,8 @@ async def show(visit: Visit, key: str) -> Response:
 
 @router.post("/{key}/retire")
 async def retire(visit: Visit, key: str) -> Response:
-    await visit.call(versions.retire_workflow, key)
+    if proposal := await visit.call(make_or_propose, Retire.parse({"request_type": key})):
+        return proposals.sent(visit, proposal)
     return visit.redirect(f"{PAGE}/{key}")
 
 
@@ -146,9 +150,11 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
             if later and (choice is None or later != visit.form.all("_asked_about")):
                 ask = visit.gettext("Check what is scheduled, and choose what happens to it.")
                 raise Invalid.field("scheduled", ask)
-            version = await versions.publish(
-                tx, visit.caller, key, number, choice if later else None
-            )
+            choice = choice if later else None
+            change = await Publish.of_version(tx, visit.caller, key, number, choice)
+            if proposal := await propose_if_needed(tx, visit.caller, change):
+                return proposals.sent(visit, proposal)
+            version = await versions.publish(tx, visit.caller, key, number, choice)
         day = version.effective_on and visit.formats.day(version.effective_on)
         note = visit.gettext("Published. It applies to requests filed from %(day)s.", day=day)
         return visit.redirect(f"{PAGE}/{key}", note)
@@ -162,7 +168,9 @@ async def publish(visit: Visit, key: str, number: int) -> Response:
 
 @router.post("/{key}/versions/{number}/cancel")
 async def cancel_version(visit: Visit, key: str, number: int) -> Response:
-    await visit.call(versions.cancel_version, key, number)
+    change = Cancel.parse({"request_type": key, "version": number})
+    if proposal := await visit.call(make_or_propose, change):
+        return proposals.sent(visit, proposal)
     note = visit.gettext("Version %(number)s is cancelled.", number=number)
     return visit.redirect(f"{PAGE}/{key}", note)
 

@@ -8,6 +8,8 @@ from ntf.access.permissions import Permission
 from ntf.approvals.changing import moving
 from ntf.approvals.changing.batches import Batches
 from ntf.approvals.changing.moving import MoveInput, Moves
+from ntf.approvals.proposals.gate import propose_move_if_needed
+from ntf.approvals.proposals.reading import Proposal
 from ntf.approvals.setup import schedule, versions
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
@@ -48,6 +50,8 @@ async def move(visit: Visit, key: str, number: int) -> Response:
             if not (ids := " ".join(visit.form.all("ids")).split()):
                 raise Invalid(Phrase("Tick at least one request."))
             given = MoveInput.parse({"comment": visit.form.get("comment"), "instance_ids": ids})
+            if proposal := await propose_move_if_needed(batches, key, number, given):
+                return await _draw(visit, key, number, proposal=proposal)
             done = await moving.move(batches, key, number, given)
             return await _draw(visit, key, number, done, moved=True)
         return await _foresee(visit, batches, key, number)
@@ -69,7 +73,13 @@ async def _foresee(visit: PersonVisit, batches: Batches, key: str, number: int) 
 
 
 async def _draw(
-    visit: PersonVisit, key: str, number: int, moves: Moves | None = None, *, moved: bool = False
+    visit: PersonVisit,
+    key: str,
+    number: int,
+    moves: Moves | None = None,
+    *,
+    moved: bool = False,
+    proposal: Proposal | None = None,
 ) -> Response:
     if moves:
         visit.names |= {id: person.name for id, person in moves.people.items()}
@@ -80,6 +90,7 @@ async def _draw(
         elsewhere=await count_offered(visit, key, number),
         moves=moves,
         moved=moved,
+        proposal=proposal,
         shown=SHOWN,
         most=moving.MOST_IDS,
     )

@@ -1,4 +1,6 @@
-"""The replay of past requests, in the review of a draft."""
+"""The replay of past requests, in the review of a draft or a proposal."""
+
+from uuid import UUID
 
 from fastapi import APIRouter, Response
 
@@ -9,14 +11,15 @@ from ntf.access.permissions import Permission
 from ntf.approvals.changing import replaying
 from ntf.approvals.changing.batches import Batches
 from ntf.approvals.changing.replaying import ReplayInput
+from ntf.approvals.proposals import reading
 from ntf.approvals.setup import versions
 from ntf.errors import Conflict
 from ntf.phrases import Phrase
 
-router = APIRouter(prefix="/admin/chains")
+router = APIRouter(prefix="/admin")
 
 
-@router.post("/{key}/versions/{number}/replay")
+@router.post("/chains/{key}/versions/{number}/replay")
 async def replay(visit: Visit, key: str, number: int) -> Response:
     visit.caller.require(Permission.WORKFLOW_MANAGE)
     version = await visit.call(versions.get_version, key, number)
@@ -32,6 +35,26 @@ async def replay(visit: Visit, key: str, number: int) -> Response:
             visit.names |= {id: person.name for id, person in result.people.items()}
         return await visit.render(
             "admin/changing/replay.html", version=version, reviewed=reviewed, result=result
+        )
+
+    return with_progress(visit, draw)
+
+
+@router.post("/proposals/{id}/replay")
+async def replay_proposal(visit: Visit, id: UUID) -> Response:
+    visit.caller.require(Permission.WORKFLOW_MANAGE)
+    async with visit.tx() as tx:
+        proposal = await reading.get_proposal(tx, visit.caller, id)
+        labels = await reading.labels_of(tx, proposal.changes)
+
+    async def draw(batches: Batches) -> Response:
+        effects = None
+        with visit.form.catching():
+            effects = await reading.effects(batches, id)
+            for found in filter(None, (*effects.replays.values(), effects.moves)):
+                visit.names |= {id: person.name for id, person in found.people.items()}
+        return await visit.render(
+            "admin/proposals/replay.html", proposal=proposal, labels=labels, effects=effects
         )
 
     return with_progress(visit, draw)

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.console import admin, navigation
 from api.console.pages import (
+    adding,
     attachments,
     decide,
     delegations,
@@ -36,6 +37,7 @@ from ntf.runtime import Runtime
 ROUTERS = [
     tasks.router,
     decide.router,
+    adding.router,
     request_forms.router,  # Before `requests`, where "new" would be taken for an id.
     requests.router,
     attachments.router,

@@ -40,6 +40,10 @@ EVENTS: dict[str, tuple[str, ...]] = {
     "ntf.instance.started": _INSTANCE,
     "ntf.instance.revised": (*_INSTANCE, "actor"),
     "ntf.instance.adjusted": (*_STEP, "actor"),
+    "ntf.instance.approver_added": (*_STEP, "actor"),
+    "ntf.instance.step_approved": _STEP,
+    "ntf.instance.watcher_added": (*_INSTANCE, "actor"),
+    "ntf.instance.watcher_removed": (*_INSTANCE, "actor"),
     "ntf.instance.moved": (*_INSTANCE, "actor"),
     "ntf.instance.sent_back": (*_INSTANCE, "actor"),
     "ntf.instance.completed": (*_INSTANCE, "actor", "auto"),
@@ -53,6 +57,7 @@ EVENTS: dict[str, tuple[str, ...]] = {
     "ntf.task.reassigned": _OPEN_TASK,
     "ntf.task.reminded": _OPEN_TASK,
     "ntf.task.delegated": _OPEN_TASK,
+    "ntf.task.resumed": _OPEN_TASK,
     "ntf.task.closed": (*_STEP, "assignee", "actor"),
     "ntf.message.failed": ("recipient", "required"),
 }

@@ -82,6 +82,8 @@ async def rows_of(
         for person in (
             task.requester,
             task.acting_for,
+            task.added_by,
+            task.waiting_for,
             *request_details.people_named(schemas[task.request_type], task.context),
         )
     ]

@@ -1,7 +1,7 @@
 """The route table, and a tenant that has one of everything that a route can name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import pytest
@@ -10,12 +10,15 @@ import sqlalchemy as sa
 from api.app import PREFIX
 from ntf.access.permissions import SERVICE_ROLES
 from ntf.approvals.commands import Start
+from ntf.approvals.proposals.changes import Retire
+from ntf.approvals.proposals.gate import propose_if_needed
 from ntf.approvals.writing.engine import Engine
 from ntf.channels.tables import suppressions
 from ntf.deliveries.tables import deliveries
 from ntf.directory.scim import groups
 from ntf.ids import new_id
 from ntf.outbox.tables import outbox
+from ntf.tenant_settings import TenantSettings
 from tests.support import notices
 from tests.support.desk import MANAGER, Desk, ok
 from tests.support.files import CLAIM, upload
@@ -88,6 +91,15 @@ async def furnish(org, hook_url, relay):
         ids["groups"] = await groups.create(tx, org.caller("omar"), group)
         day = str(tx.now.date() + timedelta(days=30))
     await made("delegations", {"delegate": "dana", "starts_on": day, "ends_on": day}, by="max")
+
+    async with (
+        org.tx() as tx
+    ):  # The setting is on for this call alone, so other routes act at once.
+        guarded = replace(tx, settings=TenantSettings(publishing_second_admin=True))
+        proposal = await propose_if_needed(
+            guarded, org.caller("ada"), Retire(request_type="private")
+        )
+        ids["proposals"] = str(proposal.instance_id)
 
     async def relayed():
         await relay()

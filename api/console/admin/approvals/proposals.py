@@ -12,6 +12,7 @@ from api.console.admin.approvals.differences import Change, differences
 from api.console.admin.approvals.drafts import draft_of
 from api.console.admin.approvals.terms import Terms
 from api.console.admin.audit.sentences import LABELS
+from api.console.admin.conditions import findings
 from api.console.visits import PersonVisit
 from ntf.access.permissions import Permission
 from ntf.approvals.chains.proposals import PROPOSAL
@@ -19,7 +20,7 @@ from ntf.approvals.models import InstanceView
 from ntf.approvals.proposals import reading
 from ntf.approvals.proposals.changes import Publish
 from ntf.approvals.proposals.reading import Proposal
-from ntf.approvals.setup import request_types, versions
+from ntf.approvals.setup import fit, request_types, versions
 from ntf.approvals.setup.request_types import RequestType
 from ntf.phrases import Phrase
 
@@ -63,12 +64,14 @@ async def _compared(visit: PersonVisit, proposal: Proposal, change: Publish) -> 
     async with visit.tx() as tx:
         _, base = await versions.chain_of(tx, key, proposal.timetables[key].in_force)
         stored = await request_types.lookup(tx, key) or RequestType.new(key)
-    type = stored.after(change.type)
+        type = stored.after(change.type)
+        amiss = await fit.of_chain(tx, type, change.chain) if proposal.is_open else []
     terms = await Terms.load(visit, type, change.chain, base)
     return {
         "terms": terms,
         "draft": draft_of(change.chain),
         "vocabulary": sentences,
+        "amiss": findings.in_words(visit, amiss, type.context_schema),
         "differences": list(differences(terms, base, change.chain)),
         "of_type": list(_type_changes(visit, stored, type)),
     }

@@ -21,6 +21,9 @@ from ntf.directory.hours.calendars import put_calendar
 from ntf.directory.hours.working_time import Calendar
 from ntf.directory.models import PersonChange
 from ntf.directory.people import put_person
+from ntf.directory.scim import groups
+from ntf.directory.scim.mapping import ScimSettings
+from ntf.directory.scim.users import Users
 from ntf.directory.settings import patch_settings
 from ntf.errors import Conflict
 from ntf.runtime import Runtime
@@ -82,6 +85,17 @@ async def _fill(tx: Tx, sample: Sample) -> None:
         await units.departments.put(tx, operator, key, department.model_copy(update={"name": key}))
     for key, project in sample.projects.items():
         await units.projects.put(tx, operator, key, project)
+    await _provision_finance(tx)
+
+
+async def _provision_finance(tx: Tx) -> None:
+    """As an identity provider would, so that its pages have something to show."""
+    operator, finance = Caller.operator(TENANT), {"roles": [{"role": "finance_admin"}]}
+    users = Users(tx, operator, ScimSettings(), {})
+    members = [await users.create({"userName": f"{id}@{TENANT}.example"}) for id in ("fay", "finn")]
+    group = await groups.create(tx, operator, groups.GroupNames(displayName="Finance admins"))
+    await groups.set_members(tx, operator, group, members)
+    await groups.put_roles(tx, operator, group, groups.GroupRoles.parse(finance))
 
 
 def first_steps(url: str, data_dir: Path) -> str:

@@ -59,6 +59,7 @@ def body_for(furnished, path, operation, document):
         "task_ids": [furnished.ids["tasks"]],
         "code": "123456",
         "opt_in": True,
+        "roles": [],
     }
     schema = operation["requestBody"]["content"]["application/json"]["schema"]
     schema = document["components"]["schemas"].get(schema.get("$ref", "").split("/")[-1], schema)

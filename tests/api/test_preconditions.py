@@ -24,7 +24,7 @@ NEVER_EDITED = re.compile(r"DELETE /(devices|tokens|channels/suppressions)/")
 # An omitted field of these takes its default. Any other body must be a Patch.
 REPLACED_WHOLE = {
     "Calendar", "Chain", "DelegationInput", "NewSubscription", "NoticeTypeBody", "OptIn",
-    "Override", "Preferences", "ProviderChange",
+    "Override", "Preferences", "ProviderChange", "GroupRoles", "ScimSettings",
 }  # fmt: skip
 
 

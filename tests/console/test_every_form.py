@@ -16,6 +16,7 @@ from api.console.templating import environment
 from ntf.access.permissions import Permission
 from ntf.directory.tables import grants
 from tests.support.desk import HR, MANAGER, ok
+from tests.support.scim import Provider
 
 LANGUAGES = ("en", "hi")
 # An empty form is sometimes a right one, and then changes what the others would find.
@@ -77,6 +78,7 @@ async def furnished(desk, receiver):
     await call("POST", "/webhooks", {"url": receiver.url, "event_types": ["a.*"]})
     await desk.start("eve")
     await desk.start("omar")
+    await (await Provider.of(desk.org)).group("HR")
 
 
 def screen_of(url):

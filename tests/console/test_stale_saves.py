@@ -17,6 +17,7 @@ from tests.console import test_oidc
 from tests.console.support import check, text_of
 from tests.console.tabs import Tab
 from tests.support.desk import HR, MANAGER, ok
+from tests.support.scim import Provider
 
 ADMIN = "/console/admin"
 EVE = f"{ADMIN}/people/person?id=eve"
@@ -46,6 +47,10 @@ CASES = [
          {"head_id": "pia"}, {"name": "Engineering"}, "Head: Before: Dana → Now: Pia"),
     Case("admin/people/fields.html", f"{ADMIN}/people/fields?key=grade", {"label": "Band"},
          {"type": "NUMBER"}, "Name: Before: Grade → Now: Band"),
+    Case("admin/provisioning/setup.html", f"{ADMIN}/people/provisioning", {"id_from": "userName"},
+         {"fields.grade": "title"}, "→ Now: User name"),
+    Case("admin/provisioning/group.html", f"{ADMIN}/people/provisioning/groups/{{group}}",
+         {"roles.0.role": "finance_admin"}, {"roles.0.location": "Pune"}, "Before: HR manager"),
     Case("admin/settings/calendars.html", f"{ADMIN}/settings/calendars?location=Pune",
          {"working_week[]": "MON"}, {"holidays": "2031-01-26"}, "Thu, Fri → Now: Mon"),
     Case("admin/settings/general.html", f"{ADMIN}/settings", {"retention.days": "41"},
@@ -123,6 +128,7 @@ async def things(desk, owner, provider, receiver):
     await call("PUT", "/channels/EMAIL", {"providers": [{"provider": "smtp", "settings": smtp}]})
     return {
         "subscription": subscription["id"],
+        "group": await (await Provider.of(desk.org)).group("HR", roles=["hr_manager"]),
         "delegation": delegation["id"],
         "endpoint": endpoint["id"],
         "request": (await desk.start("omar"))["id"],

@@ -44,3 +44,10 @@ def upgrade() -> None:
         CREATE INDEX scim_pending_by_key ON ntf.scim_pending (tenant, key);
         CREATE INDEX scim_pending_by_reason ON ntf.scim_pending (tenant, reason);
     """)
+    # As for `people`: a first sync comes before the statistics know the tenant.
+    for table in ("scim_users", "scim_members", "scim_pending"):
+        run(f"""
+            ALTER POLICY tenant ON ntf.{table}
+                USING (tenant = (SELECT current_setting('ntf.tenant', true)));
+            ALTER TABLE ntf.{table} ALTER tenant SET (n_distinct = 10);
+        """)

@@ -110,3 +110,15 @@ async def test_erasure_takes_a_leavers_old_values_and_id_out_of_the_log(desk):
     log = (await desk.call("ada", "GET", "/audit")).text
 
     assert ("Leh" in log, '"max"' in log, '"pia"' in log) == (False, False, True)
+
+
+async def test_a_request_types_old_form_is_in_the_api_and_only_named_on_the_page(desk, surf):
+    old, new = ({"properties": {"fare": {"type": "number", "maximum": most}}} for most in (5, 9))
+    for form in (old, new):
+        ok(await desk.call("ada", "PUT", "/request-types/taxi", {"context_schema": form}))
+
+    details = ok(await desk.call("ada", "GET", "/audit"))["items"][0]["details"]
+
+    assert [details[when]["context_schema"] for when in ("before", "after")] == [old, new]
+    text = text_of(await (await surf("ada")).get(LOG))
+    assert ("“Taxi” Changed: Fields of the form" in text, "fare" in text.lower()) == (True, False)

@@ -76,6 +76,10 @@ async def test_the_record_has_each_revision_with_its_files_and_who_decided_on_it
     page = await browse("asha")
     await page.goto("/console/admin/reports/decisions")
     await check(page, "decisions")
+    await page.get_by_label("Outcome").select_option("REJECTED")
+    await page.get_by_text("No decisions match").wait_for()
+    await page.go_back()
+    assert await page.get_by_label("Outcome").input_value() == ""
     await page.get_by_role("link", name="Eve · Airport cab").first.click()
     await page.get_by_role("link", name="Record").click()
     await check(page, "record")

@@ -107,9 +107,6 @@ class RequestType(BaseModel):
 
 
 # The audit log only names the rest: a schema is too long to repeat, and an address may be secret.
-_AUDITED = {"label", "owner", "raised_by", "status"}
-
-
 async def put_request_type(
     tx: Tx, caller: Caller, key: str, given: RequestTypeInput, *, chain_follows: bool = False
 ) -> RequestType:
@@ -144,7 +141,7 @@ async def put_request_type(
         await check_published_chains(tx, after)
     # Modules register at every start; only a real change is worth a line.
     if changed := [name for name, value in after if value != getattr(before, name)]:
-        values = difference(*(type.model_dump(include=_AUDITED) for type in (before, after)))
+        values = difference(*(type.model_dump(mode="json") for type in (before, after)))
         await audit.record(tx, caller, "request_type.changed", key, fields=changed, **values)
     if {"owner", "handler_task_queue"}.intersection(changed):
         # The rules would hold these at their decision anyway. This shows them to admins sooner.

@@ -24,6 +24,15 @@ _NAMED_BY = {
     "handler": "requester",
 }
 _UNSAID = {"before", "after", "instance_id", "status"}
+# Of a request type. Their values are for programmers, who read them over the API.
+_ONLY_NAMED = {
+    "context_schema",
+    "lines",
+    "cancel_window",
+    "handlers",
+    "handler_task_queue",
+    "retired_at",
+}
 
 
 class Detail(NamedTuple):
@@ -72,6 +81,7 @@ class Reader:
         elif kind == "template":
             stored["locale"] = entry.target.rpartition("/")[2]
         before, after = stored.get("before", {}), stored.get("after", {})
+        after = {name: value for name, value in after.items() if name not in _ONLY_NAMED}
         # An earlier release recorded only the new status.
         after = {name: stored[name] for name in stored.keys() & {"status"}} | after
         stored["fields"] = [name for name in stored.get("fields", ()) if name not in after]

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from pathlib import Path
@@ -14,7 +15,10 @@ from api.console import admin
 from api.console.app import ROUTERS
 from api.console.templating import environment
 from ntf.access.permissions import Permission
+from ntf.approvals.proposals.changes import Publish
+from ntf.approvals.proposals.gate import propose_if_needed
 from ntf.directory.tables import grants
+from ntf.tenant_settings import TenantSettings
 from tests.support.desk import HR, MANAGER, ok
 from tests.support.scim import Provider
 
@@ -78,6 +82,10 @@ async def furnished(desk, receiver):
     await call("POST", "/webhooks", {"url": receiver.url, "event_types": ["a.*"]})
     await desk.start("eve")
     await desk.start("omar")
+    async with desk.org.tx() as tx:  # The setting is on for this call alone, so forms act at once.
+        guarded = replace(tx, settings=TenantSettings(publishing_second_admin=True))
+        change = Publish(request_type="leave", chain={"steps": [HR]})
+        await propose_if_needed(guarded, desk.org.caller("ada"), change)
     await (await Provider.of(desk.org)).group("HR")
 
 

@@ -6,6 +6,8 @@ from ntf.approvals.delegations import DELEGATION_BEGINS, REACH_CHANGES
 from ntf.approvals.proposals.applying import finish_proposals
 from ntf.approvals.writing import signals
 from ntf.approvals.writing.engine import PROPOSAL_ENDED
+from ntf.chat import messages as chat_messages
+from ntf.chat.updates import check_messages
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
 from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
@@ -21,7 +23,7 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
     submissions.OUTBOX_KIND: [submissions.start_submitted],
     signals.REFRESH: [signals.relay],
     signals.OUTBOX_KIND: [signals.relay],
-    DIRECTORY_CHANGED: [handover.follow_directory],
+    DIRECTORY_CHANGED: [chat_messages.follow_delegates, handover.follow_directory],
     handover.OUTBOX_KIND: [handover.carry_on],
     DELEGATION_BEGINS: [announce_delegations],
     PROPOSAL_ENDED: [finish_proposals],
@@ -29,8 +31,9 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
 }
 # The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.
 DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {
-    EVENT: [fanout.consume_events, fan_out, progress.note_reports],
-    REACH_CHANGES: [delegates.withdraw_lost_tasks],
+    EVENT: [fanout.consume_events, fan_out, progress.note_reports, chat_messages.follow_events],
+    REACH_CHANGES: [delegates.withdraw_lost_tasks, chat_messages.follow_delegates],
+    chat_messages.CHECK: [check_messages],
     submitted.OUTBOX_KIND: [submitted.consume_requests],
     TIMING_CHANGED: [holds.follow_changes],
     progress.OUTBOX_KIND: [progress.note_reports],

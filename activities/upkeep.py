@@ -12,6 +12,7 @@ from ntf.approvals.background import repair as approvals
 from ntf.attachments.retention import prune as prune_attachments
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
+from ntf.chat import messages as chat_messages
 from ntf.deliveries import starting as delivery_workflows
 from ntf.errors import Unavailable
 from ntf.notices import retention as notices_retention
@@ -37,6 +38,7 @@ REPAIRS: dict[str, Chore] = {
 PRUNES: dict[str, Chore] = {
     "notices": notices_retention.prune,
     "channels": prune_channels,
+    "chat_messages": chat_messages.prune,
     "webhook_deliveries": webhook_history.prune,
     "attachments": prune_attachments,
     "access": prune_access,

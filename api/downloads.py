@@ -3,9 +3,15 @@
 import codecs
 from collections.abc import AsyncIterable, Iterable
 
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+
+def file_download(name: str, media_type: str, content: bytes) -> Response:
+    """`name` is NTF's own, never a user's."""
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=media_type, headers=disposition)
 
 
 def csv_download(name: str, chunks: Iterable[str] | AsyncIterable[str]) -> StreamingResponse:

@@ -20,6 +20,7 @@ from ntf.channels.accounts import setup
 from ntf.channels.models import ChannelView, Phone
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import phones
+from ntf.chat import setup as chat
 from ntf.db import Tx
 from ntf.db.base import tenants
 from ntf.directory import people, profiles
@@ -153,6 +154,10 @@ def channels(runtime: Runtime) -> Editable[list[ChannelView]]:
 
 def channel(runtime: Runtime, name: Channel) -> Editable[ChannelView]:
     return Editable(partial(setup.get_channel, runtime, channel=name), "channels", _SETTINGS)
+
+
+def chat_fields() -> Editable[chat.ChatFields]:
+    return Editable(chat.get_fields, chat.LOCK)
 
 
 def endpoint(id: UUID) -> Editable[Endpoint]:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Field
 
+from ntf import open_enum
 from ntf.origins import Origin
 from ntf.values import Model, RoleKey, WallClock, Zone
 
@@ -38,8 +39,8 @@ class TenantSettings(Model):
     quiet_hours: QuietHours | None = QuietHours()
     digest_email: Literal["OFF", "DAILY"] = Field(default="OFF", alias="digest.email")
     digest_hour: int = Field(default=9, ge=0, le=23, alias="digest.hour")
-    channels_enabled: tuple[Literal["IN_APP", "EMAIL", "PUSH", "SMS", "WHATSAPP"], ...] = Field(
-        default=("IN_APP", "EMAIL", "PUSH"), alias="channels.enabled"
+    channels_enabled: tuple[Annotated[str, Field(pattern=open_enum.PATTERN)], ...] = Field(
+        default=("IN_APP", "EMAIL", "PUSH"), max_length=50, alias="channels.enabled"
     )
     webhooks_max_attempts: int = Field(default=8, ge=1, le=20, alias="webhooks.max_attempts")
     webhooks_retry_seconds: tuple[Annotated[float, Field(ge=1, le=86400)], ...] = Field(

@@ -40,9 +40,14 @@ def _in_the_readers_words(context: Context, value: object) -> object:
     return visit.translate(value) if visit and isinstance(value, Phrase) else value
 
 
-def _channel_labels(language: str) -> dict[str, str]:
+class _Labels(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return name  # History outlives the package that brought a channel.
+
+
+def _channel_labels(language: str, **more: str) -> _Labels:
     gettext = translations(language).gettext
-    return {name: gettext(traits.label) for name, traits in registry.channels().items()}
+    return _Labels({name: gettext(own.label) for name, own in registry.channels().items()}, **more)
 
 
 @cache
@@ -60,4 +65,5 @@ def environment(language: str) -> Environment:
     jinja.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
     jinja.globals["static"] = static
     jinja.globals["channel_labels"] = partial(_channel_labels, language)
+    jinja.globals["chat_channels"] = registry.chat_providers
     return jinja

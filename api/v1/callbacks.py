@@ -1,12 +1,13 @@
-"""Where providers report on messages. They carry no token: each provider checks its signature."""
+"""Where providers report on messages, and on clicks. Each provider checks its own signature."""
 
-from fastapi import APIRouter, Request
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
 
 from api.deps import AppRuntime
 from api.v1.channels import ChannelName
-from ntf.channels import reports
+from ntf.channels import registry, reports
 from ntf.channels.provider import Callback
+from ntf.chat import clicks
 
 router = APIRouter(prefix="/callbacks/{tenant}/{channel}/{name}", tags=["callbacks"])
 
@@ -21,7 +22,10 @@ async def answer_handshake(
 @router.post("", response_class=PlainTextResponse)
 async def receive_callback(
     runtime: AppRuntime, request: Request, tenant: str, channel: ChannelName, name: str
-) -> str:
+) -> Response:
     callback = Callback(await request.body(), request.headers)
+    if channel in registry.chat_providers():
+        body = await clicks.receive(runtime, tenant, channel, name, callback)
+        return PlainTextResponse() if body is None else JSONResponse(body)
     await reports.receive_callback(runtime, tenant, channel, name, callback)
-    return "ok"  # With 200: Meta repeats a callback that gets any other status.
+    return PlainTextResponse("ok")  # With 200: Meta repeats a callback that gets any other status.

@@ -3,10 +3,11 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BeforeValidator
 
 from api.deps import AppRuntime, Authenticated, Bearer, TenantTx, needs
+from api.downloads import file_download
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Caller, Permission
@@ -23,6 +24,7 @@ from ntf.channels.models import (
 )
 from ntf.channels.recipients import suppressions
 from ntf.channels.registry import KnownChannel
+from ntf.chat import setup as chat
 from ntf.paging import Page
 from ntf.values import at_most
 
@@ -72,6 +74,27 @@ async def list_suppressions(
 @router.delete("/suppressions/{id}", status_code=204)
 async def clear_suppression(tx: TenantTx, caller: Authenticated, id: UUID) -> None:
     await suppressions.clear_suppression(tx, caller, id)
+
+
+@router.get("/chat-fields")
+async def get_chat_fields(tx: TenantTx, caller: Authenticated, etag: ETag) -> chat.ChatFields:
+    return etag.sent_with(await chat.get_fields(tx, caller))
+
+
+@router.put("/chat-fields", dependencies=needs(Permission.TENANT_MANAGE))
+async def put_chat_fields(
+    tx: TenantTx, caller: Authenticated, body: chat.ChatFields, etag: IfMatch
+) -> chat.ChatFields:
+    await etag.check(tx, caller, editables.chat_fields())
+    return etag.sent_with(await chat.put_fields(tx, caller, body))
+
+
+@router.get("/{channel}/manifest", response_class=Response)
+async def get_manifest(
+    runtime: AppRuntime, tx: TenantTx, caller: Authenticated, channel: ChannelName
+) -> Response:
+    """The file from which the app is created on a chat platform."""
+    return file_download(*await chat.get_manifest(runtime, tx, caller, channel))
 
 
 @router.get("/{channel}")

@@ -1,12 +1,12 @@
 """What can be asked of an instance."""
 
-from enum import StrEnum
 from typing import Annotated, Literal, Self, get_args
 from uuid import UUID
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from ntf.amounts import Amount
+from ntf.open_enum import OpenEnum
 from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subject
 
 Decision = Literal["approve", "reject", "send_back"]
@@ -22,8 +22,11 @@ NewTitle = Name | Literal[""]  # Empty removes the title.
 DECISIONS = get_args(Decision)
 
 
-class Source(StrEnum):
-    """The way that a command came in. It is no field of the command, so no caller chooses it."""
+class Source(OpenEnum):
+    """The way that a command came in. It is no field of the command, so no caller chooses it.
+
+    A click in chat has its channel's name, such as `SLACK`.
+    """
 
     CONSOLE = "CONSOLE"
     API = "API"

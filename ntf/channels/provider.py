@@ -13,6 +13,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo
 
+from ntf.channels.cards import Card, Contact
 from ntf.net.addresses import AddressGuard
 from ntf.open_enum import OpenEnum
 
@@ -68,6 +69,8 @@ class Message:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     dlt_template_id: str | None = field(default=None, repr=False)
     whatsapp: WhatsAppTemplate | None = field(default=None, repr=False)
+    card: Card | None = field(default=None, repr=False)  # These two are for chat.
+    contacts: Sequence[Contact] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +78,12 @@ class Sent:
     """The provider has taken the message; `reference` is its id there.
 
     `warning` is a reason why the account may drop messages in silence. Admins are told of it.
+    `contact` is the account that a chat message went to, whose clicks then count as the person's.
     """
 
     reference: str | None = None
     warning: str | None = field(default=None, kw_only=True)
+    contact: Contact | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator
 
+from ntf.channels.chat import ChatProvider
 from ntf.channels.provider import Channel, Provider, ProviderSettings, Traits
 from ntf.errors import Invalid
 from ntf.net.addresses import AddressGuard
@@ -31,7 +32,9 @@ _SHIPPED = {
     "whatsapp": "whatsapp:WhatsAppProvider",
 }
 # These bring a channel of their own, so every process imports them.
-_SHIPPED_WITH_CHANNEL: dict[str, str] = {}
+_SHIPPED_WITH_CHANNEL = {
+    "slack": "slack:SlackProvider",
+}
 
 _BUILT_IN = {
     Channel.IN_APP: Traits(Phrase("In the app"), intrusive=False),
@@ -52,16 +55,33 @@ def installed() -> Mapping[str, EntryPoint]:
 
 
 @cache
-def channels() -> Mapping[Channel, Traits]:
-    """Every channel that this process knows, in the order in which they are shown."""
-    found = dict(_BUILT_IN)
+def _founders() -> Mapping[Channel, str]:
+    """Each channel that a provider brings, with the key of the first that does."""
+    found: dict[Channel, str] = {}
     for key in [key for key in installed() if key not in _SHIPPED]:
         try:
-            kind = provider_class(key)
-            found.setdefault(Channel(kind.channel), kind.traits or Traits(kind.label))
+            found.setdefault(Channel(provider_class(key).channel), key)
         except Exception as error:  # One broken package must not stop the other channels.
             log.error("The provider %s cannot be loaded: %s", key, type(error).__name__)
-    return found
+    return {channel: key for channel, key in found.items() if channel not in _BUILT_IN}
+
+
+@cache
+def channels() -> Mapping[Channel, Traits]:
+    """Every channel that this process knows, in the order in which they are shown."""
+    kinds = {channel: provider_class(key) for channel, key in _founders().items()}
+    return _BUILT_IN | {c: kind.traits or Traits(kind.label) for c, kind in kinds.items()}
+
+
+@cache
+def chat_providers() -> Mapping[Channel, str]:
+    """The channels on which a task can be decided, each with its provider's key."""
+    founders = _founders().items()
+    return {c: key for c, key in founders if issubclass(provider_class(key), ChatProvider)}
+
+
+def chat_provider(channel: Channel) -> type[ChatProvider[Any]]:
+    return cast(type[ChatProvider[Any]], provider_class(chat_providers()[channel]))
 
 
 def outside_channels() -> list[Channel]:

@@ -38,15 +38,15 @@ _RECEIPTS_LAST = timedelta(hours=24)
 async def answer_handshake(
     runtime: Runtime, owner: str, channel: Channel, name: str, query: Mapping[str, str]
 ) -> str:
-    with _refusals():
-        return (await _account(runtime, owner, channel, name)).provider.handshake(query)
+    with refusals():
+        return (await find_account(runtime, owner, channel, name)).provider.handshake(query)
 
 
 async def receive_callback(
     runtime: Runtime, owner: str, channel: Channel, name: str, callback: Callback
 ) -> None:
-    with _refusals():
-        account = await _account(runtime, owner, channel, name)
+    with refusals():
+        account = await find_account(runtime, owner, channel, name)
         reports = await account.provider.receive(callback)
     by_tenant = defaultdict(list)
     for report in reports:
@@ -128,7 +128,7 @@ async def _goes_further(tx: Tx, report: Report) -> bool:
     return await tx.first(noted.returning(message_reports.c.rank)) is not None
 
 
-async def _account(runtime: Runtime, owner: str, channel: Channel, name: str) -> Account:
+async def find_account(runtime: Runtime, owner: str, channel: Channel, name: str) -> Account:
     accounts = runtime.resource(Accounts)
     known = accounts.defaults
     if owner != DEFAULTS:
@@ -142,7 +142,7 @@ async def _account(runtime: Runtime, owner: str, channel: Channel, name: str) ->
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def refusals() -> Iterator[None]:
     try:
         yield
     except (ForgedCallback, NotFound):  # One answer, so a stranger learns no tenant's name.

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from ntf.channels.accounts import usage
 from ntf.channels.accounts.health import Health
 from ntf.channels.accounts.pacing import Pacer
+from ntf.channels.cards import Card
+from ntf.channels.chat import ChatProvider
 from ntf.channels.provider import (
     TEST_MESSAGE,
     Answer,
@@ -106,6 +109,17 @@ class Route:
                 await self.health.failed(answer, alert=message.type != TEST_MESSAGE)
         return attempt
 
+    async def update(self, reference: str, card: Card) -> Answer:
+        """Changes a chat message that was sent. Like `attempt`, it tries once and never raises."""
+        if not isinstance(provider := self.account.provider, ChatProvider):
+            return Misconfigured("settings_unreadable")
+        async with self._slots:
+            self.used_at = time.monotonic()
+            answer = await self._guarded(lambda: provider.update(reference, card), "an update")
+        if isinstance(answer, Misconfigured):
+            await self.health.failed(answer)
+        return answer
+
     async def _paced(
         self, pacer: Pacer, message: Message, awaited: bool, priority: bool
     ) -> Attempt:
@@ -126,17 +140,20 @@ class Route:
         return Attempt(self, message, answer, round((time.monotonic() - began) * 1000))
 
     async def _send(self, message: Message) -> Answer:
+        answer = await self._guarded(lambda: self.account.provider.send(message), message.id)
+        unusable = isinstance(answer, Sent) and not is_identifier(answer.reference or "")
+        return Sent() if unusable else answer
+
+    async def _guarded(self, call: Callable[[], Awaitable[Answer]], what: str) -> Answer:
         try:
             async with asyncio.timeout(SEND_SECONDS):
-                answer = await self.account.provider.send(message)
+                return await call()
         except TimeoutError:
             return Retry("provider_timeout")
         except Exception as error:
             # Its text and traceback may hold the address, the content or a token.
-            log.error("%s raised %s for %s", self.account.key, type(error).__name__, message.id)
+            log.error("%s raised %s for %s", self.account.key, type(error).__name__, what)
             return Retry("provider_error")
-        unusable = isinstance(answer, Sent) and not is_identifier(answer.reference or "")
-        return Sent() if unusable else answer
 
     async def _send_metered(self, message: Message) -> Answer:
         # Counted before sending, so that workers racing for the last units cannot pass the cap.

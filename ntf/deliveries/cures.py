@@ -31,6 +31,10 @@ _REASONS = {
     ("no_address", "invalid_address"): Cure(
         Phrase("Give them an address that this channel can use."), "person"
     ),
+    ("slack_users_not_found", "slack_user_disabled"): Cure(
+        Phrase("Their e-mail address here must be that of an active account in the workspace."),
+        "person",
+    ),
     ("person_not_active", "isolation_refused"): Cure(
         Phrase("Only active people get messages. Check their status."), "person"
     ),

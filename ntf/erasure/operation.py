@@ -25,6 +25,8 @@ from ntf.approvals.tables import (
 from ntf.approvals.writing.store import parse_chain
 from ntf.attachments.retention import erase_files
 from ntf.channels.retention import erase_person as erase_addresses
+from ntf.chat.messages import redraw
+from ntf.chat.tables import chat_contacts, chat_messages
 from ntf.db import Tx
 from ntf.deliveries import queue
 from ntf.deliveries.tables import deliveries
@@ -59,6 +61,8 @@ _DELETED = (
     links,
     notice_preferences,
     deliveries,
+    chat_contacts,
+    chat_messages,
 )
 _RENAMED = (departments, projects, delegations, chains, proposals, tokens, subscriptions)
 _ABOUT_A_PERSON = ("person.", "roles.", "whatsapp.")
@@ -100,6 +104,7 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
     await _erase_audit(tx, leaver)
     await _erase_profile(tx, leaver)
 
+    await redraw(tx, [instance["id"] for instance in concerned])
     await forget_histories(tx, concerned + refused)
     await audit.record(tx, caller, "person.erased", leaver.pseudonym)
     return Erased(pseudonym=leaver.pseudonym)

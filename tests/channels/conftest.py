@@ -53,8 +53,8 @@ def install(monkeypatch):
             for key, kind in classes.items()
         ]
         monkeypatch.setattr(registry, "entry_points", lambda group: found)
-        registry.installed.cache_clear()
-        registry.channels.cache_clear()
+        for found_once in ("installed", "_founders", "channels", "chat_providers"):
+            getattr(registry, found_once).cache_clear()
 
     yield install
     install()

@@ -22,6 +22,7 @@ NOT_ON_SCREEN = (
     "ntf/channels/provider.py",
     "ntf/channels/providers/ses.py",
     "ntf/channels/reports.py",
+    "ntf/chat/deciding.py",
     "ntf/config.py",
     "ntf/db/migrat",
     "ntf/secret_check.py",

@@ -6,8 +6,8 @@
   application: ntf
   category: APPROVAL
   channels: &channels
-    supported: [IN_APP, EMAIL, PUSH, SMS, WHATSAPP]
-    default: [IN_APP, EMAIL, PUSH]
+    supported: [IN_APP, EMAIL, PUSH, SMS, WHATSAPP, CHAT]
+    default: [IN_APP, EMAIL, PUSH, CHAT]
   destination: /console/tasks/{{ data.task_id }}
   collapse_seconds: 0
   data_schema:

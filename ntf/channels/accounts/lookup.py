@@ -76,6 +76,17 @@ class Accounts:
         """The defaults, whatever the tenant has set up."""
         return self._setup(tenant, channel, [], None).routes
 
+    def last_known(self, tenant: str, channel: Channel, name: str) -> Account | None:
+        """One of the tenant's own, as this process last read it. It needs no database."""
+        routes = [
+            route
+            for key, setup in self._setups.items()
+            if key[:2] == (tenant, channel)
+            for route in setup.routes
+            if route.name == name and not route.account.shared
+        ]
+        return max(routes, key=lambda route: route.used_at).account if routes else None
+
     async def setups(self, tx: Tx) -> dict[Channel, Setup]:
         await self._close_unused()
         rows = await tx.all(_SETUPS)
@@ -156,6 +167,8 @@ def default_accounts(config: Config) -> list[Account]:
     try:
         for given in config.providers:
             kind = registry.provider_class(given.provider)
+            if kind.channel in registry.chat_providers():
+                raise ValueError(f"{given.provider} is for each tenant to set up, with its own app")
             provider = kind(kind.settings_model.model_validate(given.settings), UNRESTRICTED)
             found.append(
                 (given.name or given.provider, given.provider, provider, Pace(**given.pace))

@@ -152,6 +152,10 @@ def outside(channel: Channel) -> Channel:
     return channel
 
 
+def callback_url(runtime: Runtime, tenant: str, channel: Channel, account: str) -> str:
+    return f"{runtime.config.url.rstrip('/')}/v1/ntf/callbacks/{tenant}/{channel}/{account}"
+
+
 async def _own_settings(runtime: Runtime, tx: Tx, channel: Channel) -> dict[str, ProviderSettings]:
     routes = await runtime.resource(Accounts).routes(tx, channel)
     return {r.name: r.account.provider.settings for r in routes if not r.account.shared}
@@ -171,15 +175,16 @@ def _view(
     # The operator's settings are not the tenant's to read.
     settings = ProviderSettings() if account.shared else account.provider.settings
     secrets = set(secrets_of(settings))
-    listens = not account.shared and type(account.provider).receive is not Provider.receive
-    path = f"/v1/ntf/callbacks/{tx.tenant}/{account.channel}/{account.name}"
+    takes_reports = type(account.provider).receive is not Provider.receive
+    listens = not account.shared and (takes_reports or account.channel in registry.chat_providers())
+    url = callback_url(runtime, tx.tenant, account.channel, account.name)
     return AccountView(
         name=account.name,
         provider=account.key,
         settings=settings.model_dump(mode="json", exclude=secrets, exclude_none=True),
         secrets_set=sorted(name for name, secret in secrets_of(settings).items() if secret),
         secrets_version=version,
-        callback_url=runtime.config.url.rstrip("/") + path if listens else None,
+        callback_url=url if listens else None,
         pace=account.pace,
         pace_in_force=account.pace_in_force,
         problem=problem,

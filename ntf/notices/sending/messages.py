@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
+from uuid import UUID
 
 from ntf.channels.provider import Channel, Message
+from ntf.chat.posting import Post
 from ntf.db import Tx
 from ntf.deliveries.claims import Claimed
 from ntf.notices.centre import items
@@ -25,20 +27,26 @@ class Composer:
     tenant_name: str
     now: datetime
     unread: Mapping[str, int]
+    posts: Mapping[UUID, Post]  # By delivery, on a chat channel.
 
     @classmethod
     async def load(
-        cls, runtime: Runtime, tx: Tx, channel: Channel, people: Collection[str]
+        cls,
+        runtime: Runtime,
+        tx: Tx,
+        channel: Channel,
+        people: Collection[str],
+        posts: Mapping[UUID, Post],
     ) -> Self:
         unread = await items.unread_counts(tx, people) if channel == Channel.PUSH else {}
-        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread)
+        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread, posts)
 
     def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:
         first = group[0]
         if first.channel == Channel.EMAIL:
             return [self._email(group, address) for address in addresses]
         content = Content.model_validate(first.content)
-        is_push = first.channel == Channel.PUSH
+        is_push, post = first.channel == Channel.PUSH, self.posts.get(first.id)
         return [
             Message(
                 id=_message_id(first),
@@ -51,6 +59,8 @@ class Composer:
                 badge=self.unread.get(first.person_id or "", 0) if is_push else None,
                 dlt_template_id=content.dlt_template_id,
                 whatsapp=content.whatsapp,
+                card=post.card if post else None,
+                contacts=post.contacts if post else (),
             )
             for address in addresses
         ]

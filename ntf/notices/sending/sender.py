@@ -10,6 +10,7 @@ from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Channel
 from ntf.channels.recipients.reach import reach
 from ntf.channels.routes import Attempt, Route
+from ntf.chat import posting
 from ntf.db import Tx
 from ntf.deliveries.attempts import Send
 from ntf.deliveries.claims import Claimed, Outcome
@@ -30,6 +31,7 @@ class NoticeSender:
         self._priority = priority
         self._backoff = Backoff(runtime.config.notice_retry_seconds)
         self._attempts: dict[UUID, list[Attempt]] = {}
+        self._posts: dict[UUID, posting.Post] = {}
 
     async def prepare(self, tx: Tx, due: Sequence[Claimed]) -> list[Send | Outcome]:
         channel = Channel(due[0].channel)
@@ -40,7 +42,12 @@ class NoticeSender:
         objections = await rechecks.objections(tx, list(keys.values()))
         reached = await reach(self._runtime, tx, people, [channel])
         routes = await self._runtime.resource(Accounts).routes(tx, channel)
-        composer = await Composer.load(self._runtime, tx, channel, people)
+        if channel in registry.chat_providers():
+            standing = [delivery for delivery in due if keys[delivery.id] not in objections]
+            self._posts = await posting.prepare(self._runtime, tx, channel, standing)
+            lost = {keys[id]: post.objection for id, post in self._posts.items() if post.objection}
+            objections |= lost
+        composer = await Composer.load(self._runtime, tx, channel, people, self._posts)
 
         steps: list[Send | Outcome] = []
         wanted = []
@@ -64,6 +71,10 @@ class NoticeSender:
     async def settle(self, tx: Tx, outcomes: Sequence[Outcome]) -> None:
         attempts = [a for outcome in outcomes for a in self._attempts.get(outcome.delivery.id, ())]
         await sending.record(tx, attempts)
+        posted = [outcome.delivery.id for outcome in outcomes if outcome.delivery.id in self._posts]
+        await posting.record(
+            tx, [(self._posts[id], tried) for id in posted for tried in self._attempts.get(id, ())]
+        )
         failed = [outcome for outcome in outcomes if outcome.status == Status.FAILED]
         await failures.announce(tx, [failures.Failure.of(o.delivery, o.reason) for o in failed])
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from ntf.channels import registry
 from ntf.channels.provider import Channel
@@ -13,6 +13,7 @@ from ntf.values import Data, Key, Model, Name, Text
 
 MAX_TEMPLATE_BYTES = 16 * 1024
 SHIPPED_PREFIX = "ntf."
+CHAT = "CHAT"  # Among a type's channels, it stands for every chat platform.
 _LOCALE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,2}")
 _ADDRESS = re.compile(r"(https?://[^/\s]|/(?![/\\]))[^\s{}]*")
 PLACEHOLDER = re.compile(r"\{\{ *([\w.]+) *\}\}")
@@ -119,8 +120,15 @@ class Action(Model):
 
 
 class Channels(Model):
-    supported: list[Channel] = Field(default=[Channel.IN_APP, Channel.EMAIL], max_length=10)
-    default: list[Channel] | None = Field(default=None, max_length=10)
+    supported: list[Channel] = Field(default=[Channel.IN_APP, Channel.EMAIL], max_length=50)
+    default: list[Channel] | None = Field(default=None, max_length=50)
+
+    @field_validator("supported", "default")
+    @classmethod
+    def _each_chat_platform(cls, given: list[Channel] | None) -> list[Channel] | None:
+        if not given or CHAT not in given:
+            return given
+        return registry.in_order({*given, *registry.chat_providers()} - {CHAT})
 
     @model_validator(mode="after")
     def _defaults_are_supported(self) -> Self:

@@ -31,6 +31,8 @@ SENTENCES = {
     "project.deleted": N_("%(actor)s deleted the project %(target)s"),
     "calendar.saved": N_("%(actor)s saved the calendar of %(target)s"),
     "calendar.deleted": N_("%(actor)s deleted the calendar of %(target)s"),
+    "request_type.shown_in_chat": N_("%(actor)s let chat show the fields of %(target)s"),
+    "request_type.hidden_in_chat": N_("%(actor)s kept the fields of %(target)s out of chat"),
     "request_type.changed": N_("%(actor)s changed the request type %(target)s"),
     "chain.drafted": N_("%(actor)s saved a draft of the chain for %(target)s"),
     "chain.draft_deleted": N_("%(actor)s deleted a draft of the chain for %(target)s"),

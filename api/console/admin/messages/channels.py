@@ -9,8 +9,11 @@ from fastapi import APIRouter, Response
 from api.console.admin.nesting import flat, part
 from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
+from api.downloads import file_download
 from ntf import editables
 from ntf.access.permissions import Permission
+from ntf.approvals.chains.proposals import PROPOSAL
+from ntf.approvals.setup import request_types
 from ntf.channels.accounts import setup, test_messages
 from ntf.channels.models import (
     ChannelInput,
@@ -22,6 +25,7 @@ from ntf.channels.models import (
 from ntf.channels.provider import Channel
 from ntf.channels.recipients import suppressions
 from ntf.channels.registry import KnownChannel
+from ntf.chat import setup as chat
 from ntf.db import Tx
 from ntf.errors import NotFound
 
@@ -73,8 +77,17 @@ async def _page(
 ) -> Response:
     view = await _get(visit, channel)
     kinds = {kind.provider: kind for kind in setup.provider_kinds() if kind.channel == channel}
+    guide = await visit.call(partial(chat.guide, visit.runtime), channel)
+    async with visit.tx() as tx:
+        types = await request_types.all_types(tx) if guide else []
     return await visit.render(
-        "admin/channels/channel.html", view=view, kinds=kinds, results=results
+        "admin/channels/channel.html",
+        view=view,
+        kinds=kinds,
+        results=results,
+        guide=guide,
+        types=[type for type in types if type.key != PROPOSAL],
+        hidden=(await visit.call(chat.get_fields)).hidden,
     )
 
 
@@ -100,6 +113,18 @@ async def test(visit: Visit, channel: KnownChannel) -> Response:
         test = visit.form.parse(TestMessage)
         results = await test_messages.send_test(visit.runtime, visit.caller, channel, test)
     return await _page(visit, channel, results)
+
+
+@router.get("/{channel}/manifest")
+async def download_manifest(visit: Visit, channel: KnownChannel) -> Response:
+    return file_download(*await visit.call(partial(chat.get_manifest, visit.runtime), channel))
+
+
+@router.post("/{channel}/fields/{key}")
+async def set_fields(visit: Visit, channel: KnownChannel, key: str) -> Response:
+    """The button says what it wants, so one pressed in an older tab never does the opposite."""
+    await visit.call(chat.show_fields, key, visit.form.get("show") == "true")
+    return visit.redirect(f"{PAGE}/{channel}", visit.gettext("Saved."))
 
 
 def _place_of(name: str | None, accounts: list[dict[str, Any]]) -> int:

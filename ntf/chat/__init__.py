@@ -1,0 +1,1 @@
+"""Tasks in chat, on any platform: their cards, keeping those true, and deciding by a click."""

@@ -1,0 +1,150 @@
+"""A task as one person's card. It is read afresh each time, so it says what is true now."""
+
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
+from hashlib import sha256
+from typing import NamedTuple, Self
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from babel import Locale, UnknownLocaleError
+
+from ntf.access.permissions import Caller
+from ntf.approvals.chains.proposals import PROPOSAL
+from ntf.approvals.reading.inbox import get_task
+from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
+from ntf.approvals.setup import request_types
+from ntf.channels.cards import Action, Card, Prompt
+from ntf.chat import fields
+from ntf.chat.fields import Reader
+from ntf.chat.tables import chat_hidden_fields
+from ntf.chat.words import Words, words_in
+from ntf.db import Tx
+from ntf.directory import names
+from ntf.errors import NotFound
+from ntf.runtime import Runtime
+
+MAX_FIELDS = 10
+
+
+class Ticket(NamedTuple):
+    """What a button brings back. A new revision has new tasks, so no old button can decide it."""
+
+    task_id: UUID
+    language: str  # For what must be said before the database has answered.
+
+    def __str__(self) -> str:
+        return f"{self.task_id}/{self.language}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        task_id, _, language = text.partition("/")
+        return cls(UUID(task_id), language)
+
+
+@dataclass(frozen=True, slots=True)
+class TaskCard:
+    card: Card
+    outcome: TaskOutcome | None  # None if the person may know nothing of the task.
+
+    @property
+    def can_act(self) -> bool:
+        return self.outcome is not None and self.outcome.can_act
+
+    @property
+    def closed(self) -> bool:
+        return self.outcome is not None and self.outcome.closed_at is not None
+
+    @property
+    def digest(self) -> str:
+        return sha256(repr(astuple(self.card)).encode()).hexdigest()[:32]
+
+
+def decisions(words: Words) -> dict[str, Action]:
+    prompt = Prompt(words["comment"], words["cancel"])
+    return {
+        "approve": Action("approve", words["approve"], tone="good"),
+        "reject": Action("reject", words["reject"], tone="bad", prompt=prompt),
+        "send_back": Action("send_back", words["send_back"], prompt=prompt),
+    }
+
+
+async def task_card(
+    runtime: Runtime, tx: Tx, person: str, task_id: UUID, heading: str | None = None
+) -> TaskCard:
+    """`heading` is the title of the notice, which holds while the task is theirs to decide."""
+    profile, caller = await names.profile_of(tx, person), Caller(tx.tenant, person)
+    outcome = (await outcomes_of(tx, caller, [task_id])).get(task_id)
+    if outcome is None:
+        refusal = words_in(profile.locale)["not_yours"]
+        return TaskCard(Card(refusal), None)
+    zone = ZoneInfo(profile.timezone or tx.settings.timezone)
+    known = await names.names_of(tx, outcome.people)
+    reader = Reader(_locale(profile.locale), zone, tx.settings.currency, known)
+    words, url = reader.words, f"{runtime.config.url.rstrip('/')}/console/tasks/{task_id}"
+    card = Card(
+        words["heading"].format(label=outcome.label, requester=reader.name(outcome.requester)),
+        outcome.title or "",
+        note=what_happened(reader, outcome, person),
+        actions=(Action("open", words["open"], url),),
+    )
+    if not outcome.can_act:
+        return TaskCard(card, outcome)
+    try:
+        card = await _to_decide(tx, caller, reader, task_id, card)
+    except NotFound:  # A delegate has lost the task since the last statement.
+        return TaskCard(card, outcome.model_copy(update={"to_decide": None}))
+    return TaskCard(replace(card, title=heading or card.title), outcome)
+
+
+def what_happened(reader: Reader, outcome: TaskOutcome, person: str) -> str:
+    words, reason = reader.words, outcome.closed_reason or ""
+    if outcome.closed_at is None:
+        return words["not_yours"]
+    closing = {"outcome": words.get(reason, reason), "time": reader.moment(outcome.closed_at)}
+    if outcome.closed_by is None:
+        return words["closed"].format(**closing)
+    own = words.get(f"you {reason}") if outcome.closed_by == person else None
+    return (own or words["closed_by"]).format(name=reader.name(outcome.closed_by), **closing)
+
+
+async def _to_decide(tx: Tx, caller: Caller, reader: Reader, task_id: UUID, card: Card) -> Card:
+    task, words = await get_task(tx, caller, task_id), reader.words
+    if task.request_type == PROPOSAL:
+        # Its proposer may hold the app's secret, and so could sign a second admin's click.
+        return replace(card, note=words["not_here"])
+    shown = [(words["requester"], reader.name(task.requester))]
+    whole = not task.context
+    if not await tx.first(chat_hidden_fields.select().filter_by(request_type=task.request_type)):
+        type = await request_types.find(tx, task.request_type)
+        filled = fields.filled_in(type.context_schema, task.context)
+        named = await names.names_of(tx, fields.people_in(filled))
+        reader = replace(reader, names={**reader.names, **named})
+        if task.group:
+            shown.append((words["share"], f"{task.group.key}, {reader.money(task.group.amount)}"))
+        if any(line.approved != line.claimed for line in task.approved_lines or ()):
+            shown.append((words["after_cuts"], reader.money(task.approved_amount or 0)))
+        own, whole = fields.key_fields(reader, filled, MAX_FIELDS - len(shown))
+        shown += own
+    notes = (
+        task.acting_for and words["standing_in"].format(name=reader.name(task.acting_for)),
+        words["revised"].format(number=task.revision) if task.revision > 1 else None,
+        None if whole else words["more"],
+    )
+    return replace(
+        card,
+        fields=tuple(shown),
+        note=" ".join(filter(None, notes)),
+        actions=(*decisions(words).values(), *card.actions),
+        ticket=str(Ticket(task_id, reader.locale.language)),
+    )
+
+
+def _locale(tag: str | None) -> Locale:
+    with suppress(ValueError, UnknownLocaleError):
+        locale = Locale.parse((tag or "en").replace("-", "_"))
+        # Dates in Tamil would be out of place among English words.
+        if locale.language == "en" or words_in(tag) is not words_in("en"):
+            return locale
+        return Locale("en", locale.territory)
+    return Locale("en")

@@ -1,0 +1,113 @@
+"""A verified click becomes a command on the write path, or its sender is told why not."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import cast
+
+import sqlalchemy as sa
+
+from ntf.access.permissions import Caller
+from ntf.approvals.commands import Decision, Source
+from ntf.approvals.writing.actions import Actions
+from ntf.channels.cards import Action
+from ntf.channels.chat import Click, Reply
+from ntf.channels.provider import Channel
+from ntf.chat import contacts, messages
+from ntf.chat.cards import TaskCard, Ticket, decisions, task_card
+from ntf.chat.tables import chat_messages
+from ntf.chat.words import Words, words_in
+from ntf.db import Tx
+from ntf.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from ntf.runtime import Runtime
+from ntf.sign_in.sessions import caller_for
+
+
+@dataclass(frozen=True, slots=True)
+class ChatDecision:
+    """`key` is the same for a callback that is replayed, so that gets its first answer."""
+
+    runtime: Runtime
+    tenant: str
+    channel: Channel
+    account: str
+    click: Click
+    key: str
+
+    def __post_init__(self) -> None:
+        if self.click.action not in decisions(self.words):
+            raise ValueError("no card has that action")
+
+    @property
+    def ticket(self) -> Ticket:
+        return Ticket.parse(self.click.ticket)
+
+    @property
+    def words(self) -> Words:
+        return words_in(self.ticket.language)
+
+    @property
+    def action(self) -> Action:
+        return decisions(self.words)[self.click.action]
+
+    @property
+    def needs_prompt(self) -> bool:
+        return self.action.prompt is not None and self.click.comment is None
+
+    async def admit(self) -> str | Reply:
+        """The person who clicked, if the task is theirs to decide now."""
+        async with self.runtime.db.tenant(self.tenant) as tx:
+            if self.channel not in tx.settings.channels_enabled:
+                return self._refused(self.words["off"])
+            sent = sa.select(chat_messages).filter_by(reference=self.click.reference)
+            message = await tx.first(sent.filter_by(channel=self.channel))
+            people = await contacts.who_clicked(tx, self.channel, self.click)
+            if message and message.person_id in people:
+                people = [message.person_id]
+            if len(people) != 1:
+                return self._refused(self.words["unknown"])
+            task = await task_card(self.runtime, tx, people[0], self.ticket.task_id)
+            if message is None and task.outcome:
+                # A send that timed out, or whose worker died, can leave a message unrecorded.
+                await messages.track(
+                    tx,
+                    channel=self.channel,
+                    account=self.account,
+                    reference=self.click.reference,
+                    person_id=people[0],
+                    task_id=task.outcome.id,
+                    instance_id=task.outcome.instance_id,
+                )
+            return people[0] if task.card.ticket else self._as_it_stands(task)
+
+    async def decide(self, person: str) -> Reply:
+        """The rules have the last word on whether they may, under the request's lock."""
+        comment = (self.click.comment or "").strip() or None
+        if self.action.prompt and comment is None:
+            return Reply("try_again", self.words["needs_comment"])
+
+        @asynccontextmanager
+        async def session() -> AsyncIterator[tuple[Tx, Caller]]:
+            async with self.runtime.db.tenant(self.tenant) as tx:
+                yield tx, await caller_for(tx, person)
+
+        actions = Actions(self.runtime, session, Source(self.channel), self.key)
+        try:
+            await actions.decide(self.ticket.task_id, cast(Decision, self.click.action), comment)
+        except Invalid as error:
+            return Reply("try_again", error.message)
+        except (Conflict, Forbidden, NotFound, Unauthenticated) as error:
+            task = await self._card(person)
+            return self._refused(error.message) if task.can_act else self._as_it_stands(task)
+        card = (await self._card(person)).card
+        return Reply("done", card.note, card)
+
+    async def _card(self, person: str) -> TaskCard:
+        async with self.runtime.db.tenant(self.tenant) as tx:
+            return await task_card(self.runtime, tx, person, self.ticket.task_id)
+
+    def _as_it_stands(self, task: TaskCard) -> Reply:
+        return self._refused(task.card.note or task.card.title)
+
+    def _refused(self, why: str) -> Reply:
+        return Reply("refused", f"{why} {self.words['unchanged']}")

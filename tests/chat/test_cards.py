@@ -1,0 +1,210 @@
+"""What a task's message says, and that it stays true."""
+
+import asyncio
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from babel import Locale
+
+from ntf.chat import fields, messages, words
+from ntf.chat.tables import chat_contacts, chat_messages
+from ntf.directory.tables import people
+from tests.chat.fake_slack import buttons, texts
+from tests.support import notices
+from tests.support.deliveries import one_round, stored
+from tests.support.desk import ok
+
+ALL_FOUR = ["Approve", "Reject", "Send back", "Open"]
+
+
+def says(message):
+    """Its words without the time, and its buttons."""
+    return texts(message)[-1 - len(buttons(message))].split(" on ")[0], list(buttons(message))
+
+
+async def delegate(chat, to="pia"):
+    today = str(datetime.now(UTC).date())
+    body = {"delegate": to, "starts_on": today, "ends_on": today}
+    return ok(await chat.call("max", "POST", "/delegations", body))
+
+
+def test_key_fields_read_as_the_form_has_them_and_own_up_to_the_rest():
+    line = {"properties": {"amount": {"type": "number", "format": "money"}}}
+    schema = {
+        "required": ["cost"],
+        "properties": {
+            "why": {"type": "string", "maxLength": 4000},
+            "from": {"type": "string", "format": "date", "title": "First day"},
+            "kind": {"oneOf": [{"const": "sl", "title": "Sick"}]},
+            "cover": {"type": "string", "format": "person"},
+            "cost": {"type": "number", "format": "money"},
+            "lines": {"type": "array", "items": line},
+            "bill": {"type": "string", "format": "attachment"},
+        },
+    }
+    context = {"why": "Flu", "from": "2026-05-04", "kind": "sl", "cover": "pia", "cost": 120000.555}
+    context |= {"half_day": False, "trip": {"to": ["Goa", "Pune"]}, "unsaid": None}
+    reader = fields.Reader(Locale("en", "IN"), ZoneInfo("UTC"), "INR", {"pia": "Pia Rao"})
+
+    def shown(context, room=10):
+        return fields.key_fields(reader, fields.filled_in(schema, context), room)
+
+    assert shown(context) == (
+        [
+            *[("Cost", "₹1,20,000.555"), ("First day", "4 May 2026"), ("Kind", "Sick")],
+            *[("Cover", "Pia Rao"), ("Half day", "No"), ("Trip: To", "Goa, Pune"), ("Why", "Flu")],
+        ],
+        True,
+    )
+    assert shown(context, room=1) == ([("Cost", "₹1,20,000.555")], False)
+    assert shown({"why": "x" * 301}) == ([("Why", "x" * 299 + "…")], False)
+    assert shown({"bill": "an-id"}) == ([], False)
+    lines = [{"amount": 0.1}, {"amount": 0.2}]
+    assert shown({"lines": lines}) == ([("Lines", "₹0.30 (2 lines)")], False)
+
+
+def test_hindi_has_every_sentence():
+    assert words.words_in("en").keys() <= words.words_in("hi-IN").keys()
+
+
+async def test_a_task_shows_its_fields_until_the_tenant_hides_them(chat):
+    await chat.asked(title="Two days in May")
+    message = chat.latest("max")
+    assert texts(message) == [
+        *["Approval needed: Leave from Eve", "Two days in May", "Requester:\nEve", "Days:\n2"],
+        *ALL_FOUR,
+    ]
+    assert "chat.update" not in chat.slack.calls
+    typo = await chat.call("ada", "PUT", "/channels/chat-fields", {"hidden": ["leav"]})
+    assert (typo.status_code, "did you mean 'leave'" in typo.text) == (422, True)
+
+    ok(await chat.call("ada", "PUT", "/channels/chat-fields", {"hidden": ["leave"]}))
+    await chat.relay()
+    assert "Days:\n2" not in texts(chat.now(message))
+    assert says(chat.now(message)) == ("Open the request to see all of it.", ALL_FOUR)
+
+
+async def test_however_a_task_ends_its_message_says_so_and_loses_its_buttons(chat):
+    async def ended(end):
+        instance = await chat.asked()
+        message = chat.latest("max")
+        await end(instance, instance["tasks"][0]["id"])
+        await chat.relay()
+        said, left = says(chat.now(message))
+        assert left == ["Open"]
+        return said
+
+    def posting(person, path, **body):
+        async def end(instance, task):
+            address = path.format(request=f"/instances/{instance['id']}", task=f"/tasks/{task}")
+            ok(await chat.call(person, "POST", address, body))
+
+        return end
+
+    assert await ended(posting("max", "{task}/approve")) == "You approved this"
+    assert await ended(posting("eve", "{request}/withdraw")) == "This task was cancelled by Eve"
+    reassign = posting("ada", "{task}/reassign", to="pia", comment="Away")
+    assert await ended(reassign) == "This task was reassigned by Ada"
+
+
+async def test_a_task_that_closes_while_its_message_is_on_the_way(chat):
+    instance, loop = await chat.start(), asyncio.get_running_loop()
+
+    async def approve():
+        await chat.decide("max", instance)
+        await chat.relay()  # The closing is heard of before the message is recorded.
+
+    chat.slack.before["chat.postMessage"] = lambda: asyncio.run_coroutine_threadsafe(
+        approve(), loop
+    ).result()
+    await chat.settle()
+    assert says(chat.latest("max")) == ("You approved this", ["Open"])
+
+
+async def test_a_task_that_closes_before_the_send_or_during_an_update(chat):
+    early = await chat.start()
+    await chat.relay()
+    await chat.decide("max", early)
+    await one_round(chat.org)
+    assert chat.slack.messages == []
+
+    instance, loop = await chat.asked(), asyncio.get_running_loop()
+
+    async def approve():
+        await chat.decide("max", instance)
+        await chat.org.drain("event", messages.CHECK)
+
+    chat.slack.before["chat.update"] = lambda: asyncio.run_coroutine_threadsafe(
+        approve(), loop
+    ).result()
+    ok(await chat.call("ada", "PUT", "/channels/chat-fields", {"hidden": ["leave"]}))
+    await chat.relay()
+    assert says(chat.latest("max")) == ("You approved this", ["Open"])
+
+
+async def test_a_delegates_buttons_go_with_the_delegation(chat):
+    delegation = await delegate(chat)
+    instance = await chat.asked()
+    await chat.settle()  # Her other message had this second's turn.
+    [hers] = [one for one in chat.slack.sent_to("PIA") if "Approval needed" in one["text"]]
+    assert says(hers) == ("You are standing in for Max.", ALL_FOUR)
+
+    ok(await chat.call("max", "DELETE", f"/delegations/{delegation['id']}"))
+    await chat.relay()
+    assert says(chat.now(hers)) == ("This task is not yours to decide now.", ["Open"])
+    assert "Days:\n2" not in texts(chat.now(hers))
+    assert list(buttons(chat.latest("max"))) == ALL_FOUR
+    await chat.press("pia", hers, "Approve")
+    assert await chat.decisions(instance) == []
+
+
+async def test_an_update_outlasts_an_outage_and_the_channel_being_turned_off(chat):
+    instance = await chat.asked()
+    ok(await chat.call("ada", "PUT", "/channels/SLACK", {"enabled": False}))
+    chat.slack.errors["chat.update"] = "token_revoked"
+    await chat.decide("max", instance)
+    await chat.relay()
+    assert list(buttons(chat.latest("max"))) == ALL_FOUR
+    assert [e["reason"] for e in await chat.events("ntf.channel.misconfigured")] == [
+        "slack_token_revoked"
+    ]
+
+    chat.slack.errors.clear()
+    await chat.skip_holds()
+    await chat.relay()
+    assert says(chat.latest("max")) == ("You approved this", ["Open"])
+
+
+async def test_erasure_reaches_the_messages_of_others_and_retention_the_records(chat):
+    instance = await chat.asked(title="Surgery")
+    await chat.decide("max", instance)
+    await chat.start("max")
+    await chat.settle()
+    assert texts(chat.latest("max"))[:2] == ["Leave from Eve", "Surgery"]
+    async with chat.org.tx() as tx:
+        await tx.execute(people.update().filter_by(id="eve").values(status="INACTIVE"))
+        await tx.execute(people.update().filter_by(id="dana").values(status="INACTIVE"))
+    for person in ("eve", "dana"):
+        ok(await chat.call("ada", "POST", f"/people/{person}/erase"))
+    await chat.relay()
+
+    assert texts(chat.latest("max"))[0] == "Leave from Erased person"
+    assert "Surgery" not in str(chat.latest("max"))
+    async with chat.org.tx() as tx:
+        for table in (chat_contacts, chat_messages):
+            assert await tx.scalars(sa.select(table.c.person_id)) == ["max"]
+        await tx.execute(chat_messages.update().values(created_at=datetime(2000, 1, 1, tzinfo=UTC)))
+    assert await messages.prune(chat.org.runtime, chat.org.tenant) == 1
+
+
+async def test_a_modules_notice_goes_there_too_and_fails_visibly_for_a_stranger(chat):
+    payroll = notices.Desk(chat.org, chat.module)
+    await payroll.declare(channels={"supported": ["SLACK"]}, destination="https://hr.example/pay")
+    del chat.slack.members[chat.org.email("pia")]
+    await payroll.submit(to=("eve", "pia"))
+    await chat.settle()
+
+    assert texts(chat.latest("eve")) == ["Payslip for May", "Hello Eve.", "Open"]
+    [lost] = await stored(chat.org, channel="SLACK", person_id="pia")
+    assert (lost.status, lost.reason) == ("FAILED", "slack_users_not_found")

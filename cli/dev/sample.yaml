@@ -11,7 +11,7 @@ calendars:
 
 people:
   cleo: {name: Cleo Varghese, department: Leadership, location: Pune, roles: [{role: org_owner}]}
-  omar: {name: Omar Siddiqui, manager_id: cleo, department: Leadership, location: London, roles: [{role: org_owner}]}
+  omar: {name: Omar Siddiqui, manager_id: cleo, department: Leadership, location: London, roles: [{role: org_owner}, {role: hr_admin}]}
 
   dana: {name: Dana Kulkarni, manager_id: cleo, department: Engineering, location: Pune}
   max: {name: Max Fernandes, manager_id: dana, department: Engineering, location: Pune}

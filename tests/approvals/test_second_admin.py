@@ -2,10 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
 import sqlalchemy as sa
+from alembic import command
+from psycopg.conninfo import make_conninfo
 
-from ntf.access import issuing, tokens
+from ntf.access import issuing, tables, tokens
 from ntf.access.permissions import Caller, Grant
 from ntf.approvals.chains import Chain
 from ntf.approvals.chains.proposals import PROPOSAL
@@ -13,7 +16,9 @@ from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.proposals import applying
 from ntf.approvals.setup import versions
 from ntf.approvals.writing.engine import Engine
+from ntf.db import migrate
 from ntf.errors import Forbidden, Unavailable
+from ntf.ids import new_id
 from ntf.outbox.tables import outbox
 from tests.support.cli import ntf
 from tests.support.desk import MANAGER, Desk, holders, named, ok
@@ -298,3 +303,26 @@ async def test_erasing_a_proposer_leaves_no_trace_of_them(admins):
     assert "APPLIED" in left
     assert "hugo" not in left
     assert "Private" not in left
+
+
+def test_the_upgrade_reads_who_issued_each_token_from_the_audit_log(stack):
+    with psycopg.connect(stack.owner_url, dbname="postgres", autocommit=True) as server:
+        server.execute("CREATE DATABASE issuers")
+    with migrate.as_owner(make_conninfo(stack.owner_url, dbname="issuers")) as database:
+        database.exec_driver_sql("CREATE SCHEMA ntf; SET LOCAL ntf.tenant = 'acme'")
+        command.upgrade(migrate.alembic_config(database), "0028")
+        for by, person, service in (
+            ("ada", None, "host"),
+            ("service:host", "hugo", None),
+            ("operator", "eve", None),
+        ):
+            id, action = new_id(), "key.issued" if service else "token.issued"
+            token = {"id": id, "hash": id.bytes, "person_id": person, "service": service}
+            entry = {"id": id, "at": TODAY, "actor": by, "action": action, "target": str(id)}
+            database.execute(tables.tokens.insert(), token)
+            database.execute(tables.audit.insert(), entry | {"details": {}})
+
+        command.upgrade(migrate.alembic_config(database), "0029")
+
+        issuers = database.scalars(sa.text("SELECT issued_by FROM ntf.tokens ORDER BY id")).all()
+    assert issuers == [["ada"], ["service:host", "ada"], None]

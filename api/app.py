@@ -21,6 +21,7 @@ from api.v1 import (
     attachments,
     callbacks,
     channels,
+    conversation,
     delegations,
     deliveries,
     devices,
@@ -46,6 +47,7 @@ PREFIX = "/v1/ntf"
 ROUTERS: list[APIRouter] = [
     instances.router,
     tasks.router,
+    conversation.router,
     attachments.router,
     workflows.router,
     proposals.router,

@@ -23,7 +23,7 @@ PERSON_FIELDS = frozenset(
     {
         *audit.PERSON_DETAILS,
         *("people", "person_id", "recipient", "initiator", "actor", "target", "author"),
-        *("via", "holders", "watchers", "mentions"),
+        *("via", "holders", "asker", "watchers", "mentions"),
         *("approver", "approvers", "former_approvers", "automatic", "asked"),
         *("left_out", "by_approver"),
     }

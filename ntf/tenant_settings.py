@@ -36,6 +36,9 @@ class TenantSettings(Model):
     delegation_bar_reports: bool = Field(default=False, alias="delegation.bar_reports")
     decisions_allow_temporal: bool = Field(default=True, alias="decisions.allow_temporal")
     publishing_second_admin: bool = Field(default=False, alias=SECOND_ADMIN)
+    questions_max_pause_hours: float = Field(
+        default=72, ge=0, le=8760, alias="questions.max_pause_hours"
+    )
     quiet_hours: QuietHours | None = QuietHours()
     digest_email: Literal["OFF", "DAILY"] = Field(default="OFF", alias="digest.email")
     digest_hour: int = Field(default=9, ge=0, le=23, alias="digest.hour")

@@ -137,6 +137,12 @@ def _role_key(name: object) -> object:
     return "_".join(name.lower().split()) if isinstance(name, str) and len(name) < 200 else name
 
 
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError(Phrase("is required"))
+    return text
+
+
 def _subject(text: str) -> str:
     if len(storable(text).encode()) > 200:
         raise ValueError("is over the limit of 200 bytes")
@@ -206,6 +212,7 @@ Key = Annotated[str, Field(pattern=KEY_PATTERN, max_length=64)]
 RoleKey = Annotated[Key, BeforeValidator(_role_key)]
 Subject = Annotated[str, Field(min_length=1), AfterValidator(_subject)]
 Comment = Annotated[str, Field(max_length=4000), AfterValidator(storable)]
+Remark = Annotated[Comment, AfterValidator(_not_blank)]
 Data = Annotated[dict[str, Any], AfterValidator(_data)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Instant = Annotated[AwareDatetime, AfterValidator(_instant)]

@@ -22,7 +22,7 @@ HEADER = "Idempotency-Key"
 MAX_KEY_LENGTH = 200
 
 # These hand the key to the approval's workflow as its command id, which gives the same promise.
-_KEYED_BY_WORKFLOW = ("/instances", "/tasks")
+_KEYED_BY_WORKFLOW = ("/instances", "/tasks", "/questions")
 # An upload must hold no transaction while it arrives, so it recognises a repeat by itself.
 _KEYED_BY_ROUTE = ("/attachments",)
 

@@ -6,11 +6,13 @@ from uuid import UUID
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from ntf.amounts import Amount
+from ntf.attachments.rules import MAX_PER_REQUEST
 from ntf.open_enum import OpenEnum
 from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subject
 
 Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]
+Talk = Literal["ask", "answer", "withdraw_question"]
 Repair = Literal["reassign", "assign", "retry_handler", "release_handler", "dismiss_handler"]
 Adding = Literal["add_approver", "watch", "unwatch"]
 
@@ -37,6 +39,9 @@ class Source(OpenEnum):
 _NEEDS = {
     "reject": ("comment",),
     "send_back": ("comment",),
+    "ask": ("task_id", "comment"),
+    "answer": ("question_id", "comment"),
+    "withdraw_question": ("question_id",),
     "edit": ("context",),
     "reassign": ("task_id", "to", "comment"),
     "assign": ("to", "comment"),
@@ -70,20 +75,23 @@ class Cut(Model):
 
 
 Cuts = Annotated[tuple[Cut, ...], Field(max_length=2000)]
+Files = Annotated[tuple[UUID, ...], Field(max_length=MAX_PER_REQUEST)]
 
 
 class Command(Model):
     """`actor` is a person. A service that acts for nobody in particular gives `service`."""
 
-    command: Decision | Move | Repair | Adding
+    command: Decision | Move | Talk | Repair | Adding
     actor: PersonId | None = None
     service: Name | None = None
     command_id: Name | None = None
     task_id: UUID | None = None
+    question_id: UUID | None = None
     to: PersonId | None = None
     context: Data | None = None
     title: NewTitle | None = None
     comment: Comment | None = None
+    attachments: Files | None = None  # of an answer
     lines: Cuts | None = None
     person: PersonId | None = None  # who is added
     when: When | None = None
@@ -99,6 +107,8 @@ class Command(Model):
             raise ValueError("only an edit or a resubmission changes the title")
         if self.lines and self.command != "approve":
             raise ValueError("only an approval cuts lines")
+        if self.attachments and self.command != "answer":
+            raise ValueError("only an answer takes attachments")
         return self
 
     def missing(self) -> str | None:

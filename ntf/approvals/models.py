@@ -9,7 +9,7 @@ from pydantic import BaseModel, model_validator
 from ntf.amounts import Number
 from ntf.approvals.chains import Lines
 from ntf.approvals.commands import Source, When
-from ntf.approvals.rules.state import ApprovedLine, Group, Kind, TaskStatus, Watcher
+from ntf.approvals.rules.state import ApprovedLine, Group, Kind, QuestionStatus, TaskStatus, Watcher
 from ntf.phrases import Phrased, restored
 from ntf_client.payloads import HandlerName, Status
 
@@ -51,6 +51,36 @@ class InboxTask(TaskView):
     can_add: bool = False
     approved_lines: list[ApprovedLine] | None = None
     approved_amount: Number | None = None
+    asked: list[str] = []  # the people who have yet to answer its questions
+    answered: bool = False  # Some question of its own has been.
+
+
+class QuestionView(BaseModel):
+    id: UUID
+    instance_id: UUID
+    request_type: str
+    label: str
+    subject: str
+    title: str | None
+    requester: str
+    task_id: UUID
+    asker: str
+    person: str  # who is asked
+    status: QuestionStatus
+    text: str | None  # null once erased
+    answer: str | None
+    asked_at: datetime
+    closed_at: datetime | None
+
+
+class CommentView(BaseModel):
+    id: UUID
+    instance_id: UUID
+    at: datetime
+    actor: str
+    text: str
+    private: bool
+    attachments: list[UUID]
 
 
 class TimelineEntry(BaseModel):
@@ -73,6 +103,10 @@ class TimelineEntry(BaseModel):
     comment_erased: bool | None = None
     lines: list[ApprovedLine] | None = None  # that this approval cut
     approved_revision: int | None = None  # that a kept approval was given on
+    question_id: UUID | None = None
+    comment_id: UUID | None = None
+    attachments: list[UUID] | None = None  # of a comment or an answer
+    private: bool = False  # a comment that the requester and the initiator never see
     added: When | None = None  # on an addition, and on the approval that answers it
 
     @model_validator(mode="before")
@@ -125,5 +159,6 @@ class InstanceView(BaseModel):
     closed_at: datetime | None
     watchers: list[Watcher]
     tasks: list[TaskView]
+    questions: list[QuestionView]
     timeline: list[TimelineEntry]
     handler: HandlerView

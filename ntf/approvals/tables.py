@@ -116,6 +116,8 @@ timeline = tenant_table(
     optional("lines", Json),
     optional("approved_revision", sa.Integer),
     optional("phrase", Json),  # of `reason`
+    optional("question_id", sa.Uuid),
+    optional("attachments", sa.ARRAY(sa.Uuid)),
     optional("added"),
     sa.Index("timeline_automatic", "tenant", "at", postgresql_where=sa.text("auto")),
     sa.Index(
@@ -125,6 +127,39 @@ timeline = tenant_table(
         postgresql_where=sa.text("kind IN ('APPROVED', 'KEPT', 'REJECTED', 'SENT_BACK') OR auto"),
     ),
     key=("instance_id", "seq"),
+)
+
+comments = tenant_table(
+    "comments",
+    required("id", sa.Uuid),
+    required("instance_id", sa.Uuid),
+    required("at", Timestamp),
+    required("revision", sa.Integer),
+    required("actor"),
+    optional("comment"),  # null once erased
+    optional("comment_erased", sa.Boolean),
+    required("private", sa.Boolean),
+    required("attachments", sa.ARRAY(sa.Uuid)),
+    optional("key"),  # that makes a repeat harmless
+    key=("instance_id", "id"),
+)
+
+# Copies, as tasks are. An open one is in its instance's state, and its words are in the timeline.
+questions = tenant_table(
+    "questions",
+    required("id", sa.Uuid),
+    required("instance_id", sa.Uuid),
+    required("task_id", sa.Uuid),
+    required("asker"),
+    required("person"),
+    required("status"),
+    required("asked_at", Timestamp),
+    optional("closed_at", Timestamp),
+    optional("command_id"),
+    sa.Index("questions_by_instance", "tenant", "instance_id"),
+    sa.Index(
+        "questions_open", "tenant", "person", "id", postgresql_where=sa.text("closed_at IS NULL")
+    ),
 )
 
 commands = tenant_table(

@@ -63,15 +63,15 @@ async def in_context(
     return files
 
 
-async def attach_to_comment(
-    tx: Tx, by: str, instance: Instance, ids: Sequence[UUID | str], *, private: bool = False
-) -> None:
-    """Call it under the instance's lock. It changes nothing if it refuses."""
+async def in_comment(
+    tx: Tx, sender: Sender, instance: Instance, ids: Sequence[UUID], *, private: bool = False
+) -> set[UUID]:
+    """The files of a comment or an answer, for `attach`. Call it under the instance's lock."""
     if not ids:
-        return
-    own = await _lock_own(tx, Sender([by]), map(str, ids))
+        return set()
+    own = await _lock_own(tx, sender, map(str, ids))
     for number, id in enumerate(ids):
-        if id_in(str(id)) not in own:
+        if id not in own:
             raise _not_theirs(f"attachments.{number}")
     # A refusal must not tell the requester how many files are hidden from them.
     counted = {
@@ -81,7 +81,7 @@ async def attach_to_comment(
         and (use.place != Place.PRIVATE_COMMENT or private)
     }
     _check_count("attachments", own | counted)
-    await attach(tx, instance, own, Place.PRIVATE_COMMENT if private else Place.COMMENT)
+    return own
 
 
 async def attach(

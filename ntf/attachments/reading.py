@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import MAY_READ, SEES_PRIVATE, WITH_VISIBILITY, viewer
 from ntf.attachments.models import Attached, Attachment, Place
 from ntf.attachments.storage import Stored
 from ntf.attachments.tables import attachments
@@ -15,7 +15,7 @@ from ntf.db.engine import Row
 from ntf.errors import NotFound
 
 # Of a use `u` and its instance `i`.
-_NOT_HIDDEN = f"(u.place <> '{Place.PRIVATE_COMMENT}' OR :me NOT IN (i.requester, i.initiator))"
+_NOT_HIDDEN = f"(u.place <> '{Place.PRIVATE_COMMENT}' OR {SEES_PRIVATE})"
 _FILE = sa.text(f"""
     {WITH_VISIBILITY}
     SELECT * FROM ntf.attachments a WHERE id = :id AND (

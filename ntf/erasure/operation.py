@@ -14,9 +14,11 @@ from ntf.approvals.rules.state import Kind
 from ntf.approvals.tables import (
     chains,
     commands,
+    comments,
     delegations,
     instances,
     proposals,
+    questions,
     readers,
     revisions_seen,
     tasks,
@@ -126,7 +128,8 @@ async def _require_finished(tx: Tx, person: str) -> None:
 async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
     """Returns the instances in which they had any part."""
     involved: set[UUID] = set()
-    for column in (instances.c.id, timeline.c.instance_id, tasks.c.instance_id):
+    parts = (timeline, tasks, comments)
+    for column in (instances.c.id, *(table.c.instance_id for table in parts)):
         involved.update(await tx.scalars(sa.select(column).where(mentioning(column.table, leaver))))
     # Commands lock the instance's row as well, so none is half applied while this runs.
     locking = sa.select(*instances.c["id", "request_type", "subject", "requester"])
@@ -138,25 +141,30 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
     def instance(row: Record) -> Record:
         return dict(within[row["id"]].scrubbed(row))
 
+    def said(row: Record) -> Record:
+        kept = part(row)
+        return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
+
     def entry(row: Record) -> Record:
         theirs = row["instance_id"] in own
         # These two quote an error, which may name someone.
         quotes = row["kind"] == Kind.REFUSED or (theirs and row["kind"] == Kind.HANDLER_FAILED)
-        kept: Record = within[row["instance_id"]].scrubbed(row, theirs=theirs)
+        kept = said(row)
         if quotes:
             kept |= {"reason": ERASED, "phrase": None}
         elif theirs and row["phrase"]:
             kept |= without_profile(row["reason"], kept["phrase"])
-        return kept | {"comment_erased": True} if kept["comment"] != row["comment"] else kept
+        return kept
 
-    def task(row: Record) -> Record:
+    def part(row: Record) -> Record:
         return dict(within[row["instance_id"]].scrubbed(row, theirs=row["instance_id"] in own))
 
     def receipt(row: Record) -> Record:
         return {"refusal": row["refusal"] and _unquoted(leaver.scrubbed(row["refusal"]))}
 
     await rewrite(tx, instances, one_of(instances.c.id, involved), instance)
-    for table, change in ((tasks, task), (timeline, entry), (commands, receipt)):
+    changes = {tasks: part, questions: part, timeline: entry, comments: said, commands: receipt}
+    for table, change in changes.items():
         await rewrite(tx, table, one_of(table.c.instance_id, involved), change)
     return [dict(row._mapping) for row in found]
 

@@ -18,7 +18,7 @@ _PERSON_KEYS = frozenset(
         *("assignee", "approvers", "owner", "replaces", "left_out", "barred", "concerns"),
         *("filled_by", "closed_by", "decided_by", "approved_by", "issued_by"),
         *("added_by", "waiting_for", "watchers"),
-        *("lines", "summarised_for"),
+        *("lines", "summarised_for", "asker"),
     }
 )
 # Where a group of lines has its key.

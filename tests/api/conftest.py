@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from api.app import PREFIX
 from ntf.access.permissions import SERVICE_ROLES
-from ntf.approvals.commands import Start
+from ntf.approvals.commands import Command, Start
 from ntf.approvals.proposals.changes import Retire
 from ntf.approvals.proposals.gate import propose_if_needed
 from ntf.approvals.writing.engine import Engine
@@ -81,6 +81,9 @@ async def furnish(org, hook_url, relay):
         start = Start.parse(desk.body(request_type="private", context={"bill": ids["attachments"]}))
         instance = (await Engine(tx, "private", start.subject).start(start)).change.instance
         ids |= {"instances": str(instance.id), "tasks": str(instance.tasks[0].id)}
+        asking = Command(command="ask", actor="max", task_id=ids["tasks"], comment="private")
+        asked = await Engine(tx, "private", start.subject).act(asking)
+        ids["questions"] = str(asked.change.instance.questions[0].id)
         ids |= {"outbox": str(parked := new_id()), "suppressions": str(barred := new_id())}
         await tx.execute(
             outbox.insert(), {"id": parked, "kind": "x", "body": {}, "status": "PARKED"}

@@ -11,7 +11,7 @@ from tests.support.org import Org
 
 # What any active person may call. Each acts on, or lists, only what is theirs.
 PERSONAL = re.compile(
-    r"GET /(instances|tasks|delegations|devices|phone|profile|preferences.*)"
+    r"GET /(instances|tasks|questions|delegations|devices|phone|profile|preferences.*)"
     r"|GET /(me|colleagues)"
     r"|GET /(notifications|notifications/stream)"
     r"|GET /(request-types|notice-types|event-types).*"
@@ -45,6 +45,7 @@ def body_for(furnished, path, operation, document):
         **dict.fromkeys(["to", "delegate"], "dana"),
         **dict.fromkeys(["type", "notice_type", "event_type"], type),
         **dict.fromkeys(["starts_on", "ends_on"], "2999-01-01"),
+        "text": "x",
         "request_type": "private",
         "steps": [MANAGER],
         "timezone": "UTC",

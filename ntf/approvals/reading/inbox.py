@@ -19,9 +19,12 @@ from ntf.errors import NotFound
 from ntf.paging import Page, Paging
 from ntf.values import Key, Name
 
-_ABOUT = """
+_QUESTIONS = "FROM ntf.questions WHERE instance_id = t.instance_id AND task_id = t.id"
+_ABOUT = f"""
     i.request_type, i.subject, i.title, i.requester, i.state -> 'context' AS context,
     i.state -> 'lines' AS lines, i.state -> 'approved_lines' AS approved_lines,
+    ARRAY(SELECT DISTINCT person {_QUESTIONS} AND status = 'OPEN') AS asked,
+    EXISTS (SELECT {_QUESTIONS} AND status = 'ANSWERED' OFFSET 0) AS answered,
     (SELECT label FROM ntf.request_types WHERE key = i.request_type),
     (SELECT chain::text FROM ntf.chains
      WHERE (t.step_id IS NULL OR i.state ->> 'extended' IS NOT NULL)
@@ -41,6 +44,7 @@ _FILTERS = {
     "team": """(
         (SELECT department FROM ntf.people WHERE id = i.requester) = :team
         OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:team AS text)])))""",
+    "awaits_answer": f"EXISTS (SELECT {_QUESTIONS} AND status = 'OPEN' OFFSET 0) = :awaits_answer",
     "opened_before": "t.created_at <= :opened_before",
     "cursor": "t.id > :cursor",
 }
@@ -52,6 +56,7 @@ class TaskFilter(Paging):
         default=None, description="The requester's department, or a manager above the requester."
     )
     older_than_hours: float | None = Field(default=None, ge=0, le=1_000_000)
+    awaits_answer: bool | None = Field(default=None, description="Has an open question.")
 
 
 async def list_tasks(tx: Tx, caller: Caller, filters: TaskFilter) -> Page[InboxTask]:

@@ -1,5 +1,6 @@
 """Reading instances."""
 
+import heapq
 from typing import Any
 from uuid import UUID
 
@@ -8,10 +9,11 @@ from pydantic import Field
 
 from ntf.access.permissions import Caller
 from ntf.approvals.cancel_windows import CancelWindow
-from ntf.approvals.models import HandlerView, InstanceView
-from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.conversation.questions import WORDS
+from ntf.approvals.models import HandlerView, InstanceView, TimelineEntry
+from ntf.approvals.reading.visibility import MAY_READ, SEES_PRIVATE, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.commands.requests import cancellable_until
-from ntf.approvals.rules.state import Instance
+from ntf.approvals.rules.state import Instance, Kind
 from ntf.approvals.writing.store import STATE, parse_chain
 from ntf.db import Tx
 from ntf.db.engine import Row
@@ -21,13 +23,17 @@ from ntf.paging import Page, Paging
 from ntf.values import Instant, Key, PersonId, Subject
 from ntf_client.payloads import Status
 
-_SELECT = """
+_SELECT = f"""
     SELECT i.state::text,
         (SELECT chain::text FROM ntf.chains
          WHERE request_type = i.request_type AND version = i.version),
         (SELECT label FROM ntf.request_types WHERE key = i.request_type),
         (SELECT cancel_window FROM ntf.request_types WHERE key = i.request_type),
         (SELECT json_agg(t ORDER BY t.id) FROM ntf.tasks t WHERE instance_id = i.id) AS tasks,
+        (SELECT json_agg(q ORDER BY q.id)
+         FROM (SELECT q.*, {WORDS} FROM ntf.questions q WHERE instance_id = i.id) q) AS questions,
+        (SELECT json_agg(c ORDER BY c.at) FROM ntf.comments c WHERE instance_id = i.id
+         AND (NOT private OR {SEES_PRIVATE})) AS comments,
         (SELECT json_agg(e ORDER BY e.seq) FROM ntf.timeline e WHERE instance_id = i.id) AS timeline
     FROM ntf.instances i
 """
@@ -73,9 +79,9 @@ async def get_instance(tx: Tx, caller: Caller, instance_id: UUID) -> InstanceVie
     return _view(tx, row)
 
 
-async def view_instance(tx: Tx, instance_id: UUID) -> InstanceView:
+async def view_instance(tx: Tx, instance_id: UUID, person: str | None = None) -> InstanceView:
     """For a caller who has just been allowed to act on it."""
-    return _view(tx, await tx.one(_BY_ID, {"id": instance_id}))
+    return _view(tx, await tx.one(_BY_ID, {"id": instance_id, "me": person or ""}))
 
 
 async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Page[InstanceView]:
@@ -120,10 +126,20 @@ def _view(tx: Tx, row: Row) -> InstanceView:
             "stuck": instance.stuck,
             "cancellable_until": cancellable_until(instance, window, tx.settings.zone),
             "tasks": [task | shared for task in row.tasks or ()],
-            "timeline": row.timeline,
+            "questions": [question | shared for question in row.questions or ()],
+            "timeline": _timeline(row),
             "handler": _handler(instance),
         }
     )
+
+
+def _timeline(row: Row) -> list[TimelineEntry]:
+    """The stored entries in their order, with the comments between them."""
+    blank = dict.fromkeys(["step", "acting_for", "person", "reason", "context"])
+    blank |= {"kind": Kind.COMMENTED, "via": [], "auto": False}
+    said = (blank | comment | {"comment_id": comment["id"]} for comment in row.comments or ())
+    parts = (map(TimelineEntry.model_validate, rows) for rows in (row.timeline, said))
+    return list(heapq.merge(*parts, key=lambda entry: entry.at))
 
 
 def _handler(instance: Instance) -> HandlerView:

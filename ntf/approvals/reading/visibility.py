@@ -75,6 +75,9 @@ MAY_READ = f"""(
     OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:me AS text)]))
 )"""
 
+# Who sees private comments. No service (:me is empty): it may show the requester what it reads.
+SEES_PRIVATE = ":me NOT IN ('', i.requester, i.initiator)"
+
 
 def viewer(tx: Tx, caller: Caller) -> dict[str, Any]:
     """The parameters of the SQL above."""

@@ -12,6 +12,7 @@ _NOT_NEEDED = Phrase("no longer needed")
 def wait_for(change: Change, at: OpenStep, seat: Seat, person: str | None) -> None:
     """Stops a seat's clock for someone added before it. With nobody, starts a new period."""
     seat.waiting_for, seat.reminded, seat.timed_out = person, False, False
+    seat.awaits_answer = False
     seat.period_start = change.now if seat.tasks and not person else None
     for task in seat.tasks:
         task.waiting_for, task.due_at = person, None

@@ -35,7 +35,7 @@ def verdict_for(change: Change, at: OpenStep, seat: Seat) -> Verdict | None:
         return None
     if kept := _kept(change, at, seat):
         return kept
-    if step.never_auto:
+    if step.never_auto or seat.questioned:
         return None
     # A kept approval was of another context, which this step may not accept.
     # An added approver answered one colleague, and may not have judged the whole.
@@ -58,6 +58,7 @@ def wholly_covered(change: Change, part: Part) -> bool:
     return (
         change.chain.on_behalf_mode == "FULL"
         and _covered(change, part)
+        and not change.in_question(part)
         and limits.covers(change.facts, change.instance.initiator, change.step(part), part)
     )
 

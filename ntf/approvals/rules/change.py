@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from ntf.approvals.chains import Chain, Lines, Step
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.facts import Facts
+from ntf.approvals.rules.pauses import deadline
 from ntf.approvals.rules.routing import limits
 from ntf.approvals.rules.routing.expressions import Filing
 from ntf.approvals.rules.routing.router import Route, Router
@@ -22,6 +23,8 @@ from ntf.approvals.rules.state import (
     Kind,
     OpenStep,
     Part,
+    Question,
+    QuestionStatus,
     ReadsAs,
     Seat,
     Task,
@@ -33,6 +36,12 @@ from ntf_client.payloads import HandlerName
 
 _EARLIER: str = Phrase("approved an earlier step")
 _IN_ANOTHER_BRANCH: str = Phrase("approved a step in another branch")
+_QUESTION_ENDS: dict[QuestionStatus, tuple[Kind, str | None]] = {
+    QuestionStatus.ANSWERED: (Kind.ANSWERED, None),
+    QuestionStatus.WITHDRAWN: (Kind.QUESTION_WITHDRAWN, None),
+    QuestionStatus.TASK_CLOSED: (Kind.QUESTION_CLOSED, Phrase("Its task has closed")),
+    QuestionStatus.PERSON_LEFT: (Kind.QUESTION_CLOSED, Phrase("They are no longer active")),
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class Change:
     entries: list[Entry] = field(default_factory=list)
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     changed_tasks: dict[UUID, Task] = field(default_factory=dict)
+    changed_questions: dict[UUID, Question] = field(default_factory=dict)
     new_readers: set[tuple[str, ReadsAs]] = field(default_factory=set)
     former_watchers: set[str] = field(default_factory=set)
     # During a move: the open seats of the old version, by step id and group.
@@ -200,6 +210,8 @@ class Change:
         self.announce(event, task)
 
     def close_task(self, seat: Seat, task: Task, reason: str, by: str | None = None) -> None:
+        for question in [one for one in seat.questions if one.task_id == task.id]:
+            self.close_question(seat, question, QuestionStatus.TASK_CLOSED)
         seat.tasks.remove(task)
         task.status = TaskStatus.DONE if task.decision else TaskStatus.CANCELLED
         task.closed_at, task.closed_by, task.closed_reason = self.now, by, reason
@@ -214,6 +226,34 @@ class Change:
             self.close_task(seat, task, reason, by)
         seat.period_start = seat.remind_at = seat.due_at = None
         seat.level, seat.reminded, seat.timed_out = 0, False, False
+        seat.awaits_answer = False
+
+    def in_question(self, part: Part) -> bool:
+        """Whether any question is open in the step, in whichever of its groups."""
+        parts, step_id = self.instance.open_steps, self.step(part).id
+        seats = [seat for at in parts if at.step == part.step for seat in at.unfilled]
+        seats += [s for (id, _), some in self.former_seats.items() if id == step_id for s in some]
+        return any(seat.questions for seat in seats)
+
+    def announce_question(self, event: str, question: Question, task: Task, **data: Any) -> None:
+        self.changed_questions[question.id] = question
+        about = {"question_id": question.id, "asker": question.asker, "person": question.person}
+        self.emit_for_task(event, task, **about, question_status=question.status, **data)
+
+    def close_question(
+        self, seat: Seat, question: Question, status: QuestionStatus, **said: Any
+    ) -> None:
+        """With the seat's last question its pause ends. The next routing sets the deadlines."""
+        seat.questions.remove(question)
+        question.status, question.closed_at = status, self.now
+        if seat.pauses and not seat.questions:
+            seat.pauses[-1].end = min(seat.pauses[-1].end, self.now)
+        (kind, reason), task = _QUESTION_ENDS[status], seat.task(question.task_id)
+        about = {"question_id": question.id, "person": question.person, "reason": reason}
+        self.record(kind, step=None, **about, **said, source=self.source if said else None)
+        event = "ntf.question.answered" if kind is Kind.ANSWERED else "ntf.question.closed"
+        approvers = [] if status is QuestionStatus.TASK_CLOSED else list(self.able(task))
+        self.announce_question(event, question, task, approvers=approvers, **said)
 
     def set_deadlines(self, at: OpenStep, seat: Seat) -> None:
         step = self.step(at)
@@ -221,9 +261,8 @@ class Change:
         def after(hours: float | None) -> datetime | None:
             if hours is None or seat.period_start is None:
                 return None
-            if step.clock == "WORKING":
-                return self.facts.calendar(seat.owner).add_hours(seat.period_start, hours)
-            return seat.period_start + timedelta(hours=hours)
+            calendar = self.facts.calendar(seat.owner) if step.clock == "WORKING" else None
+            return deadline(seat.period_start, hours, seat.pauses, calendar)
 
         seat.remind_at = None if seat.reminded else after(step.remind_after_hours)
         seat.due_at = after(step.escalate_after_hours)

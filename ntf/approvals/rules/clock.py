@@ -99,15 +99,20 @@ def _targets(change: Change, at: OpenStep, seat: Seat) -> list[str]:
 def _time_out(change: Change, at: OpenStep, seat: Seat) -> None:
     step = change.step(at)
     verdict = Verdict(auto=True, reason=Phrase("Timeout: nobody decided in time"))
+    approves = step.timeout_action == "APPROVE" and not step.never_auto
     if step.timeout_action == "REJECT":
         change.record(Kind.REJECTED, at, **vars(verdict), person=seat.owner)
         steps.finish(change, Status.REJECTED, verdict)
-    elif step.timeout_action == "APPROVE" and not step.never_auto:
+    elif approves and not change.in_question(at):
         steps.approve(change, at, seat, verdict)
     else:
         if not at.stuck:
-            reason = Phrase("Nobody decided in time, and there is no level left")
+            reason = (
+                Phrase("Nobody decided in time, and a question is still open")
+                if approves
+                else Phrase("Nobody decided in time, and there is no level left")
+            )
             change.record(Kind.STUCK, at, person=seat.owner, reason=reason)
             change.emit_for_step("ntf.instance.stuck", at, reason=reason)
-        seat.timed_out = True
+        seat.timed_out, seat.awaits_answer = True, approves
         seat.period_start = seat.remind_at = seat.due_at = None

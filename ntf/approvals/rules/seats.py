@@ -2,7 +2,7 @@
 
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.routing.router import Route
-from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat
+from ntf.approvals.rules.state import Instance, Kind, OpenStep, QuestionStatus, Seat
 from ntf.phrases import Phrase, restored, stored
 from ntf_client.payloads import Status
 
@@ -74,12 +74,20 @@ def invite(change: Change, at: OpenStep, event: str) -> None:
 
 
 def tidy(change: Change, at: OpenStep) -> None:
-    """Closes escalations whose holder is no longer eligible, and follows a changed calendar."""
+    """Closes the escalations and questions of people who no longer can, and sets the deadlines."""
     for seat in at.unfilled:
         for task in [task for task in seat.tasks if task.assignee != seat.owner]:
             if objection := change.objection(at, task.assignee, seat):
                 change.record(Kind.UNASSIGNED, at, person=task.assignee, reason=objection)
                 change.close_task(seat, task, Phrase("no longer needed"))
+        for question in [one for one in seat.questions if not change.facts.active(one.person)]:
+            change.close_question(seat, question, QuestionStatus.PERSON_LEFT)
+        if seat.awaits_answer and not change.in_question(at):
+            # A whole period, so that the timeout does not approve before anyone reads the answer.
+            seat.awaits_answer = seat.timed_out = seat.reminded = False
+            seat.period_start = change.now
+            reason = Phrase("No question is open any more")
+            change.record(Kind.RESUMED, at, person=seat.owner, reason=reason)
         change.set_deadlines(at, seat)
 
 

@@ -14,6 +14,7 @@ from uuid import UUID
 from ntf.amounts import Number, total
 from ntf.approvals.chains import Lines
 from ntf.approvals.commands import Source, When
+from ntf.approvals.rules.pauses import Pause
 from ntf_client.payloads import HandlerName, Status
 
 
@@ -23,6 +24,14 @@ class TaskStatus(StrEnum):
     ESCALATED = "ESCALATED"
     DONE = "DONE"
     CANCELLED = "CANCELLED"
+
+
+class QuestionStatus(StrEnum):
+    OPEN = "OPEN"
+    ANSWERED = "ANSWERED"
+    WITHDRAWN = "WITHDRAWN"
+    TASK_CLOSED = "TASK_CLOSED"
+    PERSON_LEFT = "PERSON_LEFT"
 
 
 class Kind(StrEnum):
@@ -50,6 +59,11 @@ class Kind(StrEnum):
     SENT_BACK = "SENT_BACK"
     REVISED = "REVISED"
     MOVED = "MOVED"
+    COMMENTED = "COMMENTED"  # Never stored here: a reader's timeline takes it from the comments.
+    ASKED = "ASKED"
+    ANSWERED = "ANSWERED"
+    QUESTION_WITHDRAWN = "QUESTION_WITHDRAWN"
+    QUESTION_CLOSED = "QUESTION_CLOSED"
     WITHDRAWN = "WITHDRAWN"
     CANCELLED = "CANCELLED"
     COMPLETED = "COMPLETED"
@@ -121,6 +135,18 @@ class Task:
 
 
 @dataclass
+class Question:
+    id: UUID
+    task_id: UUID
+    asker: str
+    person: str  # who is asked
+    asked_at: datetime
+    command_id: str | None = None  # by which a repeated call finds it
+    status: QuestionStatus = QuestionStatus.OPEN
+    closed_at: datetime | None = None
+
+
+@dataclass
 class Seat:
     owner: str
     reason: str
@@ -146,6 +172,14 @@ class Seat:
     timed_out: bool = False
     remind_at: datetime | None = None
     due_at: datetime | None = None
+
+    questions: list[Question] = field(default_factory=list)  # the open ones, of all its tasks
+    pauses: list[Pause] = field(default_factory=list)
+    questioned: bool = False  # Its step has had an open question, so it never fills itself.
+    awaits_answer: bool = False  # Its timeout would have approved, but for an open question.
+
+    def task(self, task_id: UUID) -> Task:
+        return next(task for task in self.tasks if task.id == task_id)
 
 
 @dataclass
@@ -259,7 +293,7 @@ class Instance:
     callbacks_made: int = 0  # the last callback's number
     hold: Hold | None = None
 
-    # Whether it has had lines, watchers, or a chain that the first release could not route.
+    # Whether it holds, or has held, anything that the first release does not know.
     extended: bool = False
     lines: Lines | None = None
     watchers: list[Watcher] = field(default_factory=list)
@@ -331,6 +365,10 @@ class Instance:
         return [task for at in self.open_steps for task in at.tasks]
 
     @property
+    def questions(self) -> list[Question]:
+        return [question for seat in self.open_seats for question in seat.questions]
+
+    @property
     def stuck(self) -> bool:
         return any(at.stuck for at in self.open_steps)
 
@@ -359,7 +397,8 @@ class Instance:
         """Everyone the open steps concern."""
         owners = {seat.owner for at in self.open_steps for seat in at.every_seat}
         left_out = {person for at in self.open_steps for person in at.left_out}
-        return owners | left_out | {task.assignee for task in self.tasks}
+        asked = {question.person for question in self.questions}
+        return owners | left_out | asked | {task.assignee for task in self.tasks}
 
 
 def approved_amount(lines: list[ApprovedLine] | None) -> Number | None:
@@ -390,4 +429,6 @@ class Entry:
     group: Group | None = None
     lines: list[ApprovedLine] | None = None  # that this approval cut
     approved_revision: int | None = None  # that a kept approval was given on
+    question_id: UUID | None = None
+    attachments: tuple[UUID, ...] | None = None  # of an answer
     added: When | None = None  # on an addition, and on the approval that answers it

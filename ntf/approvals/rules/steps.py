@@ -29,10 +29,11 @@ _OUTCOMES = {
 def advance(change: Change, last: Verdict | None = None) -> None:
     """Settles the open steps and opens those whose turn has come. With none left, approves."""
     instance = change.instance
-    approvals = None
+    progress = None
     # An approval in one branch can fill or empty a seat in another that was settled before it.
-    while approvals != len(instance.approvals):
-        approvals = len(instance.approvals)
+    # So can a question that closes in one group start the clock of another.
+    while progress != (reached := (len(instance.approvals), len(instance.questions))):
+        progress = reached
         for at in list(instance.open_steps):
             last = _settle(change, at) or last
         ended = set(instance.ended)
@@ -176,7 +177,9 @@ def _settle(change: Change, at: OpenStep) -> Verdict | None:
     additions.review(change, at)
     if not (at.decided or seats.can_finish(change, at)):
         return None
+    in_question = change.in_question(at)
     for seat in at.open_seats:
+        seat.questioned |= in_question
         verdict = None if at.decided else automatic.verdict_for(change, at, seat)
         if verdict and fill(change, at, seat, verdict):
             return verdict

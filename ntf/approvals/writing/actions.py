@@ -14,12 +14,14 @@ from pydantic import BaseModel
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL
 from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start, When
-from ntf.approvals.models import InstanceView
+from ntf.approvals.conversation.questions import get_question
+from ntf.approvals.models import InstanceView, QuestionView
 from ntf.approvals.reading.instances import view_instance
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.commands.apply import check_complete
 from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
+from ntf.approvals.tables import questions
 from ntf.approvals.writing import store
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
 from ntf.approvals.writing.signals import Signal, Signaller
@@ -134,14 +136,12 @@ class Actions:
         """A service may say for which `actor` it moves. `precondition` runs under the lock."""
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
-            if caller.person is None:
-                caller.require(Permission.INSTANCE_WRITE)
+            _require_writer(caller)
             engine = await self._instance(tx, caller, instance_id)
-            if caller.person and actor not in (None, caller.person):
-                raise Forbidden("A person cannot name someone else as the actor.")
+            by = _actor(caller, actor)
             if move in ("edit", "resubmit"):
                 await check_may_revise(tx, caller, engine.request_type)
-            said = {"actor": caller.person or actor, "context": context, "comment": comment}
+            said = {"actor": by, "context": context, "comment": comment}
             command = _command(caller, self.key, command=move, title=title, **said)
             if precondition:
                 loaded = await store.load(
@@ -173,6 +173,50 @@ class Actions:
             return await self._instance(tx, caller, instance_id), _command(caller, self.key, **said)
 
         return (await self._answer(ask))[0]
+
+    async def ask(
+        self, task_id: UUID, text: str, to: str | None = None, actor: str | None = None
+    ) -> QuestionView:
+        """A service says which approver, as `actor`, is asking."""
+        key, asked = self.key or new_id().hex, []
+
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            _require_writer(caller)
+            engine = await self._task(tx, caller, task_id)
+            said = {"task_id": task_id, "to": to, "comment": text, "actor": _actor(caller, actor)}
+            asked.append(_command(caller, key, command="ask", **said))
+            return engine, asked[-1]
+
+        instance, _ = await self._answer(ask)
+        # A repeat changes nothing, so only the command's id says which question it made.
+        made = sa.select(questions.c.id).where(questions.c.instance_id == instance.id)
+        async with self.session() as (tx, _):
+            id = await tx.scalar(made.where(questions.c.command_id == asked[-1].command_id))
+        return next(question for question in instance.questions if question.id == id)
+
+    async def answer(
+        self, question_id: UUID, text: str, files: Sequence[UUID] = (), actor: str | None = None
+    ) -> QuestionView:
+        said = {"comment": text, "attachments": files or None}
+        return await self._close_question(question_id, actor, command="answer", **said)
+
+    async def withdraw_question(self, question_id: UUID, actor: str | None = None) -> QuestionView:
+        return await self._close_question(question_id, actor, command="withdraw_question")
+
+    async def _close_question(self, id: UUID, actor: str | None, **said: Any) -> QuestionView:
+        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
+            _require_writer(caller)
+            question = await get_question(tx, caller, id)
+            command = _command(
+                caller, self.key, question_id=id, actor=_actor(caller, actor), **said
+            )
+            return Engine(tx, question.request_type, question.subject, self.source), command
+
+        instance, _ = await self._answer(ask)
+        return next(question for question in instance.questions if question.id == id)
+
+    def command_id(self, caller: Caller) -> str | None:
+        return _command_id(caller, self.key)
 
     async def reassign(self, task_id: UUID, to: str, comment: str) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
@@ -252,7 +296,7 @@ class Actions:
                 else:
                     outcome = await engine.act(asked)
                 if view and outcome.change and not outcome.refusal:
-                    seen = await view_instance(tx, outcome.change.instance.id)
+                    seen = await view_instance(tx, outcome.change.instance.id, caller.person)
                     if self.on_view:
                         await self.on_view(tx, seen)
         except NtfError:
@@ -296,6 +340,18 @@ async def _check_issuers(engine: Engine, caller: Caller) -> None:
             "Sign in to the console yourself to approve it."
         )
         raise Forbidden(message, code="issued_by_proposer")
+
+
+def _require_writer(caller: Caller) -> None:
+    """What a person may do is for the rules to say."""
+    if caller.person is None:
+        caller.require(Permission.INSTANCE_WRITE)
+
+
+def _actor(caller: Caller, named: str | None) -> str | None:
+    if caller.person and named not in (None, caller.person):
+        raise Forbidden("A person cannot name someone else as the actor.")
+    return caller.person or named
 
 
 def _command(caller: Caller, key: str | None, **fields: Any) -> Command:

@@ -27,6 +27,7 @@ from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.approvals.writing.signals import Signal
 from ntf.approvals.writing.store import Loaded, Receipt
 from ntf.attachments import attaching
+from ntf.attachments.models import Place
 from ntf.db import Database, Tx
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
@@ -161,8 +162,14 @@ class Engine:
             if command.command in ("edit", "resubmit"):
                 edited = change.instance.context if command.context is None else command.context
                 files = await self._files(change, command.actor, command.service, edited)
+            elif command.attachments:
+                sender = self._sender(command.actor, command.service)
+                files = await attaching.in_comment(
+                    self.tx, sender, change.instance, command.attachments
+                )
             await budget.run(lambda: apply(change, command))
-            await attaching.attach(self.tx, change.instance, files)
+            place = Place.COMMENT if command.attachments else Place.CONTEXT
+            await attaching.attach(self.tx, change.instance, files, place)
         except NtfError as error:
             if isinstance(error, TaskClosed):
                 error = await self._explain(error, change.instance, command)
@@ -283,11 +290,14 @@ class Engine:
         service: str | None,
         edited: dict[str, Any] | None = None,
     ) -> set[UUID]:
+        instance, schema = change.instance, change.registration.context_schema
+        sender = self._sender(person, service)
+        return await attaching.in_context(self.tx, sender, instance, schema, edited)
+
+    def _sender(self, person: str | None, service: str | None) -> attaching.Sender:
         """A service attaches its own uploads, or those of whom it acts for."""
         names = [person, service and f"service:{service}"]
-        sender = attaching.Sender(names, any_service=self.source is Source.TEMPORAL)
-        instance, schema = change.instance, change.registration.context_schema
-        return await attaching.in_context(self.tx, sender, instance, schema, edited)
+        return attaching.Sender(names, any_service=self.source is Source.TEMPORAL)
 
     def _bare(self, loaded: Loaded) -> Change:
         """For a change that does not depend on the directory."""

@@ -17,6 +17,10 @@ _LATER = (
     *("earlier_approvals", "approvals", "ended", "open_steps"),
     *("watchers", "additions", "notified_steps"),
 )
+_LATER_IN_A_SEAT = (
+    *("within_limit", "waiting_for", "added", "added_by", "vacant"),
+    *("questions", "pauses", "questioned", "awaits_answer"),
+)
 
 
 def _from_first_form(state: Any) -> Any:
@@ -38,8 +42,8 @@ def _in_first_form(instance: Instance, serialise: SerializerFunctionWrapHandler)
         return state
     at = next(iter(state["open_steps"]), _NO_STEP)
     for seat in at["seats"]:
-        del seat["waiting_for"], seat["added"], seat["added_by"], seat["vacant"]
-        del seat["within_limit"]
+        for name in _LATER_IN_A_SEAT:
+            del seat[name]
         for task in seat["tasks"]:
             del task["step_id"], task["step_name"], task["group"]
             del task["added_by"], task["waiting_for"]

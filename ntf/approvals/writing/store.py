@@ -16,7 +16,7 @@ from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Entry, Instance, ReadsAs
-from ntf.approvals.tables import readers
+from ntf.approvals.tables import questions, readers
 from ntf.approvals.writing.formats import STATE as STATE
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.db import Tx
@@ -138,6 +138,10 @@ _SAVE = sa.text(f"""
     SELECT r.id, r.kind, r.body, coalesce(r.available_at, now())
     FROM change, jsonb_populate_recordset(NULL::ntf.outbox, rows -> 'outbox') r
 """)
+_SAVE_QUESTIONS = insert(questions).on_conflict_do_update(
+    questions.primary_key,
+    set_={name: insert(questions).excluded[name] for name in ("status", "closed_at")},
+)
 
 
 @dataclass(frozen=True)
@@ -272,6 +276,8 @@ async def save(
         "outbox": outbox,
     }
     await tx.execute(_SAVE, {"change": to_json(rows).decode()})
+    if asked := [owned | vars(question) for question in change.changed_questions.values()]:
+        await tx.execute(_SAVE_QUESTIONS, asked)
     if admitted := [owned | {"person_id": who, "reason": why} for who, why in change.new_readers]:
         await tx.execute(insert(readers).values(admitted).on_conflict_do_nothing())
     for person in change.former_watchers:

@@ -110,6 +110,18 @@ class Calendar(Model):
                 moment, left = closes, left - (closes - moment)
         return moment + left
 
+    def time_between(self, start: datetime, end: datetime) -> timedelta:
+        """The working time from one moment to a later one."""
+        zone, worked = ZoneInfo(self.timezone), timedelta()
+        day = start.astimezone(zone).date() - timedelta(days=1)
+        while day <= end.astimezone(zone).date():
+            if self.is_working_day(day):
+                opens, closes = self._shift(day)
+                overlap = min(closes, end.astimezone(UTC)) - max(opens, start.astimezone(UTC))
+                worked += max(overlap, timedelta())
+            day += timedelta(days=1)
+        return worked
+
     def _shift(self, day: date) -> tuple[datetime, datetime]:
         # In UTC, because Python subtracts times of one zone by the wall clock.
         zone = ZoneInfo(self.timezone)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Command
 from ntf.approvals.rules.change import Change
-from ntf.approvals.rules.commands import adding, decisions, proposals, repairs, requests
+from ntf.approvals.rules.commands import adding, decisions, proposals, questions, repairs, requests
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
@@ -16,6 +16,9 @@ _RULES: dict[str, Callable[[Change, Command], None]] = {
     "add_approver": adding.add_approver,
     "watch": adding.watch,
     "unwatch": adding.unwatch,
+    "ask": questions.ask,
+    "answer": questions.answer,
+    "withdraw_question": questions.withdraw,
     "edit": requests.revise,
     "resubmit": requests.revise,
     "withdraw": requests.withdraw,

@@ -87,3 +87,5 @@ def _route_anew(change: Change, by: str) -> None:
                 )
                 raise Conflict(message, code="added_approver_waiting")
             change.close_seat(seat, Phrase("moved to another version"), by)
+    if change.changed_questions:
+        steps.reroute(change)  # A clock may have waited for one that went with its seat.

@@ -1,0 +1,1 @@
+"""What people say about a request. Questions stop clocks, so `rules` holds their commands."""

@@ -5,6 +5,7 @@
 - {id: task-escalated, event_type: ntf.task.escalated, notice_type: ntf.task_escalated, recipients: [approvers]}
 - {id: task-reassigned, event_type: ntf.task.reassigned, notice_type: ntf.task_reassigned, recipients: [approvers]}
 - {id: task-delegated, event_type: ntf.task.delegated, notice_type: ntf.task_delegated, recipients: [approvers]}
+- {id: task-resumed, event_type: ntf.task.resumed, notice_type: ntf.task_resumed, recipients: [approvers]}
 
 - id: tasks-handed-over
   event_type: ntf.handover.completed
@@ -43,6 +44,10 @@
   notice_type: ntf.request_closed
   recipients: [approvers]
   condition: status == "CANCELLED" || (auto && actor == null)
+
+- {id: step-approved, event_type: ntf.instance.step_approved, notice_type: ntf.step_approved, recipients: [{field: people}]}
+- {id: watcher-added, event_type: ntf.instance.watcher_added, notice_type: ntf.watching, recipients: [{field: person}]}
+- {id: watched-decided, event_type: ntf.instance.completed, notice_type: ntf.watched_decided, recipients: [{field: watchers}]}
 
 - id: request-sent-back
   event_type: ntf.instance.sent_back

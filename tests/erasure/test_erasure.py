@@ -120,9 +120,9 @@ async def test_no_table_holds_a_trace_of_an_erased_person_and_decisions_stay(org
 
 
 async def test_adding_being_added_and_watching_leave_no_trace(org, desk):
-    await desk.chain(named("zed-7", "max", mode="ALL", can_add=True), key="claim")
+    await desk.chain(named("zed-7", "max", mode="ALL", can_add=True), key="device")
     await desk.chain(MANAGER | {"can_add": True})
-    adding, added = await desk.start("eve", "claim"), await desk.start()
+    adding, added = await desk.start("eve", "device"), await desk.start()
     for request, actor, person, when, comment in (
         (adding, "zed-7", "fay", "AFTER", "PRIVATE-doubt"),
         (added, "max", "zed-7", "BEFORE", "A doubt"),

@@ -28,6 +28,7 @@
       step: {type: integer}
       step_name: {type: string}
       group: {type: object}
+      added_by: {type: string, format: person}
       escalation_level: {type: integer}
       due_at: {type: string}
       context: {type: object}
@@ -48,12 +49,14 @@
       requester: Meera Nair
       assignee: Vikram Shah
       revision: 2
+      added_by: Anil Rao
       group: {key: Sales, amount: 14200}
   templates:
     en:
       title: "Approval needed: {{ data.label }} from {{ data.requester }}"
       body: >-
         {{ data.requester }} asks for your approval: {{ data.title | default: data.label }}.
+        {%- if data.added_by %} {{ data.added_by }} added this approval.{% endif %}
         {%- if data.group %} Your share: {{ data.group.key }}, {{ data.group.amount | money }}.{% endif %}
         {%- if data.revision and data.revision > 1 %} The request has been revised.{% endif %}
         {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
@@ -62,6 +65,7 @@
       title: "स्वीकृति चाहिए: {{ data.requester }} का अनुरोध ({{ data.label }})"
       body: >-
         {{ data.requester }} ने आपकी स्वीकृति माँगी है: {{ data.title | default: data.label }}।
+        {%- if data.added_by %} यह स्वीकृति {{ data.added_by }} ने जोड़ी है।{% endif %}
         {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
         {%- if data.revision and data.revision > 1 %} अनुरोध में बदलाव किया गया है।{% endif %}
         {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
@@ -147,6 +151,53 @@
         {{ data.requester }} के इस अनुरोध पर आपको {{ data.assignee }} की ओर से निर्णय लेना है:
         {{ data.title | default: data.label }}।
         {%- if data.group %} आपका हिस्सा: {{ data.group.key }}, {{ data.group.amount | money }}।{% endif %}
+        {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
+
+- <<: *task
+  key: ntf.task_resumed
+  label: A task of yours no longer waits for an added approver
+  data_schema:
+    type: object
+    additionalProperties: false
+    required: [task_id, label, requester, assignee, person, approved]
+    properties:
+      task_id: {type: string}
+      instance_id: {type: string}
+      request_type: {type: string}
+      label: {type: string}
+      title: {type: string}
+      requester: {type: string, format: person}
+      assignee: {type: string, format: person}
+      person: {type: string, format: person}
+      approved: {type: boolean}
+      due_at: {type: string}
+      context: {type: object}
+  examples:
+    - &resumed
+      task_id: 0199c82c-c000-7000-8000-000000000001
+      label: Expense claim
+      requester: Meera Nair
+      assignee: recipient
+      person: Anil Rao
+      approved: true
+      due_at: "2026-05-06T09:30:00Z"
+    - {<<: *resumed, assignee: Vikram Shah, approved: false}
+  templates:
+    en:
+      title: "Back with you: {{ data.label }} from {{ data.requester }}"
+      body: >-
+        {% if data.approved %}The approval asked of {{ data.person }} is given
+        {%- else %}{{ data.person }} can no longer decide as an added approver{% endif %},
+        so it is your turn: {{ data.title | default: data.label }}.
+        {%- if data.assignee != recipient %} You are standing in for {{ data.assignee }}.{% endif %}
+        {%- if data.due_at %} Please decide by {{ data.due_at | datetime }}.{% endif %}
+    hi:
+      title: "फिर आपके पास: {{ data.requester }} का अनुरोध ({{ data.label }})"
+      body: >-
+        {% if data.approved %}{{ data.person }} से माँगी गई स्वीकृति मिल गई है
+        {%- else %}{{ data.person }} अब जोड़े गए स्वीकर्ता के रूप में निर्णय नहीं ले सकते{% endif %},
+        इसलिए अब आपकी बारी है: {{ data.title | default: data.label }}।
+        {%- if data.assignee != recipient %} यह निर्णय आपको {{ data.assignee }} की ओर से लेना है।{% endif %}
         {%- if data.due_at %} कृपया {{ data.due_at | datetime }} तक निर्णय लें।{% endif %}
 
 - key: ntf.tasks_handed_over

@@ -76,8 +76,8 @@ document.addEventListener("click", (event) => {
   const viewer = event.target.closest("a.file")?.parentElement.querySelector(".viewer");
   const content = viewer?.querySelector("[data-src]");
   if (!content || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  // A phone that cannot show a PDF in a page gets it through the link.
-  if (content.matches("iframe") && !(navigator.pdfViewerEnabled && matchMedia("(pointer: fine)").matches)) return;
+  // Phones show a PDF in a page badly or not at all, so they follow the link.
+  if (content.matches("iframe") && matchMedia("(pointer: coarse)").matches) return;
   event.preventDefault();
   content.src ||= content.dataset.src;
   viewer.showModal();

@@ -37,7 +37,8 @@ class Furnished:
     def parameters(self, path):
         """Each is looked up by the segment before it, so a new kind of id fails until added."""
         named = re.findall(r"([^/]+)/(?={(\w+)})", path)
-        return {name: self.ids[before] for before, name in named}
+        ids = self.ids | ({"channels": "SLACK"} if path.endswith("/manifest") else {})
+        return {name: ids[before] for before, name in named}
 
 
 async def all_roles(org):

@@ -12,7 +12,7 @@ from ntf.chat.tables import chat_messages
 from ntf.directory.tables import people
 from ntf.errors import Unavailable
 from tests.chat.fake_slack import buttons, texts
-from tests.support.desk import ok
+from tests.support.desk import MANAGER, ok
 from tests.support.waiting import eventually
 
 UNCHANGED = "What you sent just now changed nothing."
@@ -155,3 +155,17 @@ async def test_with_the_database_stalled_the_form_opens_and_keeps_its_comment(
     assert told(chat, "max").startswith("This may not have been saved.")
     assert len(chat.slack.sent_to("MAX")) == 2
     assert await chat.decisions(instance) == []
+
+
+async def test_whoever_holds_the_secret_cannot_stand_in_for_a_second_admin(chat):
+    ok(await chat.call("omar", "PUT", "/people/hugo", {"roles": [{"role": "hr_admin"}]}))
+    ok(await chat.call("ada", "PATCH", "/settings", {"publishing.second_admin": True}))
+    proposal = {"id": (await chat.chain(MANAGER))["instance_id"]}
+    await chat.settle()
+    message, [task] = chat.latest("hugo"), await chat.inbox("hugo")
+    assert list(buttons(message)) == ["Open"]
+
+    buttons(message)["Open"].update(action_id="approve", value=f"{task['id']}/en")
+    await chat.press("hugo", message, "Open")
+    assert told(chat, "hugo").startswith("This cannot be decided in chat.")
+    assert await chat.decisions(proposal) == []

@@ -10,6 +10,7 @@ from ntf.errors import Invalid
 MAX_OPERATIONS = 1000
 MAX_ENTRIES = 50
 MAX_FILTER = 1000
+MAX_BRACKETS = 30
 
 Operation = dict[str, Any]
 
@@ -84,6 +85,7 @@ def filter(text: str) -> str:
     """For `emails[type eq "work"].value eq "…"` and `manager eq "…"`."""
     if len(text) > MAX_FILTER:
         raise Invalid.field("filter", f"is over the limit of {MAX_FILTER:,} characters")
+    _check_brackets("filter", text)
 
     def standard(found: re.Match[str]) -> str:
         if found["inside"]:
@@ -98,6 +100,7 @@ def filter(text: str) -> str:
 def _split(op: str, path: Any, sent: Operation) -> Iterator[Operation]:
     if not isinstance(path, str) or len(path) > MAX_FILTER:
         raise Invalid.field("path", f"must be text of at most {MAX_FILTER:,} characters")
+    _check_brackets("path", path)
     value = get(sent, "value")
     if op != "remove" and isinstance(value, dict) and path.lower() in ("", ENTERPRISE.lower()):
         for name, part in value.items():
@@ -116,6 +119,12 @@ def _manager(sent: Any) -> Any:
     if isinstance(sent, dict):
         sent = get(sent, "value")
     return None if sent in (None, "") else {"value": sent}
+
+
+def _check_brackets(field: str, text: str) -> None:
+    """The library recurses for each."""
+    if text.count("(") > MAX_BRACKETS:
+        raise Invalid.field(field, f"is over the limit of {MAX_BRACKETS} brackets")
 
 
 def _check_entries(*values: Any) -> None:

@@ -20,7 +20,10 @@ from ntf.db import Tx
 from ntf.directory import queries, writes
 from ntf.directory.scim import groups, settings
 from ntf.directory.scim.users import Users
+from ntf.errors import Invalid
 
+# The library compares each value that is added with each that is there.
+_MOST_VALUES = 200
 _WRITES = (Operation.create, Operation.replace, Operation.patch, Operation.delete)
 
 
@@ -37,6 +40,10 @@ class Call:
         return ScimRequest(self.method, self.base_url, self.path, self.query, body=body)
 
     def patching(self, operations: list[quirks.Operation]) -> "Call":
+        values = (operation.get("value") for operation in operations)
+        if sum(max(1, len(v)) if isinstance(v, list) else 1 for v in values) > _MOST_VALUES:
+            problem = f"is over the limit of {_MOST_VALUES} values, a group's members apart"
+            raise Invalid.field("Operations", problem)
         return replace(self, body={"schemas": [PatchOp.__schema__], "Operations": operations})
 
 

@@ -1,5 +1,6 @@
 """The library's storage, over the directory."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -120,7 +121,8 @@ class Storage(AsyncScimStorage):
         candidates = await self._resources(
             type, rows, members or "members" in request.filter.lower()
         )
-        found = [resource for resource in candidates if request.filter.match(resource)]
+        # In a thread, since a long filter over many candidates is seconds of work.
+        found = await asyncio.to_thread(list, filter(request.filter.match, candidates))
         return len(found), found[skip : skip + room]
 
     async def _resources(

@@ -11,6 +11,7 @@ from ntf.db.bulk import upsert_all
 from ntf.directory.changes import announce_change, announce_timing
 from ntf.directory.queries import among, declared_fields
 from ntf.directory.rules import Change, check_authority, is_active_owner
+from ntf.directory.scim import granted
 from ntf.directory.tables import grants, people, person_attributes
 from ntf.errors import Conflict
 from ntf.phrases import Phrase
@@ -87,6 +88,7 @@ async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None
         for role in person.roles
     ]
     await upsert_all(tx, grants, rows)
+    await granted.note_given(tx, changes)
     details = {c.after.id: {"granted": c.granted, "withdrawn": c.withdrawn} for c in changes}
     await audit.record_each(tx, caller, "roles.changed", details)
 

@@ -68,6 +68,16 @@ async def test_a_role_that_an_admin_took_away_returns_only_on_joining_again(idp)
     assert await idp.roles("ravi") == ["finance_admin", "hr_manager"]
 
 
+async def test_a_groups_role_that_is_given_back_by_hand_outlasts_the_group(idp):
+    group = await idp.group("HR", await idp.add("ravi"), roles=["hr_manager"])
+    for roles in ([], [{"role": "hr_manager"}]):
+        ok(await idp.owner.put("/people/ravi", json={"roles": roles}))
+
+    await idp.http.delete(f"/Groups/{group}")
+
+    assert await idp.roles("ravi") == ["hr_manager"]
+
+
 async def test_an_owner_gives_no_role_to_themselves_and_a_group_keeps_the_last_owner(idp):
     omar, ravi = await idp.add("omar"), await idp.add("ravi")
     refused = await idp.map(await idp.group("Pay", omar), "finance_admin")

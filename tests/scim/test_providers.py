@@ -1,11 +1,15 @@
 """Requests in the forms that Entra ID and Okta send."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.erasure.test_erasure import traces
 from tests.support.desk import ok
 from tests.support.scim import ENTERPRISE, GROUP, USER, op, refusal, user
 
+DOCS = (Path(__file__).parents[2] / "docs/scim.md").read_text()
 MANAGER = f"{ENTERPRISE}:manager"
 WORK_MAIL = 'emails[type eq "work"].value'
 
@@ -35,6 +39,12 @@ async def test_entra_creates_a_user_and_reads_back_what_it_sent(idp):
     assert [person[name] for name in ("name", "email", "phone", "locale")] == [
         *("Ravi Rao", "Ravi.Rao@Corp.local", "+919876543210", "hi_IN")
     ]
+
+
+async def test_the_example_in_the_docs_works(idp):
+    body = re.search(r"-d '(.*?)'", DOCS, re.DOTALL)[1]
+    ok(await idp.http.post("/Users", content=body))
+    assert await idp.pending() == [("E17", "manager_id", "E3", "NOBODY")]
 
 
 async def test_each_way_to_deactivate_works_and_the_user_is_still_listed(idp):
@@ -196,9 +206,11 @@ async def test_bad_input_is_refused_in_scims_form_and_changes_nothing(idp):
             )
         ],
         await idp.http.get("/Users", params={"filter": "userName eq"}),
-        await idp.http.get("/Users", params={"filter": "(" * 490 + "id pr" + ")" * 490 + "x"}),
+        await idp.http.get("/Users", params={"filter": "not(" * 190 + "id pr" + ")" * 190}),
         await idp.http.get("/Users", params={"filter": 'userName eq "\\u0000"'}),
         await idp.patch(id),
+        await idp.patch(id, *[rename] * 201),
+        await idp.http.post("/Users", content=b"{"),
         await idp.patch(id, rename, op("replace", "active", "perhaps")),
         await idp.patch(id, rename, op("move", "title", "x")),
         await idp.patch(group, rename, op("add", "members", [{"value": "ravi"}]), at="Groups"),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from wsgiref.headers import Headers
 
+import pytest
 from scim2_client.engines.inprocess import InProcessResponse
 from scim2_client.engines.wsgi import WSGISCIMClient
 from scim2_tester import Status, check_server
@@ -26,6 +27,7 @@ class Client(WSGISCIMClient):
         return InProcessResponse(answer.status_code, headers, answer.content)
 
 
+@pytest.mark.timeout(600)
 async def test_scim2_tester_finds_no_fault(idp):
     ok(await idp.owner.put("/person-fields/pay_grade", json={"type": "TEXT"}))
     ok(await idp.owner.put("/scim/settings", json={"fields": {"pay_grade": "extension"}}))

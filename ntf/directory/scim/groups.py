@@ -17,10 +17,12 @@ from ntf.directory import queries, writes
 from ntf.directory.models import Role, in_order
 from ntf.directory.queries import among
 from ntf.directory.rules import Change
+from ntf.directory.scim import granted
+from ntf.directory.scim.granted import meaning, meanings
 from ntf.directory.scim.settings import require_owner
 from ntf.directory.scim.tables import scim_groups, scim_members, scim_users
 from ntf.directory.spelling.known import known_names
-from ntf.directory.spelling.spellings import Unknown, folded
+from ntf.directory.spelling.spellings import Unknown
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
 from ntf.ids import new_id
 from ntf.paging import Page, Paging
@@ -31,11 +33,6 @@ MAX_ROLES = 20
 
 _SIZE = sa.select(sa.func.count()).where(scim_members.c.group_id == scim_groups.c.id)
 _GROUPS = sa.select(scim_groups, _SIZE.scalar_subquery().label("members"))
-_SET_GRANTED = (
-    scim_users.update()
-    .where(scim_users.c.person_id == sa.bindparam("person"))
-    .values(granted=sa.bindparam("roles"))
-)
 
 
 class ScimGroup(BaseModel):
@@ -84,11 +81,12 @@ async def put_roles(tx: Tx, caller: Caller, id: str, wanted: GroupRoles) -> Scim
     group, roles = await _group(tx, id), (await known_names(tx)).settle_roles(wanted.roles)
     if roles == group.roles:
         return group
-    await tx.execute(scim_groups.update().filter_by(id=id).values(roles=_dumped(roles)))
+    stored = [role.model_dump(exclude_none=True) for role in roles]
+    await tx.execute(scim_groups.update().filter_by(id=id).values(roles=stored))
     await settle_roles(tx, caller, await _people_in(tx, id))
-    granted = [str(role) for role in roles if role not in group.roles]
+    added = [str(role) for role in roles if role not in group.roles]
     withdrawn = [str(role) for role in group.roles if role not in roles]
-    await audit.record(tx, caller, "group.mapped", group.name, granted=granted, withdrawn=withdrawn)
+    await audit.record(tx, caller, "group.mapped", group.name, granted=added, withdrawn=withdrawn)
     return group.model_copy(update={"roles": roles})
 
 
@@ -147,23 +145,18 @@ async def settle_roles(tx: Tx, caller: Caller, people: Collection[str]) -> None:
     )
     for id, roles in await tx.all(memberships):
         due[id] += map(Role.parse, roles)
-    records, changes, noted = await queries.load(tx, people), [], []
-    users = sa.select(scim_users.c["person_id", "granted"])
-    for id, stored in await tx.all(users.where(among(scim_users.c.person_id, people))):
-        held, wanted = _by_meaning(records[id].roles), _by_meaning(due[id])
-        granted = _by_meaning(map(Role.parse, stored))
-        # One that an admin took away stays in `granted`, and so is not given again.
-        new = {k: role for k, role in wanted.items() if k not in held and k not in granted}
-        ended = granted.keys() - wanted.keys()
+    records, changes, noted = await queries.load(tx, people), [], {}
+    for id, given in (await granted.load(tx, people)).items():
+        person = records[id]
+        # One that an admin took away stays among those given, and so is not given again.
+        settled, ended = given | meanings(person.roles), given - meanings(due[id])
+        new = [role for role in due[id] if meaning(role) not in settled]
         if new or ended:
-            kept = [role for role in records[id].roles if _meaning(role) not in ended]
-            after = replace(records[id], roles=in_order((*kept, *new.values())))
-            changes.append(Change.between(records[id], after))
-            still = (role for k, role in (granted | new).items() if k not in ended)
-            noted.append({"person": id, "roles": _dumped(still)})
-    if noted:
-        await tx.execute(_SET_GRANTED, noted)
-        await _save(tx, caller, [change for change in changes if change.fields])
+            kept = [role for role in person.roles if meaning(role) not in ended]
+            changes.append(Change.between(person, replace(person, roles=in_order((*kept, *new)))))
+            noted[id] = (given - ended) | meanings(new)
+    await _save(tx, caller, [change for change in changes if change.fields])
+    await granted.save(tx, noted)
 
 
 async def _save(tx: Tx, caller: Caller, changes: list[Change]) -> None:
@@ -214,16 +207,3 @@ def _is_uuid(text: str) -> bool:
         return str(UUID(text)) == text
     except ValueError:
         return False
-
-
-def _meaning(role: Role) -> str:
-    """The same however an admin respells its location or department."""
-    return folded(str(role))
-
-
-def _by_meaning(roles: Iterable[Role]) -> dict[str, Role]:
-    return {_meaning(role): role for role in roles}
-
-
-def _dumped(roles: Iterable[Role]) -> list[dict[str, str]]:
-    return [role.model_dump(exclude_none=True) for role in roles]

@@ -14,7 +14,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from api.console import admin, navigation
 from api.console.pages import (
     adding,
+    answer,
     attachments,
+    conversation,
     decide,
     delegations,
     notifications,
@@ -37,6 +39,8 @@ from ntf.runtime import Runtime
 ROUTERS = [
     tasks.router,
     decide.router,
+    answer.router,
+    conversation.router,  # Before `requests`, where "comments" would be taken for a move.
     adding.router,
     request_forms.router,  # Before `requests`, where "new" would be taken for an id.
     requests.router,

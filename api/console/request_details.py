@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -14,6 +14,7 @@ from api.console.visits import GuestVisit
 from api.console.wording.conditions import skip_reason
 from api.console.wording.step_subjects import StepSubjects
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.conversation.comments import may_comment
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks
 from ntf.approvals.reading.instances import get_instance
@@ -53,6 +54,8 @@ class RequestDetails:
     delegates: dict[UUID, list[str]]  # By open task.
     stages: list[Stage]  # Empty for a linear chain, of which the timeline tells all.
     lines: ShownLines
+    may_comment: bool = False
+    holds_back: bool = False  # Private comments, from the page of an e-mailed link.
 
     def step_name(self, step_id: str | None) -> str:
         """By id, since a move renumbers steps. One that it dropped is named by its tasks."""
@@ -74,6 +77,9 @@ async def load_details(
     visit: GuestVisit, tx: Tx, caller: Caller, instance_id: UUID
 ) -> RequestDetails:
     instance = await get_instance(tx, caller, instance_id)
+    holds_back = not visit.signed_in and any(entry.private for entry in instance.timeline)
+    if holds_back:  # An e-mail can be forwarded, even to the requester.
+        instance.timeline = [entry for entry in instance.timeline if not entry.private]
     type = await request_types.find(tx, instance.request_type)
     _, chain = await versions.chain_of(tx, instance.request_type, instance.version)
     upcoming = None
@@ -126,9 +132,11 @@ async def load_details(
         facts.insert(0, Fact(visit.gettext("Title"), instance.title or "", former))
     editable = not type.owner and raising.may_raise(caller, type)
     stages = [] if is_linear(chain) else stages_of(chain, upcoming, instance)
-    return RequestDetails(
+    details = RequestDetails(
         instance, type, facts, revised, since, upcoming or [], editable, delegates, stages, lines
     )
+    comments = visit.signed_in and await may_comment(tx, caller, instance_id)
+    return replace(details, may_comment=comments, holds_back=holds_back)
 
 
 def with_groups(steps: Iterable[StepPreview]) -> list[StepPreview]:

@@ -27,6 +27,7 @@ from api.console.wording.words import Labeller, Words
 from api.deps import Credentials
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source
+from ntf.approvals.conversation.questions import count_questions
 from ntf.approvals.reading.standing import count_waiting
 from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
@@ -195,7 +196,7 @@ class PersonVisit(GuestVisit):
         self.me = profile
         self.tenant_name = tx.tenant_name
         self.settings = tx.settings
-        self.unread = self.waiting = 0
+        self.unread = self.waiting = self.asked = 0
         self.daily = navigation.DAILY
         self.sections = navigation.sections_for(caller, request.app.state.sections)
         self.place = navigation.place_of(request.url, self.sections)
@@ -240,6 +241,7 @@ class PersonVisit(GuestVisit):
             self.names |= await names.names_of(tx, people)
             self.unread = await unread_count(tx, self.caller)
             self.waiting = await count_waiting(tx, self.caller)
+            self.asked = await count_questions(tx, self.caller)
         response = self.page(template, **values)
         if not self._unnamed:
             return response

@@ -20,6 +20,7 @@ from ntf.approvals import delegations
 from ntf.approvals.background.repair import repair
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Cuts, Start, When
+from ntf.approvals.conversation.comments import NewComment, add_comment
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.setup import request_types, versions
 from ntf.approvals.tables import chains
@@ -49,6 +50,8 @@ class Move(Model):
     comment: str | None = None
     context: Data | None = None
     lines: Cuts | None = None
+    by: str | None = None  # who comments
+    private: bool = False
     person: str | None = None
     when: When | None = None
 
@@ -185,10 +188,17 @@ async def _step(runtime: Runtime, tx: Tx, thread: _Thread, present: datetime) ->
         outcome = await engine.start(Start.parse(start), by_person=True)
     elif move is None or thread.move_at != tx.now:
         outcome = await engine.tick()
+    elif move.command == "comment":
+        thread.move = thread.move_at = None
+        remark = NewComment.parse({"text": move.comment, "private": move.private})
+        await add_comment(tx, Caller(tx.tenant, move.by), instance.id, remark)
+        return instance
     else:
         who: dict[str, Any] = {"actor": instance.requester}
         if move.context:
             who["context"] = instance.context | move.context
+        elif move.command == "answer":
+            who = {"actor": instance.questions[0].person, "question_id": instance.questions[0].id}
         else:
             who = {"actor": instance.tasks[-1].assignee, "task_id": instance.tasks[-1].id}
         thread.move = thread.move_at = None

@@ -174,7 +174,12 @@ recent:
     title: Field trial in Ratnagiri
     context: {category: travel, amount: 31250, purpose: Train and four nights near the test site.}
     dates: {spent_on: -4}
-    moves: [{after: 8, command: approve, comment: Agreed beforehand.}]
+    moves:
+      - {after: 2, command: ask, comment: "Was the guest house at the site full?"}
+      - {after: 3, command: answer, comment: "Yes, for the whole week."}
+      - {after: 3, command: approve, comment: Agreed beforehand.}
+      - {after: 1, command: comment, by: max, private: true, comment: Next time we should book the guest house earlier.}
+      - {after: 16, command: ask, comment: "Which class was the train ticket?"}
   - hours_ago: 28
     requester: tara
     type: leave

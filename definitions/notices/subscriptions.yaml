@@ -64,6 +64,16 @@
   notice_type: ntf.request_revised
   recipients: [requester]
 
+- {id: comment-added, event_type: ntf.comment.added, notice_type: ntf.comment_added, recipients: [{field: people}]}
+- {id: question-asked, event_type: ntf.question.asked, notice_type: ntf.question_asked, recipients: [{field: person}]}
+- {id: question-answered, event_type: ntf.question.answered, notice_type: ntf.question_answered, recipients: [approvers]}
+
+- id: question-unanswered
+  event_type: ntf.question.closed
+  notice_type: ntf.question_unanswered
+  recipients: [approvers]
+  condition: question_status == "PERSON_LEFT"
+
 - id: request-refused
   event_type: ntf.instance.refused
   notice_type: ntf.request_refused

@@ -66,6 +66,7 @@ _REASONS = {
     ("duplicate_occurrence", "folded"): Cure(Phrase("They had already been told of this.")),
     (
         *("task_closed", "delegation_ended", "resolved", "cancelled", "replaced", "invalid"),
+        "question_closed",
         *("expired", "type_retired", "notice_deleted", "erased"),
     ): Cure(Phrase("It was no longer wanted when its turn came. Nothing needs mending.")),
 }

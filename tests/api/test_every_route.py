@@ -6,7 +6,8 @@ from pprint import pformat
 from api.app import PREFIX
 from ntf.access.permissions import SERVICE_ROLES
 from tests.support import notices
-from tests.support.desk import MANAGER
+from tests.support.desk import MANAGER, named, ok
+from tests.support.files import upload
 from tests.support.org import Org
 
 # What any active person may call. Each acts on, or lists, only what is theirs.
@@ -157,3 +158,53 @@ async def test_the_ids_that_others_are_refused_are_real(furnished, routes):
         if method == "GET" and "{" in path:
             answers = [await call(client, furnished, method, path, operation) for client in owners]
             assert any(answer.is_success for answer in answers), path
+
+
+async def test_no_route_shows_a_private_comment_to_the_requester_or_the_initiator(
+    idle_furnished, routes
+):
+    """Though both are admins, and can give themselves a key with every role."""
+    org, ids = idle_furnished.org, idle_furnished.ids
+    ada, cleo = await org.person("ada"), await org.person("cleo")
+    ok(await ada.put("/workflows/private", json={"steps": [named("max")]}))
+    start = {"request_type": "private", "subject": "s", "requester": "omar"}
+    request, max_ = ok(await ada.post("/instances", json=start)), await org.person("max")
+    file = await upload(max_, name="whisper.png")
+    said = {"text": "whisper", "private": True, "attachments": [file]}
+    ok(await max_.post(f"/instances/{request['id']}/comments", json=said))
+    await org.drain("event")
+    ids |= {"instances": request["id"], "tasks": request["tasks"][0]["id"], "attachments": file}
+
+    async def leaks(client):
+        reads = [r for r in routes if r[0] == "GET" and not r[1].endswith("/stream")]
+        found = {r[1]: await call(client, idle_furnished, *r) for r in reads}
+        for path in ("/instances", "/tasks"):
+            found[f"{path}?q"] = await client.get(path, params={"q": "whisper"})
+        found["csv"] = await client.get("/instances", params={"format": "csv"})
+        return {path for path, got in found.items() if "whisper" in f"{got.text} {got.headers}"}
+
+    assert "/instances/{instance_id}" in await leaks(cleo)
+    for client in (ada, await org.person("omar"), await org.service("all", list(SERVICE_ROLES))):
+        assert await leaks(client) == set()
+
+
+async def test_a_person_who_was_only_asked_reads_that_request_and_can_only_talk(
+    idle_furnished, routes
+):
+    org, ids = idle_furnished.org, idle_furnished.ids
+    asking = {"text": "Why?", "to": "pia"}
+    asked = await (await org.person("max")).post(f"/tasks/{ids['tasks']}/ask", json=asking)
+    ids["questions"], pia = ok(asked)["id"], await org.person("pia")
+    allowed = {
+        f"{method} {path}"
+        for method, path, operation in routes
+        if not PERSONAL.fullmatch(f"{method} {path}")
+        and (await call(pia, idle_furnished, method, path, operation)).is_success
+    }
+    assert {route for route in allowed if not route.startswith("GET")} == {
+        "POST /instances/{instance_id}/comments",
+        "POST /questions/{question_id}/answer",
+        "DELETE /instances/{instance_id}/watchers/{person}",  # of nobody, so it changes nothing
+    }
+    assert "GET /instances/{instance_id}" in allowed
+    assert all(re.search(" /(instances|tasks|questions|attachments)/", route) for route in allowed)

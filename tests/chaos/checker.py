@@ -11,6 +11,7 @@ from itertools import chain
 import psycopg
 from standardwebhooks import Webhook
 
+from tests.chaos.script import ASKED
 from tests.chaos.witnesses import subject_in
 
 
@@ -54,7 +55,7 @@ class Checker:
             self.query("""
                 SELECT i.subject, t.step, t.actor, t.kind FROM ntf.timeline t
                 JOIN ntf.instances i ON (i.tenant, i.id) = (t.tenant, t.instance_id)
-                WHERE t.kind IN ('APPROVED', 'REJECTED')
+                WHERE t.kind IN ('APPROVED', 'REJECTED', 'ASKED', 'ANSWERED')
             """)
         )
         timed = Counter((r.subject, 1, None, "APPROVED") for r in self.requests if not r.decisions)
@@ -69,6 +70,7 @@ class Checker:
         for what, rows in {
             "instances still need a workflow": "instances WHERE needs_workflow OR handler_failed",
             "tasks are open": "tasks WHERE closed_at IS NULL",
+            "questions are open": "questions WHERE closed_at IS NULL",
             "outbox entries are not done": "outbox WHERE status <> 'DONE'",
             "deliveries are unfinished": "deliveries WHERE finished_at IS NULL",
             "deliveries failed": "deliveries WHERE status = 'FAILED'",
@@ -85,9 +87,11 @@ class Checker:
         """Each approver is asked once, and the requester is told the outcome and any cut once."""
         unhurried = [r for r in self.requests if not r.outage]
         asked = {(r.subject, person) for r in unhurried for person, _ in r.decisions}
-        return Counter(asked) + Counter(
-            {(r.subject, r.requester): 1 + bool(r.paid) for r in self.requests}
-        )
+        told = Counter({(r.subject, r.requester): 1 + bool(r.paid) for r in self.requests})
+        for request in self.requests:
+            if request.has_question:  # One hears the question, and the other its answer.
+                told.update((request.subject, p) for p in (ASKED, request.decisions[0][0]))
+        return Counter(asked) + told
 
     def _is_optional(self):
         """A task that closes before its notice goes leaves none, so such people are left out."""
@@ -116,6 +120,10 @@ class Checker:
             wanted |= {
                 (request.subject, f"ntf.instance.{e}", None) for e in ("started", "completed")
             }
+            if request.has_question:
+                wanted |= {
+                    (request.subject, f"ntf.question.{e}", None) for e in ("asked", "answered")
+                }
             if request.paid:
                 wanted.add((request.subject, "ntf.instance.adjusted", None))
             for step, approver, _ in [*chain(*request.stages)] or [(1, None, None)]:

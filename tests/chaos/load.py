@@ -9,11 +9,12 @@ from functools import partial
 import httpx
 
 from tests.chaos.cluster import RETRY_SECONDS
-from tests.chaos.script import ABOVE, CUT, FINANCE
+from tests.chaos.script import ABOVE, ASKED, CUT, FINANCE
 from tests.chaos.witnesses import MODULE_QUEUE
 from tests.support.desk import named
 from tests.support.policies import BUDGET, parallel
 
+_HEARD = ("instance", "task", "question")
 TIMED_CHAIN = {
     "steps": [
         {
@@ -71,7 +72,7 @@ class Load:
         await self._call("ada", "PUT", "/workflows/expense", CLAIM_CHAIN)
         draft = await self._call("ada", "POST", "/workflows/timed/versions", TIMED_CHAIN)
         await self._call("ada", "POST", f"/workflows/timed/versions/{draft['version']}/publish")
-        endpoint = {"url": webhook_url, "event_types": ["ntf.instance.*", "ntf.task.*"]}
+        endpoint = {"url": webhook_url, "event_types": [f"ntf.{of}.*" for of in _HEARD]}
         return (await self._call("cleo", "POST", "/webhooks", endpoint))["secret"]
 
     async def play(self, request):
@@ -94,6 +95,9 @@ class Load:
         call = partial(self._call, outage=request.outage)
         instance = await call("module", "POST", "/instances", start, key=request.subject)
 
+        if request.has_question:
+            await self._ask_and_answer(request.subject, instance["tasks"][0])
+
         async def decide(step, approver, action):
             # Deciding sooner would rightly cancel the e-mail, and hide one that was lost.
             arrives = self._mailboxes.arrives
@@ -114,6 +118,20 @@ class Load:
                 raise WrongAnswer(f"for {stage} it has the tasks {waiting}")
             answers = await asyncio.gather(*(decide(*one) for one in stage))
             instance = max(answers, key=lambda answer: len(answer["timeline"]))
+
+    async def _ask_and_answer(self, subject, task):
+        async def hears(person, count=1):
+            if not await self._mailboxes.arrives(subject, person, self._patience, count):
+                raise WrongAnswer(f"{person} never had e-mail number {count}")
+
+        asker, body = task["assignee"], {"text": "Is it covered?", "to": ASKED}
+        await hears(asker)
+        question = await self._call(asker, "POST", f"/tasks/{task['id']}/ask", body)
+        self.acknowledged[subject, 1, asker, "ASKED"] += 1
+        await hears(ASKED)
+        await self._call(ASKED, "POST", f"/questions/{question['id']}/answer", {"text": "Yes."})
+        self.acknowledged[subject, None, ASKED, "ANSWERED"] += 1
+        await hears(asker, 2)
 
     async def _call(self, caller, method, path, body=None, key=None, outage=None):
         headers = {

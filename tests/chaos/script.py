@@ -17,6 +17,8 @@ LINES = [
 ABOVE = {"max": "dana", "pia": "dana", "meera": "omar", "sam": "omar"}
 HEADS = {"People": "ada", "Finance": "fay"}
 FINANCE = "finn"
+# On one leave in five the manager first asks this person a question, and waits for the answer.
+ASKED = "fay"
 CLAIM_STEPS = [[1], [1], [2, 2, 3], [4]]
 CLAIMED, CUT, PAID = (1000.1, 2000.2), 0.2, Decimal("1000.3")
 KILLS = ("worker", "api", "temporal", "postgres", "mailpit")
@@ -34,6 +36,7 @@ class Request:
     # Raised and decided while this lasts, so nobody waits for an e-mail.
     outage: tuple[str, str] | None = None
     is_claim: bool = False
+    has_question: bool = False
 
     @property
     def type(self):
@@ -88,7 +91,8 @@ def write_script(seed, approvals):
             approvers = (manager, ABOVE[manager], *HEADS.values(), hr)
             last = (FINANCE, dice.choice(["approve"] * 4 + ["reject"]))
             decisions = (*((approver, "approve") for approver in approvers), last)
-        requests.append(Request(f"chaos-{number:05}", requester, decisions, is_claim=is_claim))
+        kind = {"is_claim": is_claim, "has_question": number % 5 == 3 and bool(decisions)}
+        requests.append(Request(f"chaos-{number:05}", requester, decisions, **kind))
 
     rounds = max(1, approvals // (REQUESTS_PER_FAULT * len(KILLS)))
     kinds = dice.sample(KILLS * rounds, len(KILLS) * rounds)

@@ -68,9 +68,9 @@ class Mailboxes:
                 await self.read_new()
             await asyncio.sleep(0.2)
 
-    async def arrives(self, subject, person, seconds):
+    async def arrives(self, subject, person, seconds, count=1):
         deadline = time.monotonic() + seconds
-        while not self.mail.get((subject, person)):
+        while len(set(self.mail.get((subject, person), {}).values())) < count:
             if time.monotonic() > deadline:
                 return False
             await asyncio.sleep(0.1)

@@ -1,6 +1,8 @@
 """The approver's inbox, a task's page, and deciding one task or many."""
 
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from fastapi import APIRouter, Response
@@ -11,6 +13,7 @@ from api.console.admin.approvals import proposals
 from api.console.context_fields import fields_of
 from api.console.visits import GuestVisit, PersonVisit, Visit, local_path
 from ntf.approvals.commands import Decision
+from ntf.approvals.conversation.questions import list_questions
 from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading.inbox import TaskFilter, get_task, list_tasks
 from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
@@ -19,7 +22,7 @@ from ntf.approvals.writing.actions import Actions
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid
-from ntf.paging import Page
+from ntf.paging import Page, Paging
 from ntf.values import Comment
 
 router = APIRouter(prefix="/tasks")
@@ -82,6 +85,7 @@ async def rows_of(
         for person in (
             task.requester,
             task.acting_for,
+            *task.asked,
             task.added_by,
             task.waiting_for,
             *request_details.people_named(schemas[task.request_type], task.context),
@@ -98,6 +102,8 @@ async def inbox(visit: Visit) -> Response:
         # The filters offer what is in the inbox, not just what is on this page.
         if filters != TaskFilter() or page.next_cursor:
             everything = await list_tasks(tx, visit.caller, TaskFilter(limit=200))
+        questions = await list_questions(tx, visit.caller, Paging(limit=20))
+        visit.names |= await names.names_of(tx, [question.asker for question in questions.items])
         teams = await names.departments_of(tx, {task.requester for task in everything.items})
         types = await request_details.all_types(tx)
         rows = await rows_of(visit, tx, page, types)
@@ -105,6 +111,7 @@ async def inbox(visit: Visit) -> Response:
     return await visit.render(
         "tasks/inbox.html",
         **rows,
+        questions=questions,
         anything=bool(everything.items),
         types=[
             (key, type.label) for key, type in types.items() if key in present or page.next_cursor
@@ -158,9 +165,15 @@ async def about_task(visit: PersonVisit, id: UUID) -> dict[str, Any]:
 
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
-    about = await about_task(visit, id)
+    about = await about_task(visit, id) | {"address": partial(address, visit, id)}
     review = about["shown"] and await proposals.review_of(visit, about["shown"].instance)
     return await visit.render("tasks/task.html", **about, review=review, back=_back(visit))
+
+
+def address(visit: GuestVisit, task_id: UUID, form: str = "") -> str:
+    """Of a task's page or of one of its forms, each of which remembers the way back."""
+    back = visit.request.query_params.get("back")
+    return f"/console/tasks/{task_id}{form}" + (f"?{urlencode({'back': back})}" if back else "")
 
 
 def _back(visit: GuestVisit) -> str:

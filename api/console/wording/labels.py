@@ -85,6 +85,7 @@ CODES: dict[str, dict[str, str]] = {
         "fallback": N_("Another channel failed"),
         "task_closed": N_("Its task was closed"),
         "delegation_ended": N_("The delegation ended"),
+        "question_closed": N_("The question is over"),
         "resolved": N_("The problem is over"),
         "cancelled": N_("Cancelled"),
         "replaced": N_("Replaced"),

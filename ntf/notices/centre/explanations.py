@@ -50,6 +50,7 @@ _SENTENCES = {
     "fallback": Phrase("It is shown here because another channel failed."),
     "task_closed": Phrase("Its task was closed."),
     "delegation_ended": Phrase("The delegation that gave you its task has ended."),
+    "question_closed": Phrase("The question no longer needs an answer."),
     "resolved": Phrase("The problem that it reported is over."),
     "cancelled": Phrase("Its sender cancelled it."),
     "replaced": Phrase("A newer notice replaced it."),

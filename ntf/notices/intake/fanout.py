@@ -14,7 +14,7 @@ from ntf.db import Tx
 from ntf.errors import Invalid
 from ntf.ids import new_id
 from ntf.limits import budget
-from ntf.notices.intake import alerts, loops
+from ntf.notices.intake import alerts, loops, questions
 from ntf.notices.intake.subscriptions import Subscription, listening_to
 from ntf.notices.models import EventRequest
 from ntf.notices.planning import planner, withdrawal
@@ -28,6 +28,8 @@ from ntf.tenant_settings import SYSTEM_TENANT
 # In place of a service's name, on the requests that NTF's own events make.
 OWN_EVENTS = "subscription:"
 _TASK_CLOSED = "ntf.task.closed"
+# Their shipped notices are for those who can decide the task, and last as long as it does.
+_FOR_APPROVERS = ("ntf.question.answered", "ntf.question.closed")
 _LOOP = "it would repeat for ever: notices of this subscription lead back to this event"
 # What an event is about: the first of these that it has. Repeats about one thing can collapse.
 _SUBJECTS = ("subject", "endpoint_id", "channel", "kind")
@@ -49,8 +51,8 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
         if await _matches(job := _job(event, rule), event, rule)
     ]
     closed = [UUID(event.data["task_id"]) for event in events if event.type == _TASK_CLOSED]
-    troubled = alerts.instances_in(events)
-    if not (matched or closed or troubled):
+    troubled, asked = alerts.instances_in(events), questions.ids_in(events)
+    if not (matched or closed or troubled or asked):
         return
 
     await planner.lock(tx)
@@ -66,6 +68,7 @@ async def consume_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> 
     if jobs:
         await planner.plan(runtime, tx, jobs, types)
     await alerts.withdraw_resolved(tx, troubled)
+    await questions.withdraw_closed(tx, asked)
 
 
 async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:
@@ -83,7 +86,7 @@ async def reopen(tx: Tx, job: Job, stored: Mapping[str, Any]) -> None:
     if job.request:
         siblings = {"services": list(by_service), "event": event.id, "type": job.type}
         told = await tx.scalars(_TOLD, siblings)
-        job.request = job.request.model_copy(update={"exclude": list(told)})
+        job.request = job.request.model_copy(update={"exclude": [*job.request.exclude, *told]})
     elif job.outcome == "PENDING":
         job.end("EMPTY_AUDIENCE", "not_subscribed", "its subscription tells nobody of this event")
 
@@ -162,6 +165,9 @@ async def _request(
     if rule.shipped and (data.get("summarised") or not any(audience.values())):
         return None
     about_open_task = event.type.startswith("ntf.task.") and event.type != _TASK_CLOSED
+    about_open_task |= rule.shipped and event.type in _FOR_APPROVERS
+    # Whatever a subscription says, and whatever roles they hold.
+    private = event.type == "ntf.comment.added" and data["private"]
     subject = next(filter(None, (_text(data.get(name)) for name in _SUBJECTS)), None)
     task_id = data["task_id"] if about_open_task else None
     return EventRequest.parse(
@@ -169,6 +175,7 @@ async def _request(
             "type": type.key,
             "repeat_key": event.id,
             "audience": audience,
+            "exclude": [data["requester"], data["initiator"]] if private else [],
             "actor": actor,
             "subject": subject,
             "scope": task_id or _text(data.get("request_type")),

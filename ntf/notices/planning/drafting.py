@@ -47,6 +47,8 @@ def content_of(
     text = rendered.texts[channel]
     # Only those who can act on a task get the link that decides it.
     task_id = request.task_id if isinstance(request, EventRequest) and request.shipped else None
+    # Likewise only the person asked gets the link that answers.
+    asks = type.key == "ntf.question_asked" and getattr(request, "shipped", False)
     return Content(
         title=text.title,
         body=text.body,
@@ -58,6 +60,7 @@ def content_of(
             if action["url"] and not action["roles"]
         ],
         task_id=task_id,
+        question_id=request.data["question_id"] if asks else None,
         mandatory=type.mandatory,
         required=type.delivery_requirement == "REQUIRED",
         dlt_template_id=text.dlt_template_id,

@@ -24,6 +24,7 @@ class Content(BaseModel):
     link: str | None = None  # The destination, as a whole URL.
     actions: list[Link] = []
     task_id: UUID | None = None  # An e-mail about a task leads to the signed page that decides it.
+    question_id: UUID | None = None  # And one that asks a question, to the page that answers it.
     mandatory: bool = False  # It cannot be unsubscribed from.
     required: bool = False  # Admins are told if it fails for good.
     dlt_template_id: str | None = None

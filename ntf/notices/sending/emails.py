@@ -47,14 +47,14 @@ def lay_out(
     say = phrases(locale)
     items = []
     for content in contents:
-        label = say["decide" if content.task_id else "open"]
+        label = say["decide" if content.task_id else "answer" if content.question_id else "open"]
         main = [Link(label=label, url=content.link)] if content.link else []
         items.append(_Item(content.title, content.body.splitlines(), main + content.actions))
     heading = say["digest"].format(count=total) if total > 1 else None
     hidden = total - len(items)
     more = [Link(label=say["more"].format(count=hidden), url=centre)] if hidden else []
     note = say["sent_by"].format(sender=sender)
-    if any(content.task_id for content in contents):
+    if any(content.task_id or content.question_id for content in contents):
         note += f" {say['personal']}"
     footer = [Link(label=say["preferences"], url=preferences)]
     if unsubscribe:

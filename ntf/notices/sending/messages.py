@@ -96,11 +96,15 @@ class Composer:
 
     def _linked(self, content: Content, person: str) -> Content:
         """The link is signed only now, so it is never stored and its time starts with the send."""
-        if content.task_id is None:
+        if content.task_id:
+            purpose, about = "decide", {"task": str(content.task_id)}
+        elif content.question_id:
+            purpose, about = "answer", {"question": str(content.question_id)}
+        else:
             return content
-        claims = {"tenant": self.tenant, "person": person, "task": str(content.task_id)}
-        token = self.runtime.secrets.sign("decide", claims, self.now + DECIDE_LINK_LASTS)
-        return content.model_copy(update={"link": self._console(f"decide/{token}")})
+        claims = {"tenant": self.tenant, "person": person} | about
+        token = self.runtime.secrets.sign(purpose, claims, self.now + DECIDE_LINK_LASTS)
+        return content.model_copy(update={"link": self._console(f"{purpose}/{token}")})
 
     def _console(self, path: str) -> str:
         return f"{self.runtime.config.url.rstrip('/')}/console/{path}"

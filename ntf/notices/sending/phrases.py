@@ -5,6 +5,7 @@ from collections.abc import Mapping
 _ENGLISH = {
     "open": "Open",
     "decide": "Review and decide",
+    "answer": "Answer",
     "personal": "This link is for you alone, so please do not forward this e-mail.",
     "digest": "Your daily digest: {count} notifications",
     "more": "See {count} more",
@@ -21,6 +22,7 @@ _ENGLISH = {
 _HINDI = {
     "open": "खोलें",
     "decide": "देखें और निर्णय लें",
+    "answer": "उत्तर दें",
     "personal": "यह लिंक केवल आपके लिए है, इसलिए कृपया यह ई-मेल आगे न भेजें।",
     "digest": "आपका दैनिक सारांश: {count} सूचनाएँ",
     "more": "{count} और देखें",

@@ -90,6 +90,29 @@ class Approvals(RuleBasedStateMachine):
         which = {"step": blocked[-1].step, "group": blocked[-1].group_key} if blocked else {}
         self.attempt("ada", repair, task_of=(self.request.holders or [None])[-1], to=to, **which)
 
+    @precondition(lambda self: self.request.holders)
+    @rule(data=st.data(), to=st.none() | people)
+    def someone_asks(self, data, to):
+        instance = self.request.instance
+        task = data.draw(st.sampled_from(instance.tasks))
+        able = self.request.change().able(task)
+        actor, asked = data.draw(st.sampled_from(list(able)) | people), to or instance.requester
+        allowed = actor in able and asked != actor and self.world.facts.active(asked)
+        seat = next(seat for seat in instance.open_seats if task in seat.tasks)
+        allowed, before = allowed and len(seat.questions) < 5, self.request.able
+        assert self.attempt(actor, "ask", task_id=task.id, to=to) == allowed
+        assert set(self.request.able) <= set(before), "a question gave the right to decide"
+
+    @precondition(lambda self: self.request.instance.questions)
+    @rule(data=st.data(), command=st.sampled_from(["answer", "withdraw_question"]))
+    def someone_ends_a_question(self, data, command):
+        question = data.draw(st.sampled_from(self.request.instance.questions))
+        holder = self.request.tasks[question.task_id].assignee
+        may = [question.person] if command == "answer" else [question.asker, holder]
+        actor, approvals = data.draw(st.sampled_from(may) | people), self.since_routed("APPROVED")
+        assert self.attempt(actor, command, question_id=question.id) == (actor in may)
+        assert self.since_routed("APPROVED") == approvals
+
     @rule(hours=st.sampled_from([1, 24, 48, 200]))
     def time_passes(self, hours):
         self.request.wait(hours=hours)
@@ -162,6 +185,23 @@ class Approvals(RuleBasedStateMachine):
             }
             for number, count in Counter(entry.step for entry in entries if entry.person).items():
                 assert count >= (self.request.chain.step(number).quorum or 1)
+
+    @invariant()
+    def nothing_approves_a_step_automatically_while_it_has_an_open_question(self):
+        open_in = {}
+        for entry in self.request.timeline:
+            if entry.kind == "ASKED":
+                open_in[entry.question_id] = entry.step_id
+            elif entry.question_id:
+                del open_in[entry.question_id]
+            elif entry.kind == "APPROVED" and entry.auto:
+                assert entry.step_id not in open_in.values()
+        instance = self.request.instance
+        assert set(open_in) == {question.id for question in instance.questions}
+        assert all(self.world.facts.active(question.person) for question in instance.questions)
+        for seat in instance.open_seats:
+            assert sum((p.end - p.start).total_seconds() for p in seat.pauses) <= 72 * 3600
+            assert seat.questions or all(pause.end <= self.world.now for pause in seat.pauses)
 
     @invariant()
     def looking_again_changes_nothing(self):

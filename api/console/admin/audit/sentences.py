@@ -170,6 +170,7 @@ LABELS = {
     "trust_email": N_("Accept unverified e-mail addresses"),
     "currency": N_("Currency"),
     "fallback_approver_role": N_("Fallback role"),
+    "questions.max_pause_hours": N_("Longest wait for answers (hours)"),
     "delegation.max_days": N_("Longest delegation (days)"),
     "delegation.bar_reports": N_("A delegate cannot decide their own manager's request"),
     "decisions.allow_temporal": N_("Modules and operators may send decisions through Temporal"),

@@ -21,6 +21,11 @@ async def edit(desk, instance, **context):
     return await desk.call("eve", "POST", f"/instances/{instance['id']}/edit", {"context": context})
 
 
+async def comment(desk, by, instance, *files, **options):
+    body = {"text": "See this", "attachments": files, **options}
+    return await desk.call(by, "POST", f"/instances/{instance['id']}/comments", body)
+
+
 async def listed(desk, instance, by="max"):
     files = ok(await desk.call(by, "GET", f"/instances/{instance['id']}/attachments"))["items"]
     return [(file["revision"], file["id"]) for file in files]
@@ -80,6 +85,28 @@ async def test_a_request_takes_twenty_files_and_each_can_be_replaced(desk, eve):
     assert (await claim(desk, others=files)).json()["code"] == "too_many_attachments"
     instance = ok(await claim(desk, others=files[:20]))
     assert (await edit(desk, instance, others=files[1:])).is_success
+    one_more = await comment(desk, "eve", instance, files[0])
+    assert one_more.json()["code"] == "too_many_attachments"
+
+
+async def test_a_private_comments_file_is_hidden_from_a_requester_who_is_an_admin(desk):
+    instance, file = ok(await claim(desk, "ada")), await upload(await desk.api("cleo"))
+    assert (await comment(desk, "ada", instance, file)).json()["code"] == "unknown_attachment"
+    ok(await comment(desk, "cleo", instance, file, private=True))
+    assert await readers(desk, file, ("ada", "cleo", "omar", "pia")) == {"cleo", "omar"}
+    assert (await desk.module.get(f"/attachments/{file}")).status_code == 404
+    assert await listed(desk, instance, "ada") == []
+    assert await listed(desk, instance, "cleo") == [(1, file)]
+    path = f"/instances/{instance['id']}/edit"
+    assert not (await desk.call("ada", "POST", path, {"context": {"bill": file}})).is_success
+
+
+async def test_someone_who_is_asked_reads_that_requests_files_alone(desk, eve):
+    file, other = await upload(eve), await upload(eve)
+    instance, _ = ok(await claim(desk, bill=file)), ok(await claim(desk, bill=other))
+    path = f"/tasks/{instance['tasks'][0]['id']}/ask"
+    ok(await desk.call("max", "POST", path, {"text": "Is this right?", "to": "pia"}))
+    assert "pia" in await readers(desk, file) - await readers(desk, other)
 
 
 async def test_a_module_attaches_its_own_files_and_those_of_whom_it_acts_for(desk, eve):

@@ -40,7 +40,7 @@ async def test_the_added_approver_sees_why_and_a_second_tab_is_told_that_it_is_l
     await desk.chain(MANAGER | {"can_add": True, "notify": [HR]}, HR)
     request = await desk.start()
     max, fay = await surf("max"), await surf("fay")
-    action = f"/console/tasks/{request['tasks'][0]['id']}/add-approver?back=%2Fconsole%2Ftasks"
+    action = f"/console/tasks/{request['tasks'][0]['id']}/add-approver"
     form = {"person": "fay", "when": "BEFORE", "comment": "Is there <b>cover</b>?"}
     await max.submit(action, form)
     late = await max.submit(action, form | {"person": "finn"})

@@ -24,6 +24,7 @@ PERSONAL = re.compile(
 AUDITED = re.compile(
     r"GET /(instances|delegations|workflows|request-types|reports|audit|roles|attachments).*"
     r"|GET /tasks/{task_id}"
+    r"|GET /proposals.*"
     r"|POST /workflows/{key}/preview"
 )
 # Keys that each tenant chooses for itself, so that writing one makes the caller's own.

@@ -254,7 +254,7 @@ async def test_a_key_counts_as_whoever_issued_it(admins):
     for proposal in (by_key, by_ada):
         approval = await as_hugo.post(f"{await admins.task(proposal)}/approve", json={})
         assert code(approval) == (403, "issued_by_proposer")
-    assert "Approval needed: Change to approval chains from ci" in await admins.notices("hugo")
+    assert "Approval needed: Proposal from ci" in await admins.notices("hugo")
     assert (await admins.settle(by_key))["status"] == "APPLIED"
 
 

@@ -11,6 +11,7 @@ from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals import delegations
+from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
 
 router = APIRouter(prefix="/delegations")
@@ -24,6 +25,7 @@ async def show(visit: Visit) -> Response:
     async with visit.tx() as tx:
         page = await delegations.list_delegations(tx, visit.caller, filters)
         types = await request_details.all_types(tx)
+    types.pop(PROPOSAL, None)  # No delegation covers it.
     return await visit.render(
         "delegations.html",
         people=[person for item in page.items for person in (item.delegator, item.delegate)],

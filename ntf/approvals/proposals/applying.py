@@ -98,22 +98,27 @@ async def _move(runtime: Runtime, tenant: str, proposal: Proposal, moves: list[M
 
 
 async def _finish(tx: Tx, proposal: Proposal, result: Result | None) -> None:
-    id, title = proposal.instance_id, proposal.title or ""
+    id, summary = proposal.instance_id, await reading.summary_of(tx, proposal.changes)
     kept = result and result.model_dump(mode="json") | {"phrase": stored(result.problem)}
     ours = proposals.update().where(proposals.c.instance_id == id)
     await tx.execute(ours, {"finished_at": tx.now, "result": kept})
 
-    ntf, about = Caller(tx.tenant, service="ntf"), {"instance_id": str(id)}
+    ntf, about = (
+        Caller(tx.tenant, service="ntf"),
+        {"instance_id": str(id), "phrase": stored(summary)},
+    )
     decider = Caller(tx.tenant, proposal.decided_by) if proposal.decided_by else ntf
-    await audit.record(tx, decider, _AUDITED[proposal.status], title, **about)
+    await audit.record(tx, decider, _AUDITED[proposal.status], summary, **about)
     if result is None:
         return
     if not result.applied:
-        await audit.record(tx, ntf, "proposal.failed", title, **about, problem=result.problem)
-    await emit(
-        tx,
-        "ntf.proposal.finished",
-        about
-        | {"title": title, "requester": proposal.created_by, "approvers": [proposal.decided_by]}
-        | {"status": "APPLIED" if result.applied else "FAILED", "reason": result.problem},
-    )
+        await audit.record(tx, ntf, "proposal.failed", summary, **about, problem=result.problem)
+    event = {
+        "instance_id": str(id),
+        "title": proposal.title,
+        "requester": proposal.created_by,
+        "approvers": [proposal.decided_by],
+        "status": "APPLIED" if result.applied else "FAILED",
+        "reason": result.problem,
+    }
+    await emit(tx, "ntf.proposal.finished", event)

@@ -4,7 +4,7 @@ The operations themselves refuse a caller who has not been seconded, so a way in
 gate fails, and publishes nothing.
 """
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
@@ -41,13 +41,13 @@ from ntf.directory import settings
 from ntf.errors import from_json
 from ntf.ids import new_id
 from ntf.outbox.entries import enqueue
-from ntf.phrases import Phrase
+from ntf.phrases import Phrase, stored
 from ntf.reports.periods import FIRST_DAY
 from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
 _TYPE = {
     "key": PROPOSAL,
-    "label": "Change to approval chains",
+    "label": "Proposal",
     "owner": "NTF",  # No service can have this name.
     "context_schema": {
         "type": "object",
@@ -144,8 +144,8 @@ async def _trial(tx: Tx, caller: Caller) -> AsyncIterator[Caller]:
 async def _changes_type(tx: Tx, change: Proposed) -> bool:
     if not (isinstance(change, Publish) and change.type):
         return False
-    stored = await request_types.find(tx, change.request_type)
-    return stored.after(change.type) != stored
+    type = await request_types.find(tx, change.request_type)
+    return type.after(change.type) != type
 
 
 async def _listed(tx: Tx, change: Proposed) -> Proposed:
@@ -162,17 +162,17 @@ async def _propose(
     """The same again, as from a pipeline that runs twice, finds the proposal that is open."""
     await tx.lock("proposals")
     before = {key: before[key] for change in changes if (key := change.request_type)}
-    stored = CHANGES.dump_python(changes, mode="json")
+    kept = CHANGES.dump_python(changes, mode="json")
     for other in await reading.all_open(tx):
-        if (CHANGES.dump_python(other.changes, mode="json"), other.timetables) == (stored, before):
+        if (CHANGES.dump_python(other.changes, mode="json"), other.timetables) == (kept, before):
             return other
 
-    title = await _title(tx, changes)
+    summary = await reading.summary_of(tx, changes)
     start = Start(
         request_type=PROPOSAL,
         subject=new_id().hex,
         requester=caller.person or f"service:{caller.service or 'operator'}",
-        title=title,
+        title=summary if len(summary) <= 200 else f"{summary[:199]}…",
         context={ISSUERS: issuers} if (issuers := caller.issuing_people) else {},
     )
     await _register(tx)
@@ -186,15 +186,11 @@ async def _propose(
     id = outcome.change.instance.id
     row = {"instance_id": id, "created_by": caller.name, "service": caller.service}
     then = {key: timetable.model_dump(mode="json") for key, timetable in before.items()}
-    await tx.execute(proposals.insert(), row | {"changes": stored, "timetables": then})
-    await audit.record(tx, caller, "proposal.raised", title, instance_id=str(id))
+    await tx.execute(proposals.insert(), row | {"changes": kept, "timetables": then})
+    await audit.record(
+        tx, caller, "proposal.raised", summary, instance_id=str(id), phrase=stored(summary)
+    )
     return await reading.find(tx, id)
-
-
-async def _title(tx: Tx, changes: Sequence[Proposed]) -> str:
-    labels = await reading.labels_of(tx, changes)
-    title = "; ".join(change.said(labels[change.request_type]) for change in changes)
-    return title if len(title) <= 200 else f"{title[:199]}…"
 
 
 async def _register(tx: Tx) -> None:

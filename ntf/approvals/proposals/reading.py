@@ -1,6 +1,6 @@
 """Proposals as their proposers and the other admins see them."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -26,7 +26,7 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import NotFound
 from ntf.paging import Page, Paging
-from ntf.phrases import Phrase, Phrased, restored
+from ntf.phrases import Phrase, Phrased, joined, restored
 
 Status = Literal["WAITING", "BLOCKED", "APPROVED", "APPLIED", "FAILED", "REJECTED", "WITHDRAWN"]
 
@@ -130,6 +130,11 @@ async def labels_of(tx: Tx, changes: Iterable[Proposed]) -> dict[str | None, str
     for key in filter(None, (change.request_type for change in changes)):
         labels[key] = (await request_types.lookup(tx, key) or RequestType.new(key)).label
     return labels
+
+
+async def summary_of(tx: Tx, changes: Sequence[Proposed]) -> Phrase:
+    labels = await labels_of(tx, changes)
+    return joined("; ", (change.said(labels[change.request_type]) for change in changes))
 
 
 async def effects(batches: Batches, instance_id: UUID) -> Effects:

@@ -14,6 +14,7 @@ from api.console.visits import PersonVisit
 from api.console.wording.words import capitalised
 from ntf.access.audit import ATTRIBUTE_VALUES, PERSON_DETAILS, AuditEntry
 from ntf.directory.hours.working_time import WEEK
+from ntf.phrases import restored
 
 # For these the target is an id that means nothing to a reader, so a detail stands in for it.
 _NAMED_BY = {
@@ -23,7 +24,7 @@ _NAMED_BY = {
     "request": "requester",
     "handler": "requester",
 }
-_UNSAID = {"before", "after", "instance_id", "status"}
+_UNSAID = {"before", "after", "instance_id", "status", "phrase"}
 # Of a request type. Their values are for programmers, who read them over the API.
 _ONLY_NAMED = {
     "context_schema",
@@ -125,6 +126,8 @@ class Reader:
                 return _quoted(self._value("notice_type", target.partition("/")[0]))
             case "channel":
                 return self._value("channel", target)
+            case "proposal":
+                return self.visit.translate(restored(target, entry.details.get("phrase")))
             case "webhook":
                 return str(entry.details.get("host") or self.webhooks.get(target, target))
             case _ if kind in self.named:

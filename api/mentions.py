@@ -25,7 +25,7 @@ PERSON_FIELDS = frozenset(
         *("people", "person_id", "recipient", "initiator", "actor", "target", "author"),
         *("via", "holders", "asker", "watchers", "mentions"),
         *("approver", "approvers", "former_approvers", "automatic", "asked"),
-        *("left_out", "by_approver"),
+        *("uploader", "left_out", "by_approver"),
     }
 )
 # Their keys are a tenant's or a module's own, and may be any of the above by chance.

@@ -73,7 +73,6 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     goa = await trip(desk, "Goa")
     await expect(button("Eve · Goa")).to_be_visible()
     await expect(bell.get_by_role("button", name="Notifications: 2 unread")).to_be_visible()
-    await check(page, "embed-inbox")
 
     # A decision is refused without its comment, and outlives the token that it began with.
     await button("Eve · Delhi").press("Enter")
@@ -127,13 +126,25 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     await expect(inbox.locator(".note.warn")).to_contain_text("Your decision was not saved.")
     await page.unroute("**/embed/views/**")
 
+    # A question on his own request is answered here too.
+    await desk.start("max", title="Holi")
+    [task] = await desk.inbox("dana")
+    ok(await desk.call("dana", "POST", f"/tasks/{task['id']}/ask", {"text": "Who covers?"}))
+    await button("Inbox").click()
+    await button("Dana · Holi").click()
+    await inbox.get_by_label("Your answer").fill("Pia does")
+    await check(page, "embed-question")
+    await button("Send the answer").click()
+    await expect(inbox.get_by_role("status")).to_have_text("Your answer is sent.")
+    await expect(inbox).to_contain_text("Nothing is waiting for you")
+
     # Another person's token starts afresh, in their own language.
     pia = await desk.api("pia")
     ok(await pia.patch("/profile", json={"locale": "hi"}))
     token = pia.headers["Authorization"].removeprefix("Bearer ")
     await inbox.evaluate("(element, token) => element.token = token", token)
     await expect(inbox.get_by_role("heading", name="इनबॉक्स")).to_be_visible()
-    await expect(inbox).not_to_contain_text("Goa")
+    await expect(inbox).not_to_contain_text("Your answer is sent.")
 
 
 async def test_a_notices_action_reaches_its_module(idle_org):

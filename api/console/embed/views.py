@@ -6,9 +6,12 @@ from fastapi import APIRouter, Response
 
 from api.console.embed.visits import Visit
 from api.console.pages import tasks
-from api.console.request_details import all_types
+from api.console.pages.conversation import answer_as_posted
+from api.console.request_details import all_types, load_details
+from ntf.approvals.conversation.questions import get_question, list_questions
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks
 from ntf.notices.centre import items
+from ntf.paging import Paging
 
 router = APIRouter()
 
@@ -26,7 +29,12 @@ async def _inbox(visit: Visit, said: str | None = None) -> Response:
             filters = visit.query(TaskFilter, cursor=None)
             page = await list_tasks(tx, visit.caller, filters)
         rows = await tasks.rows_of(visit, tx, page, await all_types(tx))
-    return await visit.render("embed/inbox.html", **rows, filters=filters, said=said)
+        asked = (await list_questions(tx, visit.caller, Paging())).items
+    questions = [one for one in asked if filters.request_type in (None, one.request_type)]
+    rows["people"] += [one.asker for one in questions]
+    return await visit.render(
+        "embed/inbox.html", **rows, questions=questions, filters=filters, said=said
+    )
 
 
 @router.get("/tasks/{id}")
@@ -39,6 +47,21 @@ async def decide(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
         return await _inbox(visit, await tasks.decide_and_confirm(visit, id))
     return await task(visit, id)
+
+
+@router.get("/questions/{id}")
+async def question(visit: Visit, id: UUID) -> Response:
+    async with visit.tx() as tx:
+        asked = await get_question(tx, visit.caller, id)
+        shown = await load_details(visit, tx, visit.caller, asked.instance_id)
+    return await visit.render("embed/question.html", question=asked, shown=shown)
+
+
+@router.post("/questions/{id}")
+async def answer(visit: Visit, id: UUID) -> Response:
+    with visit.form.catching():
+        return await _inbox(visit, await answer_as_posted(visit, visit.actions, id))
+    return await question(visit, id)
 
 
 @router.get("/notices")

@@ -1,19 +1,19 @@
-// <ntf-inbox>: a person's tasks, and deciding one.
+// <ntf-inbox>: a person's tasks and questions, and deciding or answering one.
 
 class NtfInbox extends NtfElement {
   static observedAttributes = [...super.observedAttributes, "request-type"];
 
   #cursor = "";
-  // By request, so that a comment outlives its task when the request is revised.
-  #comments = new Map();
+  // What was typed and not sent. A task keeps it by request, so that it outlives a revision.
+  #drafts = new Map();
   #typed = false;
 
   constructor() {
     super(`<div class="frame"></div>`, "tasks");
-    this.frame.addEventListener("submit", (event) => this.#decide(event));
+    this.frame.addEventListener("submit", (event) => this.#send(event));
     this.frame.addEventListener("input", ({ target }) => {
       this.#typed = true;
-      if (target.name === "comment") this.#comments.set(this.view.dataset.request, target.value);
+      if (target.matches("textarea")) this.#drafts.set(this.view.dataset.draft, target.value);
     });
     // Enter in an amount would otherwise press Approve.
     this.frame.addEventListener("keydown", (event) => {
@@ -31,7 +31,7 @@ class NtfInbox extends NtfElement {
   }
 
   pathOf({ dataset }) {
-    return dataset.task ? `tasks/${dataset.task}` : this.home;
+    return dataset.path ?? this.home;
   }
 
   pressed(button) {
@@ -39,18 +39,19 @@ class NtfInbox extends NtfElement {
     super.pressed(button);
   }
 
-  // A form in use is never drawn anew while it can still be sent.
+  // A form in use is not drawn anew, unless what can be done with it has changed.
   keeps(fresh) {
-    if (!fresh.dataset.task) return false;
+    if (!fresh.dataset.path) return false;
+    const choices = (view) => view.querySelectorAll("form button:enabled").length;
     const inUse = this.#typed || this.view.querySelector("[data-refused]");
-    return fresh.dataset.state === this.view.dataset.state || Boolean(inUse && fresh.querySelector(".decision"));
+    return fresh.dataset.state === this.view.dataset.state || Boolean(inUse && choices(fresh) === choices(this.view));
   }
 
   shown(view) {
     this.#typed = false;
     this.#cursor = view.dataset.cursor ?? this.#cursor;
-    const comment = this.#comments.get(view.dataset.request) ?? "";
-    const box = view.querySelector("[name=comment]");
+    const comment = this.#drafts.get(view.dataset.draft) ?? "";
+    const box = view.querySelector("textarea");
     if (box) box.value ||= comment;
     const unsent = view.querySelector("[data-unsent]");
     if (unsent && comment.trim()) {
@@ -61,17 +62,17 @@ class NtfInbox extends NtfElement {
 
   forget() {
     this.#cursor = "";
-    this.#comments.clear();
+    this.#drafts.clear();
   }
 
-  async #decide(event) {
+  async #send(event) {
     event.preventDefault();
-    const { task, request } = this.view.dataset;
+    const { task, draft } = this.view.dataset;
     const fields = Object.fromEntries(new FormData(event.target, event.submitter));
     const view = await this.go(event.target.getAttribute("action"), fields);
     if (!view?.dataset.said) return;
-    this.#comments.delete(request);
-    this.emit("ntf-decided", { taskId: task, instanceId: request, decision: fields.decision });
+    this.#drafts.delete(draft);
+    if (task) this.emit("ntf-decided", { taskId: task, instanceId: draft, decision: fields.decision });
   }
 }
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from api.deps import Authenticated, TenantTx
+from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
 from ntf import editables
+from ntf.access.permissions import Permission
 from ntf.directory.scim import groups, pending, settings
 from ntf.directory.scim.groups import GroupRoles, ScimGroup
 from ntf.directory.scim.mapping import ScimSettings
@@ -20,7 +21,7 @@ async def get_scim_settings(tx: TenantTx, caller: Authenticated, etag: ETag) -> 
     return etag.sent_with(await settings.get_settings(tx, caller))
 
 
-@router.put("/settings")
+@router.put("/settings", dependencies=needs(Permission.TENANT_MANAGE))
 async def put_scim_settings(
     tx: TenantTx, caller: Authenticated, body: ScimSettings, etag: IfMatch
 ) -> ScimSettings:
@@ -40,7 +41,7 @@ async def get_scim_group(tx: TenantTx, caller: Authenticated, id: str, etag: ETa
     return etag.sent_with(await groups.get_group(tx, caller, id))
 
 
-@router.put("/groups/{id}")
+@router.put("/groups/{id}", dependencies=needs(Permission.TENANT_MANAGE))
 async def put_scim_group_roles(
     tx: TenantTx, caller: Authenticated, id: str, body: GroupRoles, etag: IfMatch
 ) -> ScimGroup:

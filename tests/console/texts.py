@@ -25,6 +25,7 @@ NOT_ON_SCREEN = (
     "ntf/chat/deciding.py",
     "ntf/config.py",
     "ntf/db/migrat",
+    "ntf/directory/scim/users.py",
     "ntf/secret_check.py",
     "ntf/formats/",
     "ntf/notices/planning/",

@@ -180,7 +180,8 @@ async def _columns(tx: Tx, id: str, names: GroupNames) -> dict[str, object]:
     name = names.displayName
     alike = sa.func.lower(scim_groups.c.name) == sa.func.lower(name)
     if await tx.first(sa.select(scim_groups.c.id).where(alike, scim_groups.c.id != id)):
-        raise Conflict(f"Another group has the displayName {name!r}.", code="duplicate")
+        message = Phrase("Another group is called %(name)r.", name=name)
+        raise Conflict(message, code="duplicate")
     return {"name": name, "external_id": names.externalId, "updated_at": tx.now}
 
 
@@ -198,7 +199,8 @@ async def _people_of(tx: Tx, users: set[str]) -> list[str]:
             sa.select(scim_groups.c.id).where(among(scim_groups.c.id, unknown))
         )
         if wrong := [*nested, *(id for id in unknown if not _is_uuid(id))]:
-            raise Invalid.field("members", f"{wrong[0][:200]!r} is not the id of a user")
+            problem = Phrase("%(name)r is not the id of a user", name=wrong[0][:200])
+            raise Invalid.field("members", problem)
     return [row.person_id for row in found]
 
 

@@ -202,7 +202,7 @@ async def _step(runtime: Runtime, tx: Tx, thread: _Thread, present: datetime) ->
         else:
             who = {"actor": instance.tasks[-1].assignee, "task_id": instance.tasks[-1].id}
         thread.move = thread.move_at = None
-        said = move.model_dump(exclude={"after", "context"})
+        said = move.model_dump(exclude={"after", "context", "by", "private"})
         outcome = await engine.act(Command.parse(who | said))
     assert outcome.change and not outcome.refusal, outcome.refusal
     return outcome.change.instance

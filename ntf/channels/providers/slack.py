@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from urllib.parse import parse_qs
 
 import httpx
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
 from ntf.channels.cards import Action, Card, Contact
 from ntf.channels.chat import ChatProvider, Click, Manifest, Reply
@@ -49,6 +49,8 @@ _Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
 class SlackSettings(http.HttpSettings):
+    model_config = ConfigDict(json_schema_extra={"advanced": ["endpoint_url"]})
+
     bot_token: http.Token = Field(title="Bot token", description="It begins with xoxb-")
     signing_secret: http.Token = Field(title="Signing secret", description="Checks every click")
 

@@ -29,7 +29,7 @@ async def test_a_claim_carries_its_receipts_from_a_phone_to_its_approver(browse,
     others = page.get_by_role("group", name="Others")
     chosen = [file("empty.png", b""), file("logo.png", SVG), file("wrong.png", PNG)]
     await others.get_by_label("Choose a file").set_input_files(chosen)
-    await expect(others.get_by_role("status")).to_have_text("empty.png: The file is empty.")
+    await expect(others.locator("[aria-live]")).to_have_text("empty.png: The file is empty.")
     await others.get_by_role("button", name="Remove wrong.png").click()
     await page.get_by_role("button", name="Submit the request").click()
 

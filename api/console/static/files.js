@@ -20,7 +20,7 @@ async function send(picker, file) {
 async function add(picker, files) {
   const { name } = picker.querySelector("[type=hidden]");
   const list = picker.querySelector("ul");
-  const status = picker.querySelector("[role=status]");
+  const status = picker.querySelector("[aria-live]");
   const problems = [];
   Object.assign(status, { className: "hint", textContent: picker.dataset.sending });
   for (const file of files) {

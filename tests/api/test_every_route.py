@@ -23,8 +23,7 @@ PERSONAL = re.compile(
 # All that the role `auditor` adds. A preview changes nothing.
 AUDITED = re.compile(
     r"GET /(instances|delegations|workflows|request-types|reports|audit|roles|attachments).*"
-    r"|GET /tasks/{task_id}"
-    r"|GET /proposals.*"
+    r"|GET /(tasks/{task_id}|questions/{.*|proposals.*)"
     r"|POST /workflows/{key}/preview"
 )
 # Keys that each tenant chooses for itself, so that writing one makes the caller's own.
@@ -118,7 +117,9 @@ async def test_every_route_refuses_too_weak_a_role(furnished, routes):
 
 async def test_an_auditor_reads_the_evidence_and_is_refused_all_else(furnished, routes):
     org, wrong = furnished.org, {}
-    await (await org.person("ada")).put("/people/pia", json={"roles": [{"role": "auditor"}]})
+    ada, ids = await org.person("ada"), furnished.ids
+    ok(await ada.put("/people/pia", json={"roles": [{"role": "auditor"}]}))
+    ok(await ada.post(f"/instances/{ids['instances']}/watchers", json={"person": ids["watchers"]}))
     callers = {"pia": await org.person("pia"), "a key": await org.service("bi", ["auditor"])}
     for method, path, operation in routes:
         reads = AUDITED.fullmatch(f"{method} {path}")
@@ -129,7 +130,7 @@ async def test_an_auditor_reads_the_evidence_and_is_refused_all_else(furnished, 
                     wrong[name, method, path] = response.status_code, response.text[:200]
     assert not wrong, pformat(wrong)
     for kind in ("instances", "delegations"):
-        assert furnished.ids[kind] in (await callers["pia"].get(f"/{kind}")).text
+        assert ids[kind] in (await callers["pia"].get(f"/{kind}")).text
 
 
 async def test_no_route_reaches_another_tenants_things(furnished, routes):

@@ -97,6 +97,18 @@ async def test_the_record_has_each_revision_with_its_files_and_who_decided_on_it
     assert (await (await surf("max")).get(page.url)).status_code == 403
 
 
+async def test_an_auditor_finds_no_private_comment_in_their_own_record(desk, claim, surf):
+    ok(await desk.call("ada", "PUT", "/people/eve", {"roles": [{"role": "auditor"}]}))
+    file = ok(await (await desk.api("fay")).post("/attachments", files={"file": ("doubt", b"?")}))
+    private = {"text": "Third this week", "private": True, "attachments": [file["id"]]}
+    ok(await desk.call("fay", "POST", f"/instances/{claim['id']}/comments", private))
+
+    for person, sees in (("asha", True), ("eve", False)):
+        page = await (await surf(person)).get(f"/console/admin/audit/requests/{claim['id']}")
+        assert "Wrong bill" in page.text
+        assert [part in page.text for part in ("Third this week", file["sha256"])] == [sees] * 2
+
+
 async def test_an_admin_confirms_the_role_where_its_holders_are_listed(desk, surf):
     ok(await desk.call("ada", "PUT", "/people/pia", {"roles": [{"role": "auditor"}]}))
     async with desk.org.tx() as tx:

@@ -145,6 +145,7 @@ LABELS = {
     "former_version": N_("Former version"),
     "release": N_("Version"),
     "context_schema": N_("Fields of the form"),
+    "lines": N_("Lines"),
     "raised_by": N_("Raised by"),
     "cancel_window": N_("Last day to cancel"),
     "owner": N_("Module"),

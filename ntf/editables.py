@@ -23,6 +23,7 @@ from ntf.channels.recipients import phones
 from ntf.chat import setup as chat
 from ntf.db import Tx
 from ntf.db.base import tenants
+from ntf.db.settings import stored_settings
 from ntf.directory import people, profiles
 from ntf.directory import tables as directory
 from ntf.directory.fields import person_fields
@@ -69,7 +70,7 @@ class Editable(Generic[T]):
         if self.rows is not None:
             await tx.execute(self.rows.with_for_update(key_share=True))
         # The transaction read the settings when it began, which was before the wait.
-        stored = TenantSettings.model_validate(await tx.scalar(_SETTINGS))
+        stored = await stored_settings(tx)
         try:
             return await self.read(replace(tx, settings=stored), caller)
         except NotFound:

@@ -48,6 +48,7 @@ tenants = tenant_table(
     required("created_at", Timestamp, "now()"),
     # Not among the settings, where an earlier release would refuse a name that it does not know.
     required("own_auditor_role", sa.Boolean, "false"),
+    required("later_channels", sa.ARRAY(sa.Text), "'{}'::text[]"),  # enabled, and new since 0.1.0
     key=(),
 )
 

@@ -40,7 +40,8 @@ _SETTINGS = f"""
     set_config('jit', 'off', true), {_TIMEOUT}
 """
 _ENTER = sa.text(f"""
-    SELECT now, name, settings, set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
+    SELECT now, name, settings, later_channels,
+        set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
     FROM ntf.enter_tenant(:tenant)
 """)
 _ENTER_UNSCOPED = sa.text(f"SELECT {_SETTINGS}")
@@ -117,7 +118,7 @@ class Database:
                     raise NotFound(
                         Phrase("There is no tenant %(name)r.", name=key), code="unknown_tenant"
                     )
-                settings = parse_settings(found.settings)
+                settings = parse_settings(found.settings, *found.later_channels)
                 yield Tx(connection, key, found.name, settings, found.now, found.now)
                 await connection.commit()
 
@@ -170,7 +171,11 @@ class Database:
         await self.engine.dispose()
 
 
-parse_settings = lru_cache(maxsize=1024)(TenantSettings.model_validate_json)
+@lru_cache(maxsize=1024)
+def parse_settings(document: str, *later_channels: str) -> TenantSettings:
+    settings = TenantSettings.model_validate_json(document)
+    enabled = (*settings.channels_enabled, *later_channels)
+    return settings.model_copy(update={"channels_enabled": enabled})
 
 
 def _timeout() -> dict[str, str]:

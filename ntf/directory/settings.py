@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import sqlalchemy as sa
-
 from ntf.access import audit
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.channels import registry
 from ntf.db import Tx
-from ntf.db.base import tenants
+from ntf.db.settings import save_settings, stored_settings
 from ntf.directory.changes import announce_change, announce_timing
 from ntf.errors import Forbidden, Invalid
 from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
@@ -29,8 +27,8 @@ async def get_settings(tx: Tx, caller: Caller) -> TenantSettings:
 async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> TenantSettings:
     """Takes `{"digest.hour": 8}` or `{"digest": {"hour": 8}}`. Others stay as they were."""
     caller.require(Permission.TENANT_MANAGE)
-    stored = await tx.scalar(sa.select(tenants.c.settings).with_for_update())
-    before = TenantSettings.model_validate(stored).model_dump(mode="json")
+    stored = await stored_settings(tx, lock=True)
+    before = stored.model_dump(mode="json")
     wanted: dict[str, Any] = {}
     for name, value in _dotted(patch):
         if name in wanted:
@@ -47,16 +45,15 @@ async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> Te
     if any(name.startswith(_OWNERS_ONLY) for name in changed) and not caller.holds(OWNER):
         raise Forbidden("Only an owner can change how people sign in.", code="owner_required")
     if SECOND_ADMIN in changed:
-        caller.require_seconded(TenantSettings.model_validate(stored))
-    differences = settings.model_dump(mode="json", exclude_defaults=True)
-    await tx.execute(tenants.update().values(settings=differences))
+        caller.require_seconded(stored)
+    await save_settings(tx, settings)
     details = {name: {"from": before[name], "to": value} for name, value in changed.items()}
     await audit.record_each(tx, caller, "settings.changed", details)
     if any(name.startswith(_ROUTING) for name in changed):
         await announce_change(tx)
     if any(name.startswith(_TIMING) for name in changed):
         await announce_timing(tx)
-    return settings
+    return await stored_settings(tx)
 
 
 def _dotted(patch: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

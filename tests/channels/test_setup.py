@@ -81,7 +81,7 @@ async def test_a_secret_left_out_is_kept_unless_the_host_changes(acme, fake):
 async def test_enabling_a_channel_changes_the_tenants_setting_and_nothing_else(acme, fake):
     await acme.set_up("SMS", fake.account("sns"), monthly_cap=5)
     changes = {"SMS": {"enabled": True}, "PUSH": {"enabled": False}}
-    _, push, sms, _ = (await acme.ada.put("/channels", json=changes)).json()["items"]
+    _, push, sms, *_ = (await acme.ada.put("/channels", json=changes)).json()["items"]
 
     assert (push["enabled"], sms["enabled"]) == (False, True)
     assert (sms["monthly_cap"], len(sms["providers"])) == (5, 1)

@@ -25,7 +25,7 @@ from ntf.channels.provider import Channel, Provider, ProviderSettings
 from ntf.channels.routes import Account
 from ntf.channels.tables import channel_alerts, channel_setups, channel_usage, failing_accounts
 from ntf.db import Tx
-from ntf.db.base import tenants
+from ntf.db.settings import save_settings, stored_settings
 from ntf.errors import Invalid
 from ntf.runtime import Runtime
 
@@ -162,11 +162,12 @@ async def _own_settings(runtime: Runtime, tx: Tx, channel: Channel) -> dict[str,
 
 
 async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
-    stored = await tx.scalar(sa.select(tenants.c.settings).with_for_update())
-    enabled = set(stored.get("channels.enabled", tx.settings.channels_enabled))
-    enabled = enabled | {channel} if on else enabled - {channel}
-    stored["channels.enabled"] = registry.in_order(enabled)
-    await tx.execute(tenants.update().values(settings=stored))
+    stored = await stored_settings(tx, lock=True)
+    before = {*stored.channels_enabled}
+    enabled = registry.in_order(before | {channel} if on else before - {channel})
+    await save_settings(
+        tx, stored.model_copy(update={"channels_enabled": tuple(map(str, enabled))})
+    )
 
 
 def _view(

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
 from ntf.approvals.commands import Files
-from ntf.approvals.conversation import comments, questions
+from ntf.approvals.conversation import asking, comments, questions
 from ntf.approvals.conversation.comments import NewComment
 from ntf.approvals.models import CommentView, QuestionView
 from ntf.paging import Page, Paging
@@ -35,14 +35,13 @@ class AskBody(OnBehalfBody):
 async def add_comment(instance_id: UUID, body: NewComment, actions: ApprovalActions) -> CommentView:
     """It appears in the instance's timeline, for those who may see it."""
     async with actions.session() as (tx, caller):
-        key = actions.command_id(caller)
-        return await comments.add_comment(tx, caller, instance_id, body, key)
+        return await comments.add_comment(tx, caller, instance_id, body, actions.key)
 
 
 @router.post("/tasks/{task_id}/ask", status_code=201)
 async def ask_question(task_id: UUID, body: AskBody, actions: ApprovalActions) -> QuestionView:
     """The person asked can then read the request. The task's clock waits for their answer."""
-    return await actions.ask(task_id, body.text, body.to, body.actor)
+    return await asking.ask(actions, task_id, body.text, body.to, body.actor)
 
 
 @router.get("/questions")
@@ -62,11 +61,11 @@ async def get_question(question_id: UUID, tx: TenantTx, caller: Authenticated) -
 async def answer_question(
     question_id: UUID, body: AnswerBody, actions: ApprovalActions
 ) -> QuestionView:
-    return await actions.answer(question_id, body.text, body.attachments, body.actor)
+    return await asking.answer(actions, question_id, body.text, body.attachments, body.actor)
 
 
 @router.post("/questions/{question_id}/withdraw")
 async def withdraw_question(
     question_id: UUID, actions: ApprovalActions, body: OnBehalfBody | None = None
 ) -> QuestionView:
-    return await actions.withdraw_question(question_id, body.actor if body else None)
+    return await asking.withdraw(actions, question_id, body.actor if body else None)

@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.approvals import tables
+from ntf.directory.changes import DIRECTORY_CHANGED
 from ntf.outbox.tables import outbox
 from tests.support.desk import MANAGER, Desk, ok
 from tests.support.files import upload
@@ -81,6 +82,7 @@ async def test_a_module_speaks_for_people_who_could_themselves_and_may_repeat_it
     assert [event["comment"] for event in await quiet.events("ntf.question.answered")] == [
         "A wedding"
     ]
+    assert (await notices_of(quiet, "eve"))[0]["body"] == "hr-suite wrote: The balance is 4 days."
 
 
 async def test_no_subscription_or_event_takes_a_private_comment_to_the_requester(quiet):
@@ -97,6 +99,15 @@ async def test_no_subscription_or_event_takes_a_private_comment_to_the_requester
         assert (await comment(quiet, party, leave, "Mine", private=True)).status_code == 422
     ok(await comment(quiet, "eve", leave, "Any news?"))
     assert (await notices_of(quiet, "hana"))[0]["body"] == "Eve wrote: Any news?"
+
+
+async def test_a_question_closes_when_the_person_asked_leaves_and_the_asker_is_told(quiet):
+    question = await ask(quiet, await quiet.start(), to="pia")
+    ok(await quiet.call("ada", "PUT", "/people/pia", {"status": "INACTIVE"}))
+    await quiet.org.drain(DIRECTORY_CHANGED)
+
+    assert ok(await quiet.module.get(f"/questions/{question['id']}"))["status"] == "PERSON_LEFT"
+    assert (await notices_of(quiet, "max"))[0]["type"] == "ntf.question_unanswered"
 
 
 async def test_erasure_takes_a_leavers_words_and_all_that_was_said_of_their_request(quiet):

@@ -40,8 +40,8 @@ async def test_an_approver_asks_and_a_colleague_answers_from_the_email_on_a_phon
     await expect(phone.get_by_role("status")).to_contain_text("was answered")
 
     await page.reload()
-    await expect(page.locator(".timeline")).to_contain_text("Yes, see the rota.")
-    await expect(page.get_by_role("link", name="rota.png")).to_be_visible()
+    await expect(page.get_by_role("heading", name="Pia answered")).to_be_visible()
+    await expect(page.locator(".timeline")).to_contain_text("Yes, see the rota. rota.png")
     await check(page, "answered")
 
 

@@ -81,7 +81,8 @@ async def furnished(desk, receiver):
     await call("POST", "/delegations", {"delegate": "dana", "starts_on": day, "ends_on": day})
     await call("POST", "/webhooks", {"url": receiver.url, "event_types": ["a.*"]})
     await desk.start("eve")
-    await desk.start("omar")
+    task = (await desk.start("omar"))["tasks"][0]
+    ok(await desk.call(task["assignee"], "POST", f"/tasks/{task['id']}/ask", {"text": "Why?"}))
     async with desk.org.tx() as tx:  # The setting is on for this call alone, so forms act at once.
         guarded = replace(tx, settings=TenantSettings(publishing_second_admin=True))
         change = Publish(request_type="leave", chain={"steps": [HR]})

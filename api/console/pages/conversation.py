@@ -9,6 +9,7 @@ from api.console import request_details
 from api.console.pages import requests, tasks
 from api.console.visits import GuestVisit, Visit, local_path
 from ntf.approvals.commands import Files
+from ntf.approvals.conversation import asking
 from ntf.approvals.conversation.comments import NewComment, add_comment
 from ntf.approvals.conversation.questions import get_question
 from ntf.approvals.reading.inbox import get_task
@@ -26,13 +27,13 @@ class Words(BaseModel):
 
 
 async def ask_as_posted(visit: GuestVisit, actions: Actions, task_id: UUID, to: str | None) -> str:
-    await actions.ask(task_id, visit.form.parse(Words).text, to)
+    await asking.ask(actions, task_id, visit.form.parse(Words).text, to)
     return visit.gettext("Your question is sent. You can still decide at any time.")
 
 
 async def answer_as_posted(visit: GuestVisit, actions: Actions, question_id: UUID) -> str:
     words = visit.form.parse(Words)
-    await actions.answer(question_id, words.text, words.attachments)
+    await asking.answer(actions, question_id, words.text, words.attachments)
     return visit.gettext("Your answer is sent.")
 
 
@@ -87,7 +88,7 @@ async def answer(visit: Visit, id: UUID) -> Response:
 @router.post("/questions/{id}/withdraw")
 async def withdraw(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        await visit.actions.withdraw_question(id)
+        await asking.withdraw(visit.actions, id)
         back = local_path(visit.form.get("_back"))
         return visit.redirect(back, visit.gettext("The question is withdrawn."))
     return await show(visit, id)

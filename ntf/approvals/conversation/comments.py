@@ -17,6 +17,7 @@ from ntf.approvals.rules.change import describe
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.tables import comments
 from ntf.approvals.writing import store
+from ntf.approvals.writing.callers import actor_of, command_id_of, require_writer
 from ntf.attachments import attaching
 from ntf.attachments.models import Place
 from ntf.db import Tx
@@ -56,8 +57,8 @@ async def add_comment(
     tx: Tx, caller: Caller, instance_id: UUID, given: NewComment, key: str | None = None
 ) -> CommentView:
     """`key` makes the call safe to repeat."""
-    if caller.person is None:
-        caller.require(Permission.INSTANCE_WRITE)
+    require_writer(caller)
+    key = command_id_of(caller, key)
     found = await tx.first(_READABLE, viewer(tx, caller) | {"id": instance_id})
     if found is None:
         raise NotFound("There is no such request.")
@@ -102,16 +103,14 @@ async def may_comment(tx: Tx, caller: Caller, instance_id: UUID) -> bool:
 
 
 async def _author(tx: Tx, caller: Caller, instance_id: UUID, actor: str | None) -> str:
+    actor = actor_of(caller, actor)
     if caller.person:
-        if actor not in (None, caller.person):
-            raise Forbidden("A person cannot name someone else as the actor.")
         allowed = await may_comment(tx, caller, instance_id)
     else:
         allowed = actor is None or bool(await _taking_part(tx, instance_id, [actor]))
     if not allowed:
         message = Phrase(
-            "%(person)s has no part in this request, and cannot comment.",
-            person=caller.person or actor,
+            "%(person)s has no part in this request, and cannot comment.", person=actor
         )
         raise Forbidden(message, code="cannot_comment")
     return actor or caller.name

@@ -1,7 +1,6 @@
 """Changing instances for the API and the console: commit first, then tell the workflow."""
 
 import asyncio
-import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -14,20 +13,17 @@ from pydantic import BaseModel
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL
 from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start, When
-from ntf.approvals.conversation.questions import get_question
-from ntf.approvals.models import InstanceView, QuestionView
+from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
 from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
-from ntf.approvals.rules.commands.apply import check_complete
 from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
-from ntf.approvals.tables import questions
 from ntf.approvals.writing import store
+from ntf.approvals.writing.callers import actor_of, command_id_of, command_of, require_writer
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
 from ntf.approvals.writing.signals import Signal, Signaller
 from ntf.db import Tx
 from ntf.errors import Forbidden, NotFound, NtfError, Unavailable, from_json
-from ntf.ids import new_id
 from ntf.phrases import Phrase
 from ntf.runtime import Runtime
 
@@ -82,7 +78,7 @@ class Actions:
             engine = Engine(tx, start.request_type, start.subject, self.source)
             return engine, start.model_copy(update={"initiator": caller.person or start.initiator})
 
-        return await self._answer(ask)
+        return await self.carry_out(ask)
 
     async def decide(
         self,
@@ -91,14 +87,18 @@ class Actions:
         comment: str | None = None,
         lines: Sequence[Cut] = (),
     ) -> InstanceView:
-        return (await self._answer(self._decision(task_id, decision, comment, self.key, lines)))[0]
+        return (await self.carry_out(self._decision(task_id, decision, comment, self.key, lines)))[
+            0
+        ]
 
     async def decide_many(
         self, task_ids: Sequence[UUID], decision: Decision, comment: str | None = None
     ) -> list[BulkResult]:
         """Each in a transaction of its own, so that none waits for another's lock."""
         async with self.session() as (_, caller):
-            _command(caller, None, command=decision, actor=caller.require_person(), comment=comment)
+            command_of(
+                caller, None, command=decision, actor=caller.require_person(), comment=comment
+            )
         slots = asyncio.Semaphore(_BULK_AT_ONCE)
         signals: list[Signal] = []
         outage: list[Unavailable] = []
@@ -136,13 +136,13 @@ class Actions:
         """A service may say for which `actor` it moves. `precondition` runs under the lock."""
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
-            _require_writer(caller)
+            require_writer(caller)
             engine = await self._instance(tx, caller, instance_id)
-            by = _actor(caller, actor)
+            by = actor_of(caller, actor)
             if move in ("edit", "resubmit"):
                 await check_may_revise(tx, caller, engine.request_type)
             said = {"actor": by, "context": context, "comment": comment}
-            command = _command(caller, self.key, command=move, title=title, **said)
+            command = command_of(caller, self.key, command=move, title=title, **said)
             if precondition:
                 loaded = await store.load(
                     tx, engine.request_type, engine.subject, command.command_id
@@ -152,80 +152,38 @@ class Actions:
                     await precondition(tx, caller)
             return engine, command
 
-        return (await self._answer(ask))[0]
+        return (await self.carry_out(ask))[0]
 
     async def add_approver(
         self, task_id: UUID, person: str, when: When, comment: str
     ) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require_person()
-            engine = await self._task(tx, caller, task_id)
+            engine = await self.engine_of_task(tx, caller, task_id)
             said = {"task_id": task_id, "person": person, "when": when, "comment": comment}
-            return engine, _command(caller, self.key, command="add_approver", **said)
+            return engine, command_of(caller, self.key, command="add_approver", **said)
 
-        return (await self._answer(ask))[0]
+        return (await self.carry_out(ask))[0]
 
     async def set_watching(self, instance_id: UUID, person: str, watching: bool) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             if caller.person is None:
                 caller.require(Permission.TENANT_MANAGE)
             said = {"command": "watch" if watching else "unwatch", "person": person}
-            return await self._instance(tx, caller, instance_id), _command(caller, self.key, **said)
-
-        return (await self._answer(ask))[0]
-
-    async def ask(
-        self, task_id: UUID, text: str, to: str | None = None, actor: str | None = None
-    ) -> QuestionView:
-        """A service says which approver, as `actor`, is asking."""
-        key, asked = self.key or new_id().hex, []
-
-        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
-            _require_writer(caller)
-            engine = await self._task(tx, caller, task_id)
-            said = {"task_id": task_id, "to": to, "comment": text, "actor": _actor(caller, actor)}
-            asked.append(_command(caller, key, command="ask", **said))
-            return engine, asked[-1]
-
-        instance, _ = await self._answer(ask)
-        # A repeat changes nothing, so only the command's id says which question it made.
-        made = sa.select(questions.c.id).where(questions.c.instance_id == instance.id)
-        async with self.session() as (tx, _):
-            id = await tx.scalar(made.where(questions.c.command_id == asked[-1].command_id))
-        return next(question for question in instance.questions if question.id == id)
-
-    async def answer(
-        self, question_id: UUID, text: str, files: Sequence[UUID] = (), actor: str | None = None
-    ) -> QuestionView:
-        said = {"comment": text, "attachments": files or None}
-        return await self._close_question(question_id, actor, command="answer", **said)
-
-    async def withdraw_question(self, question_id: UUID, actor: str | None = None) -> QuestionView:
-        return await self._close_question(question_id, actor, command="withdraw_question")
-
-    async def _close_question(self, id: UUID, actor: str | None, **said: Any) -> QuestionView:
-        async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
-            _require_writer(caller)
-            question = await get_question(tx, caller, id)
-            command = _command(
-                caller, self.key, question_id=id, actor=_actor(caller, actor), **said
+            return await self._instance(tx, caller, instance_id), command_of(
+                caller, self.key, **said
             )
-            return Engine(tx, question.request_type, question.subject, self.source), command
 
-        instance, _ = await self._answer(ask)
-        return next(question for question in instance.questions if question.id == id)
-
-    def command_id(self, caller: Caller) -> str | None:
-        return _command_id(caller, self.key)
+        return (await self.carry_out(ask))[0]
 
     async def reassign(self, task_id: UUID, to: str, comment: str) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require(Permission.TASK_REASSIGN)
-            engine = await self._task(tx, caller, task_id)
+            engine = await self.engine_of_task(tx, caller, task_id)
             said = {"task_id": task_id, "to": to, "comment": comment}
-            return engine, _command(caller, self.key, command="reassign", **said)
+            return engine, command_of(caller, self.key, command="reassign", **said)
 
-        return (await self._answer(ask))[0]
+        return (await self.carry_out(ask))[0]
 
     async def assign(
         self,
@@ -251,9 +209,11 @@ class Actions:
     async def _repair(self, instance_id: UUID, **said: Any) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require(Permission.TENANT_MANAGE)
-            return await self._instance(tx, caller, instance_id), _command(caller, self.key, **said)
+            return await self._instance(tx, caller, instance_id), command_of(
+                caller, self.key, **said
+            )
 
-        return (await self._answer(ask))[0]
+        return (await self.carry_out(ask))[0]
 
     def _decision(
         self,
@@ -267,15 +227,15 @@ class Actions:
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require_person()
-            engine = await self._task(tx, caller, task_id)
+            engine = await self.engine_of_task(tx, caller, task_id)
             if engine.request_type == PROPOSAL and decision == "approve":
                 await _check_issuers(engine, caller)
             said = {"task_id": task_id, "comment": comment, "lines": lines or None}
-            return engine, _command(caller, key, command=decision, **said)
+            return engine, command_of(caller, key, command=decision, **said)
 
         return ask
 
-    async def _answer(self, ask: Ask) -> tuple[InstanceView, bool]:
+    async def carry_out(self, ask: Ask) -> tuple[InstanceView, bool]:
         outcome, view = await self._commit(ask, view=True)
         if outcome.signal:
             await self.runtime.resource(Signaller).send(outcome.signal)
@@ -289,7 +249,7 @@ class Actions:
             async with self.session() as (tx, caller):
                 engine, asked = await ask(tx, caller)
                 if isinstance(asked, Start):
-                    command_id = _command_id(caller, self.key)
+                    command_id = command_id_of(caller, self.key)
                     outcome = await engine.start(
                         asked, command_id, by_person=bool(caller.person), service=caller.service
                     )
@@ -316,7 +276,7 @@ class Actions:
             raise NotFound("There is no such request.")
         return Engine(tx, found.request_type, found.subject, self.source)
 
-    async def _task(self, tx: Tx, caller: Caller, task_id: UUID) -> Engine:
+    async def engine_of_task(self, tx: Tx, caller: Caller, task_id: UUID) -> Engine:
         task, me = await tx.first(_TASK, {"id": task_id}), viewer(tx, caller)
         if task is None or (
             task.assignee != caller.person
@@ -340,29 +300,3 @@ async def _check_issuers(engine: Engine, caller: Caller) -> None:
             "Sign in to the console yourself to approve it."
         )
         raise Forbidden(message, code="issued_by_proposer")
-
-
-def _require_writer(caller: Caller) -> None:
-    """What a person may do is for the rules to say."""
-    if caller.person is None:
-        caller.require(Permission.INSTANCE_WRITE)
-
-
-def _actor(caller: Caller, named: str | None) -> str | None:
-    if caller.person and named not in (None, caller.person):
-        raise Forbidden("A person cannot name someone else as the actor.")
-    return caller.person or named
-
-
-def _command(caller: Caller, key: str | None, **fields: Any) -> Command:
-    service = None if caller.person else caller.service or "operator"
-    command_id = _command_id(caller, key) or new_id().hex
-    who = {"actor": caller.person, "service": service, "command_id": command_id}
-    command = Command.parse(who | fields)
-    check_complete(command)
-    return command
-
-
-def _command_id(caller: Caller, key: str | None) -> str | None:
-    """Two callers may pick the same key."""
-    return key and hashlib.sha256(f"{caller.name}\0{key}".encode()).hexdigest()

@@ -50,6 +50,7 @@ async def test_the_added_approver_sees_why_and_a_second_tab_is_told_that_it_is_l
     (task,) = await desk.inbox("fay")
     page = text_of(await fay.get(f"/console/tasks/{task['id']}"))
     assert "Max added this approval. Is there <b>cover</b>?" in page
+    assert "then back with Max" in page
     await desk.decide("fay", request)
     await desk.decide("max", request)
     hana, path = await surf("hana"), f"/console/requests/{request['id']}"

@@ -60,6 +60,8 @@ async def comment_on_task(visit: Visit, id: UUID) -> Response:
 @router.post("/tasks/{id}/ask")
 async def ask(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
+        if not visit.form.get("text") and not (await visit.call(get_task, id)).can_act:
+            return visit.redirect(tasks.address(visit, id))  # No box is left to ask for the words.
         to = visit.form.parse(Words).to
         async with visit.tx() as tx:  # A refused form shows the name again.
             visit.names |= await names.names_of(tx, [to])
@@ -79,6 +81,8 @@ async def show(visit: Visit, id: UUID) -> Response:
 @router.post("/questions/{id}")
 async def answer(visit: Visit, id: UUID) -> Response:
     question = await visit.call(get_question, id)
+    if question.closed_at and not visit.form.get("text"):
+        return visit.redirect(f"/console/questions/{id}")  # No box is left to ask for the words.
     with visit.form.catching():
         said = await answer_as_posted(visit, visit.actions, id)
         return visit.redirect(f"/console/requests/{question.instance_id}", said)

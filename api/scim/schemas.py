@@ -89,7 +89,7 @@ class User(scim.Resource[AnyExtension]):
 
 class Member(ComplexAttribute):
     value: Annotated[str | None, Mutability.immutable, CaseExact.true] = None
-    ref: Annotated[scim.Reference["User"] | None, Mutability.immutable] = Field(
+    ref: Annotated[scim.Reference["User"] | None, Mutability.immutable] = Field(  # type: ignore[type-arg]
         None, serialization_alias="$ref", validation_alias="$ref"
     )
 

@@ -1,6 +1,6 @@
 """/proposals, and the 202 with which other routes say that they have raised one."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, cast
 from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
@@ -12,14 +12,16 @@ from ntf.paging import Page
 
 router = APIRouter(prefix="/proposals", tags=["workflows"])
 
+Usual = TypeVar("Usual")
+
 MAY_BE_PROPOSED: dict[int | str, dict[str, Any]] = {
     202: {"model": Proposal, "description": "It waits for a second admin"}
 }
 
 
-def accepted(proposal: Proposal) -> Any:
-    """Typed loosely, so that a route can declare the answer that it usually gives."""
-    return Response(proposal.model_dump_json(), 202, media_type="application/json")
+def accepted(proposal: Proposal) -> Usual:  # type: ignore[type-var]
+    """Typed as the answer that the route usually gives, which FastAPI reads from its signature."""
+    return cast(Usual, Response(proposal.model_dump_json(), 202, media_type="application/json"))
 
 
 @router.get("")

@@ -177,7 +177,7 @@ async def _step(runtime: Runtime, tx: Tx, thread: _Thread, present: datetime) ->
     engine = Engine(tx, request.type, f"REQ-{thread.number}")
     if instance is None:
         dates = {key: str(present.date() + timedelta(days)) for key, days in request.dates.items()}
-        start = request.model_dump(include={"requester", "initiator", "title"}) | {
+        start: dict[str, Any] = request.model_dump(include={"requester", "initiator", "title"}) | {
             "request_type": request.type,
             "subject": engine.subject,
             "context": request.context | dates,

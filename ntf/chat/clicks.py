@@ -58,7 +58,7 @@ class _Exchange:
             if not work.done():
                 with refusals():
                     decision = self._read()
-                    pending = decision and Reply("pending", decision.words["pending"])
+                    pending = Reply("pending", decision.words["pending"]) if decision else None
                     return self._kind.response(self._callback, pending)
             body = self._kind.response(self._callback, work.result())
             said = body is not None
@@ -80,8 +80,9 @@ class _Exchange:
             self._verified = provider
             return Reply("try_again", decision.words["unavailable"])
         with refusals():
-            if not isinstance(provider := found.provider, ChatProvider):
+            if not isinstance(found.provider, ChatProvider):
                 raise ForgedCallback  # Its settings cannot be read.
+            provider = found.provider
             await provider.verify(self._callback)
             self._verified = provider
             decision = self._read()

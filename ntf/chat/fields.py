@@ -114,7 +114,7 @@ def _number(reader: Reader, own: FormField, value: float | Decimal) -> str:
     """Never rounded: an approver must see the amount that they approve."""
     if own.kind == "money":
         return reader.money(value)
-    if own.label.lower().endswith("year") or (value and not 1e-6 <= abs(value) < 1e15):
+    if own.label.lower().endswith("year") or (value and not 1e-6 <= abs(float(value)) < 1e15):
         return str(value)
     return numbers.format_decimal(value, locale=reader.locale, decimal_quantization=False)
 

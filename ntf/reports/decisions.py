@@ -137,8 +137,8 @@ async def _report(tx: Tx, caller: Caller, where: DecisionFilter, test: str) -> D
     query = sa.text(" AND ".join([_SELECT, *used, test, NEWEST_FIRST]))
     page = await page_of(tx, caller, query, where)
     rows = page.items
-    used = {(row.request_type, row.version) for row in rows}
-    chains = {version: (await versions.chain_of(tx, *version))[1] for version in used}
+    pinned = {(row.request_type, row.version) for row in rows}
+    chains = {version: (await versions.chain_of(tx, *version))[1] for version in pinned}
     schemas = {type.key: type.context_schema for type in await request_types.all_types(tx)}
     names = await names_of(tx, (getattr(row, who) for row in rows for who in _PEOPLE))
     items = [

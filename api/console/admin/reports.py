@@ -101,8 +101,8 @@ async def _decisions(
     if _wants_csv(visit):
         return csv_download(name, decisions_csv(visit.runtime.db, visit.caller, read, where))
     report = await visit.call(read, where)
-    people = [id for d in (where, *report.items) for id in (d.requester, d.actor)]
-    people += [decision.acting_for for decision in report.items]
+    people = [where.requester, where.actor]
+    people += [id for d in report.items for id in (d.requester, d.actor, d.acting_for)]
     return await _page(visit, "decisions", where, report=report, people=people)
 
 

@@ -165,7 +165,8 @@ async def about_task(visit: PersonVisit, id: UUID) -> dict[str, Any]:
 
 @router.get("/{id}")
 async def show(visit: Visit, id: UUID) -> Response:
-    about = await about_task(visit, id) | {"address": partial(address, visit, id)}
+    about = await about_task(visit, id)
+    about["address"] = partial(address, visit, id)
     review = about["shown"] and await proposals.review_of(visit, about["shown"].instance)
     return await visit.render("tasks/task.html", **about, review=review, back=_back(visit))
 

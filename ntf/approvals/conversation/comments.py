@@ -90,7 +90,7 @@ async def add_comment(
     )
     # An admin reads events and may be the requester, so a private one's words stay out of it.
     told = {"comment_id": row.id, "people": await _listeners(tx, instance, private)}
-    hidden = {"comment": None, "attachments": []} if private else {}
+    hidden: dict[str, object] = {"comment": None, "attachments": []} if private else {}
     about = describe(instance, loaded.registration.label)
     await emit(tx, "ntf.comment.added", about | said | told | hidden)
     return _view(row)

@@ -44,7 +44,7 @@ class Publish(Model):
 
     @field_serializer("type")
     def _only_what_was_given(self, type: RequestTypeInput | None) -> dict[str, Any] | None:
-        return type and type.model_dump(mode="json", exclude_unset=True)
+        return type.model_dump(mode="json", exclude_unset=True) if type else None
 
     def said(self, label: str) -> Phrase:
         return Phrase("Publish a chain for %(label)s", label=label)

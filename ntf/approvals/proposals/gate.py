@@ -45,7 +45,7 @@ from ntf.phrases import Phrase, stored
 from ntf.reports.periods import FIRST_DAY
 from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
-_TYPE = {
+_TYPE: dict[str, Any] = {
     "key": PROPOSAL,
     "label": "Proposal",
     "owner": "NTF",  # No service can have this name.

@@ -249,8 +249,9 @@ class Change:
         if seat.pauses and not seat.questions:
             seat.pauses[-1].end = min(seat.pauses[-1].end, self.now)
         (kind, reason), task = _QUESTION_ENDS[status], seat.task(question.task_id)
-        about = {"question_id": question.id, "person": question.person, "reason": reason}
-        self.record(kind, step=None, **about, **said, source=self.source if said else None)
+        about: dict[str, Any] = {"question_id": question.id, "person": question.person}
+        source = self.source if said else None
+        self.record(kind, step=None, reason=reason, source=source, **about, **said)
         event = "ntf.question.answered" if kind is Kind.ANSWERED else "ntf.question.closed"
         approvers = [] if status is QuestionStatus.TASK_CLOSED else list(self.able(task))
         self.announce_question(event, question, task, approvers=approvers, **said)

@@ -55,8 +55,8 @@ class SlackSettings(http.HttpSettings):
     signing_secret: http.Token = Field(title="Signing secret", description="Checks every click")
 
 
-def _at(*path: str | int) -> Any:
-    return Field(None, validation_alias=AliasPath(*path))
+def _at(key: str, *path: str | int) -> Any:
+    return Field(None, validation_alias=AliasPath(key, *path))
 
 
 class _Result(BaseModel):

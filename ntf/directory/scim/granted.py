@@ -28,7 +28,7 @@ def meanings(roles: Iterable[Role]) -> set[str]:
 
 
 async def load(tx: Tx, people: Collection[str]) -> dict[str, set[str]]:
-    users = sa.select(scim_users.c["person_id", "granted"])
+    users = sa.select(*scim_users.c["person_id", "granted"])
     rows = await tx.all(users.where(among(scim_users.c.person_id, people)))
     return {row.person_id: set(row.granted) for row in rows}
 

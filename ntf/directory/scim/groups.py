@@ -192,7 +192,7 @@ async def _people_in(tx: Tx, id: str) -> list[str]:
 async def _people_of(tx: Tx, users: set[str]) -> list[str]:
     """A provider may still list a user who was erased, which must not block the others' changes."""
     found = await tx.all(
-        sa.select(scim_users.c["id", "person_id"]).where(among(scim_users.c.id, users))
+        sa.select(*scim_users.c["id", "person_id"]).where(among(scim_users.c.id, users))
     )
     if unknown := users - {row.id for row in found}:
         nested = await tx.scalars(

@@ -82,7 +82,7 @@ async def _read_again(
     await tx.execute(scim_pending.delete().where(queries.among(scim_pending.c.field, unmapped)))
     differing = {
         person: texts
-        for person, user in await tx.all(sa.select(scim_users.c["person_id", "resource"]))
+        for person, user in await tx.all(sa.select(*scim_users.c["person_id", "resource"]))
         if (texts := mapping.changed(*(mapping.texts_of(user, s) for s in (before, after))))
     }
     await pending.forget(tx, differing)

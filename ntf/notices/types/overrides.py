@@ -94,7 +94,8 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
     # A template near its limits takes a while, and other requests share this event loop.
     await asyncio.to_thread(validation.check_wording, entry.type, wording, override.locale)
     await tx.lock("wording")
-    row = {"wording": wording.model_dump(mode="json", exclude_none=True), "updated_at": tx.now}
+    stored = wording.model_dump(mode="json", exclude_none=True)
+    row = {"wording": stored, "updated_at": tx.now}
     was = await tx.scalar(
         sa.select(_o.wording).filter_by(type=override.type, locale=override.locale)
     )
@@ -102,7 +103,7 @@ async def put_override(tx: Tx, caller: Caller, override: Override) -> SavedOverr
     await tx.execute(
         upsert.on_conflict_do_update(constraint=notice_overrides.primary_key, set_=row)
     )
-    values = difference(was, dict.fromkeys(was or ()) | row["wording"])
+    values = difference(was, dict.fromkeys(was or ()) | stored)
     await audit.record(
         tx, caller, "template.changed", f"{override.type}/{override.locale}", **values
     )

@@ -53,7 +53,7 @@ def reached_stand_in(facts: Facts, requester: str, step: Step, at: OpenStep) -> 
 
 def climb_of(facts: Facts, requester: str, step: Step, part: Part) -> list[str]:
     """The managers of the climb, as far as the first who can end the step."""
-    climb = []
+    climb: list[str] = []
     for manager in filter(facts.active, facts.managers(requester)):
         if covers(facts, manager, step, part):
             return [*climb, manager]

@@ -8,8 +8,10 @@ from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Field
 
 from ntf import open_enum
+from ntf.brand.colours import Colour
+from ntf.host_links import InboxLink, RequestLink, TaskLink
 from ntf.origins import Origin
-from ntf.values import Model, RoleKey, WallClock, Zone
+from ntf.values import Model, Name, RoleKey, WallClock, Zone
 
 SYSTEM_TENANT = "system"
 SECOND_ADMIN = "publishing.second_admin"
@@ -19,6 +21,12 @@ def _currency(code: str) -> str:
     if not is_currency(code):
         raise ValueError("must be a currency's code, such as INR or GBP")
     return code
+
+
+def _one_line(name: str) -> str:
+    if not (words := name.split()):
+        raise ValueError("must not be empty")
+    return " ".join(words)
 
 
 class QuietHours(Model):
@@ -54,6 +62,13 @@ class TenantSettings(Model):
     )
     retention_days: int = Field(default=180, ge=1, le=3660, alias="retention.days")
     embed_origins: tuple[Origin, ...] = Field(default=(), max_length=50, alias="embed.origins")
+    brand_name: Annotated[Name, AfterValidator(_one_line)] | None = Field(
+        default=None, alias="brand.name"
+    )
+    brand_colour: Colour | None = Field(default=None, alias="brand.colour")
+    links_task: TaskLink | None = Field(default=None, alias="links.task")
+    links_request: RequestLink | None = Field(default=None, alias="links.request")
+    links_inbox: InboxLink | None = Field(default=None, alias="links.inbox")
     sign_in_email_link: bool = Field(default=True, alias="sign_in.email_link")
 
     @property

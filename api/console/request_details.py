@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import quote
 from uuid import UUID
 
 from api.console.context_fields import Field, Schema, Table, fields_of, people_in, shown, table_of
@@ -13,6 +12,7 @@ from api.console.lines import ShownLines
 from api.console.visits import GuestVisit
 from api.console.wording.conditions import skip_reason
 from api.console.wording.step_subjects import StepSubjects
+from ntf import host_links
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.conversation.comments import may_comment
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
@@ -69,8 +69,7 @@ class RequestDetails:
 
     @property
     def module_url(self) -> str | None:
-        subject = quote(self.instance.subject, safe="")
-        return self.type.url and self.type.url.replace("{subject}", subject)
+        return host_links.fill(self.type.url, {"subject": self.instance.subject})
 
 
 async def load_details(

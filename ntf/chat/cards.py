@@ -14,6 +14,7 @@ from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.reading.inbox import get_task
 from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
 from ntf.approvals.setup import request_types
+from ntf.approvals.setup.module_pages import module_pages
 from ntf.channels.cards import Action, Card, Prompt
 from ntf.chat import fields
 from ntf.chat.fields import Reader
@@ -22,6 +23,8 @@ from ntf.chat.words import Words, words_in
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import NotFound
+from ntf.notices.rendering import links
+from ntf.notices.sending.phrases import phrases
 from ntf.runtime import Runtime
 
 MAX_FIELDS = 10
@@ -81,12 +84,12 @@ async def task_card(
     zone = ZoneInfo(profile.timezone or tx.settings.timezone)
     known = await names.names_of(tx, outcome.people)
     reader = Reader(_locale(profile.locale), zone, tx.settings.currency, known)
-    words, url = reader.words, f"{runtime.config.url.rstrip('/')}/console/tasks/{task_id}"
+    words = reader.words
     card = Card(
         words["heading"].format(label=outcome.label, requester=reader.name(outcome.requester)),
         outcome.title or "",
         note=what_happened(reader, outcome, person),
-        actions=(Action("open", words["open"], url),),
+        actions=await _links(runtime, tx, outcome, reader),
     )
     if not outcome.can_act:
         return TaskCard(card, outcome)
@@ -95,6 +98,19 @@ async def task_card(
     except NotFound:  # A delegate has lost the task since the last statement.
         return TaskCard(card, outcome.model_copy(update={"to_decide": None}))
     return TaskCard(replace(card, title=heading or card.title), outcome)
+
+
+async def _links(runtime: Runtime, tx: Tx, task: TaskOutcome, reader: Reader) -> tuple[Action, ...]:
+    ids = task.model_dump(include={"instance_id", "request_type", "subject"}) | {"task_id": task.id}
+    in_console = f"{runtime.config.url.rstrip('/')}/console/tasks/{task.id}"
+    main = Action(
+        "open", reader.words["open"], links.in_host(tx.settings, links.TASK, ids) or in_console
+    )
+    page = (await module_pages(tx, [task.request_type])).get(task.request_type)
+    if page is None or (url := page.of(task.subject)) in (None, main.url):
+        return (main,)
+    label = phrases(reader.locale.language)["open_in"].format(module=page.module)
+    return main, Action("module", label, url)
 
 
 def what_happened(reader: Reader, outcome: TaskOutcome, person: str) -> str:

@@ -119,7 +119,8 @@ class Database:
                         Phrase("There is no tenant %(name)r.", name=key), code="unknown_tenant"
                     )
                 settings = parse_settings(found.settings, *found.later_channels)
-                yield Tx(connection, key, found.name, settings, found.now, found.now)
+                name = settings.brand_name or found.name
+                yield Tx(connection, key, name, settings, found.now, found.now)
                 await connection.commit()
 
     @asynccontextmanager

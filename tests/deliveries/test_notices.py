@@ -175,7 +175,7 @@ async def test_push_carries_badge_and_link_and_retries_only_the_device_that_miss
     await to_the_end(acme)
 
     assert sorted(m.address for m in push.messages) == ["gone", "good", "slow", "slow"]
-    assert {(m.badge, m.link) for m in push.messages} == {(3, "https://hr.test/payslips/5")}
+    assert {(m.badge, m.link) for m in push.messages} == {(0, "https://hr.test/payslips/5")}
     assert (await stored(acme, channel="PUSH"))[0].status == "SENT"
 
 

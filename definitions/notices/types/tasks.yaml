@@ -165,6 +165,7 @@
       instance_id: {type: string}
       request_type: {type: string}
       label: {type: string}
+      subject: {type: string}
       title: {type: string}
       requester: {type: string, format: person}
       assignee: {type: string, format: person}

@@ -19,6 +19,14 @@ from ntf_client.payloads import Status
 
 _WAITING = sa.text(f"{WITH_VISIBILITY} SELECT count(*) FROM actionable")
 
+_OWN_WAITING = sa.text("""
+    SELECT p.id, (SELECT count(*) FROM ntf.tasks WHERE assignee = p.id AND closed_at IS NULL),
+        EXISTS (
+            SELECT FROM ntf.delegations
+            WHERE delegate = p.id AND revoked_at IS NULL AND starts_at <= :now AND :now < ends_at)
+    FROM unnest(CAST(:people AS text[])) p (id)
+""")
+
 _DELEGATED = sa.text("""
     SELECT i.state::text, (
         SELECT chain::text FROM ntf.chains
@@ -50,7 +58,7 @@ _OUTCOMES = sa.text(f"""
         WHERE t.id = ANY(:ids)
     )
     SELECT t.id, t.instance_id, t.assignee, t.closed_at, t.closed_by, t.closed_reason,
-        i.title, i.requester, i.status, f.readable,
+        i.request_type, i.subject, i.title, i.requester, i.status, f.readable,
         (SELECT label FROM ntf.request_types WHERE key = i.request_type),
         nullif(CAST(i.state ->> 'revision' AS integer), t.revision) AS newer_revision,
         ARRAY(
@@ -72,6 +80,8 @@ class TaskOutcome(BaseModel):
 
     id: UUID
     instance_id: UUID
+    request_type: str
+    subject: str
     label: str
     title: str | None
     requester: str
@@ -97,6 +107,15 @@ class TaskOutcome(BaseModel):
 async def count_waiting(tx: Tx, caller: Caller) -> int:
     await plan_afresh(tx)
     return int(await tx.scalar(_WAITING, viewer(tx, caller)))
+
+
+async def counts_waiting(tx: Tx, people: Collection[str]) -> dict[str, int]:
+    """`count_waiting` for each of many. Only a delegate costs a statement of their own."""
+    rows = await tx.all(_OWN_WAITING, {"people": list(people), "now": tx.now})
+    return {
+        person: await count_waiting(tx, Caller(tx.tenant, person)) if stands_in else own
+        for person, own, stands_in in rows
+    }
 
 
 async def outcomes_of(

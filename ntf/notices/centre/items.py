@@ -1,6 +1,5 @@
 """One person's notices: the list, the unread count, and what they do with them."""
 
-from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
@@ -124,14 +123,6 @@ async def list_notices(tx: Tx, caller: Caller, filter: NoticeFilter) -> NoticePa
 
 async def unread_count(tx: Tx, caller: Caller) -> int:
     return int(await tx.scalar(sa.select(sa.func.count()).where(owned_by(caller), _unread(tx))))
-
-
-async def unread_counts(tx: Tx, people: Collection[str]) -> dict[str, int]:
-    """For the badges of push messages."""
-    theirs = _n.recipient == sa.any_(sa.literal(list(people), sa.ARRAY(sa.Text)))
-    query = sa.select(_n.recipient, sa.func.count()).where(theirs, _unread(tx))
-    rows = await tx.all(query.group_by(_n.recipient))
-    return dict.fromkeys(people, 0) | {row[0]: row[1] for row in rows}
 
 
 async def get_notice(tx: Tx, caller: Caller, id: UUID) -> Notice:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from uuid import UUID
 
+from ntf.approvals.setup.module_pages import module_pages
 from ntf.approvals.writing.lookups import open_task_ids
 from ntf.channels.provider import Channel
 from ntf.channels.recipients.reach import reach
@@ -19,6 +20,7 @@ from ntf.notices.planning.drafting import Draft, collapse_key, occurrence_key
 from ntf.notices.rendering.renderer import Renderer
 from ntf.notices.rendering.wording import Named
 from ntf.notices.types import catalog
+from ntf.notices.types.definitions import SHIPPED_PREFIX
 from ntf.runtime import Runtime
 
 Entries = Mapping[str, catalog.Entry]
@@ -32,10 +34,13 @@ async def lock(tx: Tx) -> None:
     await tx.lock("notices")
 
 
-def renderer(runtime: Runtime, tx: Tx, people: Mapping[str, Person]) -> Renderer:
-    return Renderer(
-        Named(id=tx.tenant, name=tx.tenant_name), tx.settings, runtime.config.url, people
-    )
+async def renderer(
+    runtime: Runtime, tx: Tx, requests: Sequence[NoticeRequest], people: Mapping[str, Person]
+) -> Renderer:
+    own = (request.data for request in requests if request.type.startswith(SHIPPED_PREFIX))
+    pages = await module_pages(tx, {data["request_type"] for data in own if "request_type" in data})
+    tenant = Named(id=tx.tenant, name=tx.tenant_name)
+    return Renderer(tenant, tx.settings, runtime.config.url, people, pages)
 
 
 async def plan(runtime: Runtime, tx: Tx, jobs: Sequence[Job], entries: Entries) -> None:
@@ -103,7 +108,7 @@ async def _begin_draft(
                 recipients.add(id)
                 channels.update(c for c in usable if people[id].preferences.choice(type, c)[0])
     return Draft(
-        renderer(runtime, tx, people),
+        await renderer(runtime, tx, [request for _, request in _due(tx, jobs)], people),
         tx.now,
         await reach(runtime, tx, recipients, channels),
         await store.occurrences(tx, [key for key in occurrences if key]),

@@ -98,7 +98,7 @@ async def _reword(runtime: Runtime, tx: Tx, notice: Row, request_id: UUID) -> di
     request = EventRequest.parse(row.body)
     entry = await catalog.find(tx, request.type)
     people = await store.people(tx, [notice.recipient or "", *row.mentions])
-    renderer = planner.renderer(runtime, tx, people)
+    renderer = await planner.renderer(runtime, tx, [request], people)
     values = renderer.values(request, entry.type, row.mentions)
     unsent = {id: Channel(channel) for id, channel in await tx.all(_UNSENT, {"id": notice.id})}
     channels = [Channel.IN_APP, *unsent.values()]

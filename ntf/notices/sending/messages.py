@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 from typing import Self
 from uuid import UUID
 
+from ntf.approvals.reading.standing import counts_waiting
 from ntf.channels.provider import Channel, Message
 from ntf.chat.posting import Post
 from ntf.db import Tx
 from ntf.deliveries.claims import Claimed
-from ntf.notices.centre import items
 from ntf.notices.sending import emails, unsubscribe
-from ntf.notices.sending.content import Content
+from ntf.notices.sending.content import Content, Link
+from ntf.notices.sending.phrases import phrases
 from ntf.runtime import Runtime
 
 DECIDE_LINK_LASTS = timedelta(days=14)
@@ -26,7 +27,7 @@ class Composer:
     tenant: str
     tenant_name: str
     now: datetime
-    unread: Mapping[str, int]
+    open_tasks: Mapping[str, int]  # By person, for the badge of a push.
     posts: Mapping[UUID, Post]  # By delivery, on a chat channel.
 
     @classmethod
@@ -38,8 +39,8 @@ class Composer:
         people: Collection[str],
         posts: Mapping[UUID, Post],
     ) -> Self:
-        unread = await items.unread_counts(tx, people) if channel == Channel.PUSH else {}
-        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, unread, posts)
+        open_tasks = await counts_waiting(tx, people) if channel == Channel.PUSH else {}
+        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, open_tasks, posts)
 
     def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:
         first = group[0]
@@ -56,7 +57,7 @@ class Composer:
                 title=content.title,
                 body=content.body,
                 link=content.link or (self._console("notifications") if is_push else None),
-                badge=self.unread.get(first.person_id or "", 0) if is_push else None,
+                badge=self.open_tasks.get(first.person_id or "", 0) if is_push else None,
                 dlt_template_id=content.dlt_template_id,
                 whatsapp=content.whatsapp,
                 card=post.card if post else None,
@@ -104,10 +105,21 @@ class Composer:
             return content
         claims = {"tenant": self.tenant, "person": person} | about
         token = self.runtime.secrets.sign(purpose, claims, self.now + DECIDE_LINK_LASTS)
-        return content.model_copy(update={"link": self._console(f"{purpose}/{token}")})
+        signed = self._console(f"{purpose}/{token}")
+        # Whoever holds the token can decide, so it goes beside a host's address and never into it.
+        if _leads_to_host(content):
+            beside = Link(label=phrases(content.locale)["decide_by_link"], url=signed)
+            return content.model_copy(update={"actions": [beside, *content.actions]})
+        return content.model_copy(update={"link": signed})
 
     def _console(self, path: str) -> str:
         return f"{self.runtime.config.url.rstrip('/')}/console/{path}"
+
+
+def _leads_to_host(content: Content) -> bool:
+    """By its path, since NTF's own address may have changed while the delivery waited."""
+    in_console = f"/console/tasks/{content.task_id}"
+    return bool(content.task_id and content.link and not content.link.endswith(in_console))
 
 
 def _message_id(delivery: Claimed) -> str:

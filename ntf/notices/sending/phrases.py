@@ -5,6 +5,8 @@ from collections.abc import Mapping
 _ENGLISH = {
     "open": "Open",
     "decide": "Review and decide",
+    "decide_by_link": "Decide without signing in",
+    "open_in": "Open in {module}",
     "answer": "Answer",
     "personal": "This link is for you alone, so please do not forward this e-mail.",
     "digest": "Your daily digest: {count} notifications",
@@ -22,6 +24,8 @@ _ENGLISH = {
 _HINDI = {
     "open": "खोलें",
     "decide": "देखें और निर्णय लें",
+    "decide_by_link": "साइन इन किए बिना निर्णय लें",
+    "open_in": "{module} में खोलें",
     "answer": "उत्तर दें",
     "personal": "यह लिंक केवल आपके लिए है, इसलिए कृपया यह ई-मेल आगे न भेजें।",
     "digest": "आपका दैनिक सारांश: {count} सूचनाएँ",

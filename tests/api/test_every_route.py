@@ -145,7 +145,9 @@ async def test_no_route_reaches_another_tenants_things(furnished, routes):
         listing = method == "GET" and "{" not in path and not path.endswith("/stream")
         for client in callers if by_id else callers[::4] if listing else ():
             response = await call(client, furnished, method, path, operation)
-            leaked = listing and any(f'"{id}"' in response.text for id in theirs)
+            # A shipped notice type has a field of that name.
+            text = response.text.replace('"private":{"type":"boolean"}', "")
+            leaked = listing and any(f'"{id}"' in text for id in theirs)
             if leaked or not (
                 response.status_code in (403, 404) or (listing and response.is_success)
             ):

@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 from temporalio.client import Client, WorkflowFailureError
@@ -91,7 +93,9 @@ class Approvals:
         command_id: str | None = None,
     ) -> Result:
         """Replaces the context, and starts again at the first step."""
-        return await self._act(subject, "edit", actor, comment, command_id, context, title)
+        return await self._act(
+            subject, "edit", actor, comment, command_id, context=context, title=title
+        )
 
     async def resubmit(
         self,
@@ -104,7 +108,9 @@ class Approvals:
         command_id: str | None = None,
     ) -> Result:
         """Answers a send-back."""
-        return await self._act(subject, "resubmit", actor, comment, command_id, context, title)
+        return await self._act(
+            subject, "resubmit", actor, comment, command_id, context=context, title=title
+        )
 
     async def withdraw(
         self, subject: str, *, actor: str, comment: str | None = None, command_id: str | None = None
@@ -118,6 +124,50 @@ class Approvals:
         """Cancels an approved request, until its `cancellable_until`."""
         return await self._act(subject, "cancel", actor, comment, command_id)
 
+    async def approve(
+        self,
+        subject: str,
+        *,
+        actor: str,
+        comment: str | None = None,
+        lines: Mapping[Any, Decimal | float] | None = None,
+        task_id: UUID | str | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Decides for `actor`, whom the caller must have signed in: NTF takes its word.
+
+        `lines` has what is approved of each line that is cut, by its id. `task_id` is needed
+        once the request has been revised, or if the actor has decided on it or holds two tasks.
+        """
+        cuts = [{"id": id, "amount": float(amount)} for id, amount in (lines or {}).items()]
+        return await self._act(
+            subject, "approve", actor, comment, command_id, task_id=task_id, lines=cuts or None
+        )
+
+    async def reject(
+        self,
+        subject: str,
+        *,
+        actor: str,
+        comment: str,
+        task_id: UUID | str | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Ends the request. `actor` and `task_id` are as for `approve`."""
+        return await self._act(subject, "reject", actor, comment, command_id, task_id=task_id)
+
+    async def send_back(
+        self,
+        subject: str,
+        *,
+        actor: str,
+        comment: str,
+        task_id: UUID | str | None = None,
+        command_id: str | None = None,
+    ) -> Result:
+        """Returns the request to its requester. `actor` and `task_id` are as for `approve`."""
+        return await self._act(subject, "send_back", actor, comment, command_id, task_id=task_id)
+
     async def _act(
         self,
         subject: str,
@@ -125,10 +175,9 @@ class Approvals:
         actor: str,
         comment: str | None,
         command_id: str | None,
-        context: Mapping[str, Any] | None = None,
-        title: str | None = None,
+        **more: Any,
     ) -> Result:
-        said = {"actor": actor, "comment": comment, "context": context, "title": title}
+        said = {"actor": actor, "comment": comment, **more}
         return await self._ask(subject, "act", command=command, command_id=command_id, **said)
 
     async def _ask(self, subject: str, update: str, /, **fields: Any) -> Result:
@@ -136,6 +185,9 @@ class Approvals:
         if len(json.dumps(payload)) > _MAX_CALL_BYTES:
             limits = "The limits are 32 KB for a context and 4,000 characters for a comment."
             raise Refused({"status": 413, "code": "too_large", "detail": limits})
+        return await self._send(subject, update, payload)
+
+    async def _send(self, subject: str, update: str, payload: dict[str, Any]) -> Result:
         answer = await ask(self._client, self._address(subject), update, payload, self._timeout)
         return Result.model_validate(answer)
 

@@ -37,4 +37,5 @@ def _as_activity(name: str, handler: Handler | None) -> Callable[..., Any]:
         if handler:
             await handler(Callback.model_validate(payload))
 
+    call.__name__ = name  # By which the stand-in finds it.
     return call

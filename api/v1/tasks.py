@@ -52,7 +52,7 @@ class BulkAnswer(BaseModel):
 async def list_tasks(
     filters: Annotated[TaskFilter, Query()], tx: TenantTx, caller: Authenticated
 ) -> Page[InboxTask]:
-    """What the caller can act on now, longest waiting first."""
+    """What the caller can act on now, longest waiting first; or what is decided, latest first."""
     return await inbox.list_tasks(tx, caller, filters)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, model_validator
 
 from ntf.amounts import Number
 from ntf.approvals.chains import Lines
-from ntf.approvals.commands import Source, When
+from ntf.approvals.commands import Decision, Source, When
 from ntf.approvals.rules.state import ApprovedLine, Group, Kind, QuestionStatus, TaskStatus, Watcher
 from ntf.phrases import Phrased, restored
 from ntf_client.payloads import HandlerName, Status
@@ -45,6 +45,8 @@ class TaskView(BaseModel):
 class InboxTask(TaskView):
     context: dict[str, Any]
     can_act: bool = True
+    decision: Decision | None = None
+    instance_status: Status | None = None
     lines: Lines | None = None  # where the context has them
     per: str | None = None  # the field of a line that `group` goes by
     can_cut: bool = False

@@ -64,6 +64,16 @@ instances = tenant_table(
     sa.Index("instances_by_requester", "tenant", "requester", "id"),
     sa.Index("instances_unfinished", "tenant", "id", postgresql_where=sa.text("needs_workflow")),
     sa.Index("instances_unheard", "tenant", "id", postgresql_where=sa.text("handler_failed")),
+    sa.Index(
+        "instances_by_initiator",
+        *("tenant", "initiator", "id"),
+        postgresql_where=sa.text("initiator <> requester"),
+    ),
+    sa.Index(
+        "instances_search",
+        sa.text("ntf.search_keys(tenant, title, subject, requester)"),
+        postgresql_using="gin",
+    ),
 )
 
 tasks = tenant_table(
@@ -87,6 +97,16 @@ tasks = tenant_table(
     optional("added_by"),
     optional("waiting_for"),
     sa.Index("tasks_by_instance", "tenant", "instance_id"),
+    sa.Index(
+        "tasks_decided",
+        *("tenant", "assignee", "closed_at", "id"),
+        postgresql_where=sa.text("decision IS NOT NULL"),
+    ),
+    sa.Index(
+        "tasks_decided_for_others",
+        *("tenant", "closed_by", "closed_at", "id"),
+        postgresql_where=sa.text("decision IS NOT NULL AND closed_by <> assignee"),
+    ),
     sa.Index(
         "tasks_open", "tenant", "assignee", "id", postgresql_where=sa.text("closed_at IS NULL")
     ),

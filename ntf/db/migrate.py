@@ -10,6 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
+from ntf.db import indexes
 from ntf.db.connections import libpq_url
 from ntf.errors import Forbidden, Unavailable
 
@@ -57,7 +58,14 @@ def alembic_config(connection: sa.Connection | None = None) -> Config:
 
 
 def upgrade(url: str) -> None:
-    """All or nothing, and safe when several machines run it at once."""
+    """Safe when several machines run it at once. Run again, it finishes an interrupted index."""
+    _migrate(url)
+    with _connect(url) as builder, _connect(url) as guard:
+        indexes.build_missing(builder, guard)
+
+
+def _migrate(url: str) -> None:
+    """All or nothing."""
     with as_owner(url) as connection:
         connection.execute(sa.text("SELECT pg_advisory_xact_lock(hashtext('ntf upgrade'))"))
         try:

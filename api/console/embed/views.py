@@ -22,11 +22,11 @@ async def inbox(visit: Visit) -> Response:
 
 
 async def _inbox(visit: Visit, said: str | None = None) -> Response:
-    filters = visit.query(TaskFilter)
+    filters = visit.query(TaskFilter, state="open")
     async with visit.tx() as tx:
         page = await list_tasks(tx, visit.caller, filters)
         if filters.cursor and not page.items:  # All of a later page has been decided.
-            filters = visit.query(TaskFilter, cursor=None)
+            filters = visit.query(TaskFilter, state="open", cursor=None)
             page = await list_tasks(tx, visit.caller, filters)
         rows = await tasks.rows_of(visit, tx, page, await all_types(tx))
         asked = (await list_questions(tx, visit.caller, Paging())).items

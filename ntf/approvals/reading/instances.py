@@ -11,6 +11,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.conversation.questions import WORDS
 from ntf.approvals.models import HandlerView, InstanceView, TimelineEntry
+from ntf.approvals.reading.search import CANDIDATES, Search, Words
 from ntf.approvals.reading.visibility import MAY_READ, SEES_PRIVATE, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.commands.requests import cancellable_until
 from ntf.approvals.rules.state import Instance, Kind
@@ -49,7 +50,7 @@ _FILTERS = {
     "stuck": "i.stuck = :stuck",
     "needs_attention": """(i.stuck OR i.handler_failed OR i.handler_held IS TRUE
         OR i.status = 'BLOCKED') = :needs_attention""",
-    "mine": "(:me IN (i.requester, i.initiator)) = :mine",
+    "mine": "(i.requester = :me OR i.initiator = :me AND i.initiator <> i.requester) = :mine",
     "created_after": "i.created_at >= :created_after",
     "created_before": "i.created_at < :created_before",
     "cursor": "i.id < :cursor",
@@ -57,6 +58,7 @@ _FILTERS = {
 
 
 class InstanceFilter(Paging):
+    q: Words | None = None
     request_type: Key | None = None
     subject: Subject | None = None
     requester: PersonId | None = None
@@ -88,10 +90,13 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
     """Newest first."""
     given: dict[str, Any] = dict(filters) | {"cursor": filters.cursor_id()}
     used = {name: given[name] for name in _FILTERS if given[name] is not None}
-    where = " AND ".join([*(_FILTERS[name] for name in used), MAY_READ])
-    query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    parameters = viewer(tx, caller) | used | {"limit": filters.limit + 1}
     await plan_afresh(tx)
-    rows = await tx.all(query, viewer(tx, caller) | used | {"limit": filters.limit + 1})
+    search = await Search.of(tx, filters.q)
+    rare = [f"i.id = ANY(ARRAY({CANDIDATES}))"] if await search.is_rare(tx) else []
+    where = " AND ".join([*rare, *(_FILTERS[name] for name in used), search.matches, MAY_READ])
+    query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    rows = await tx.all(query, parameters | search.parameters)
     return filters.page([_view(tx, row) for row in rows], lambda instance: instance.id)
 
 

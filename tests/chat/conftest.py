@@ -3,6 +3,7 @@
 import httpx
 import pytest
 
+from ntf.channels.providers.slack import SlackProvider
 from ntf.chat.background import Background
 from ntf.chat.messages import CHECK
 from ntf.chat.tables import chat_messages
@@ -27,6 +28,13 @@ def _slack():
 def slack(_slack):
     _slack.reset()
     return _slack
+
+
+@pytest.fixture(autouse=True)
+def deadline(monkeypatch):
+    """So long that a busy machine does not miss it, unless the test shortens it."""
+    monkeypatch.setattr(SlackProvider, "deadline_seconds", 120)
+    return lambda seconds: monkeypatch.setattr(SlackProvider, "deadline_seconds", seconds)
 
 
 class Chat(Desk):

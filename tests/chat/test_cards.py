@@ -13,7 +13,7 @@ from ntf.directory.tables import people
 from tests.chat.fake_slack import buttons, texts
 from tests.support import notices
 from tests.support.deliveries import one_round, stored
-from tests.support.desk import ok
+from tests.support.desk import MANAGER, named, ok
 
 ALL_FOUR = ["Approve", "Reject", "Send back", "Open"]
 
@@ -208,3 +208,30 @@ async def test_a_modules_notice_goes_there_too_and_fails_visibly_for_a_stranger(
     assert texts(chat.latest("eve")) == ["Payslip for May", "Hello Eve.", "Open"]
     [lost] = await stored(chat.org, channel="SLACK", person_id="pia")
     assert (lost.status, lost.reason) == ("FAILED", "slack_users_not_found")
+
+
+async def test_a_share_and_an_earlier_cut_are_shown_in_the_approvers_language(chat):
+    money = {"type": "number", "format": "money"}
+    line = {"properties": {"id": {"type": "string"}, "centre": {"type": "string"}, "amount": money}}
+    schema = {"type": "object", "properties": {"lines": {"type": "array", "items": line}}}
+    lines = {"field": "lines", "amount": "amount", "id": "id", "adjustable": True}
+    ok(
+        await chat.module.put(
+            "/request-types/leave", json={"context_schema": schema, "lines": lines}
+        )
+    )
+    await chat.chain(MANAGER | {"can_adjust": True}, named("fay", per="centre"))
+    async with chat.org.tx() as tx:
+        await tx.execute(people.update().filter_by(id="fay").values(locale="hi-IN"))
+    claim = await chat.start(context={"lines": [{"id": "a", "centre": "Sales", "amount": 150000}]})
+    cut = {"comment": "Too much", "lines": [{"id": "a", "amount": 120000}]}
+    ok(await chat.call("max", "POST", f"/tasks/{claim['tasks'][0]['id']}/approve", cut))
+    await chat.settle()
+
+    share, after_cuts, claimed = texts(chat.latest("fay"))[2:5]
+    assert share.startswith("आपका हिस्सा:\nSales, ₹1,")
+    assert after_cuts == "कटौती के बाद राशि:\n₹1,20,000.00"
+    assert claimed == "Lines:\n₹1,50,000.00 (1 पंक्ति)"
+    await chat.press("fay", chat.latest("fay"), "वापस भेजें")
+    await chat.call_back(chat.slack.submit("FAY", chat.slack.views[0], "बिल?"))
+    assert texts(chat.latest("fay"))[-2].endswith("को वापस भेजा।")

@@ -3,10 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-import pytest
-
 from ntf.approvals.tables import instances
-from ntf.channels.providers.slack import SlackProvider
 from ntf.chat.background import Background
 from ntf.chat.tables import chat_messages
 from ntf.directory.tables import people
@@ -17,13 +14,6 @@ from tests.support.waiting import eventually
 
 UNCHANGED = "What you sent just now changed nothing."
 APPROVED = [("APPROVED", "max", "SLACK", None)]
-
-
-@pytest.fixture(autouse=True)
-def deadline(monkeypatch):
-    """So long that a busy machine does not miss it, unless the test shortens it."""
-    monkeypatch.setattr(SlackProvider, "deadline_seconds", 120)
-    return lambda seconds: monkeypatch.setattr(SlackProvider, "deadline_seconds", seconds)
 
 
 def told(chat, person):

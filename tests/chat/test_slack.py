@@ -7,9 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from ntf.channels import registry
+from ntf.channels.accounts.lookup import default_accounts
 from ntf.channels.cards import Action, Card, Contact
 from ntf.channels.provider import Callback, ForgedCallback, Misconfigured, Permanent, Retry, Sent
 from ntf.channels.providers import slack as module
+from ntf.config import Config
+from ntf.errors import Invalid
 from tests.channels.fakes import LOOPBACK
 from tests.chat.fake_slack import TEAM, signed, texts, within
 
@@ -127,3 +130,11 @@ def test_the_manifest_asks_for_what_the_provider_uses():
     assert set(app["oauth_config"]["scopes"]["bot"]) == scopes
     assert app["settings"]["interactivity"]["request_url"] == "https://ntf.example/back"
     assert app["features"]["app_home"]["messages_tab_enabled"]
+
+
+def test_an_operator_cannot_share_one_app_between_tenants(slack):
+    config = Config(
+        database_url="postgresql:///unused", secret="s" * 64, providers=[slack.account()]
+    )
+    with pytest.raises(Invalid, match="slack is for each tenant to set up"):
+        default_accounts(config)

@@ -10,7 +10,8 @@ from ntf.access.permissions import SERVICE_ROLES
 
 # Any person may call these, so there is no permission to check first.
 OPEN_TO_ALL = re.compile(
-    r"/(tasks/bulk|tasks/{task_id}/approve|delegations.*|preferences|workflows/{key}/preview)"
+    r"/(tasks/bulk|tasks/{task_id}/approve|delegations.*|preferences|workflows/{key}/preview"
+    r"|instances/{instance_id}/comments|questions/{question_id}/answer)"
 )
 ANY_ID = "00000000-0000-7000-8000-000000000000"
 

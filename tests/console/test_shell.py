@@ -6,13 +6,16 @@ from api.console.app import ROUTERS
 from ntf.directory.tables import people
 from tests.console.support import text_of
 
-OPEN_TO_GUESTS = ("/console/sign-in/", "/console/decide/")
+OPEN_TO_GUESTS = ("/console/sign-in/", "/console/decide/", "/console/attachments/by-link/")
+# A script posts to these, and shows their answer inside its page.
+UPLOADS = ("/attachments", "/attachments/by-link/{token}")
 
 
 def addresses(method):
     """Every route of the console, with made-up values in its path."""
     routes = [route for router in (*ROUTERS, *admin.ROUTERS) for route in router.routes]
-    paths = [f"/console{route.path}" for route in routes if method in route.methods]
+    pages = [route for route in routes if method == "GET" or route.path not in UPLOADS]
+    paths = [f"/console{route.path}" for route in pages if method in route.methods]
     return [re.sub(r"{.*?}", str(uuid.uuid4()), path) for path in paths]
 
 
@@ -33,6 +36,16 @@ async def test_every_page_but_sign_in_and_decide_asks_a_guest_to_sign_in(surf):
             if not f"{path}/".startswith(OPEN_TO_GUESTS):
                 answer = await guest.request(method, path, follow_redirects=False)
                 assert answer.headers["location"].startswith("/console/sign-in?next="), path
+
+
+async def test_an_upload_needs_a_session_and_its_token_or_else_a_signed_link(surf):
+    guest, ada, file = await surf(), await surf("ada"), {"file": ("bill.txt", b"bill")}
+    await ada.get("/console/tasks")
+    for client, path, status in [(guest, "", 401), (ada, "", 403), (ada, "/by-link/made-up", 401)]:
+        headers = {"X-CSRF-Token": "another"}
+        answer = await client.post(f"/console/attachments{path}", files=file, headers=headers)
+        assert answer.status_code == status, path
+    assert (await guest.get("/console/attachments/by-link/made-up")).status_code == 404
 
 
 async def test_nonsense_in_any_form_or_address_is_answered_with_a_page(surf, desk):

@@ -7,9 +7,10 @@ from fastapi import APIRouter, Response
 
 from api.console import request_details
 from api.console.admin.approvals import proposals
-from api.console.visits import Visit
+from api.console.visits import Visit, credentials
+from api.v1.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
-from ntf.approvals.reading.instances import InstanceFilter, list_instances
+from ntf.approvals.reading.instances import list_instances
 from ntf.approvals.reading.standing import delegates_of
 from ntf.directory.people import get_person
 
@@ -19,8 +20,10 @@ router = APIRouter(prefix="/requests")
 @router.get("")
 async def mine(visit: Visit) -> Response:
     """With `?mine=false`, those of others that the viewer may read."""
-    filters = visit.query(InstanceFilter)
+    filters = visit.query(InstanceQuery)
     filters.mine = filters.mine is not False
+    if filters.format == "csv":
+        return await export_instances(credentials(visit), filters)
     async with visit.tx() as tx:
         page = await list_instances(tx, visit.caller, filters)
         types = await request_details.all_types(tx)
@@ -28,7 +31,7 @@ async def mine(visit: Visit) -> Response:
             tx, types, {item.request_type for item in page.items}
         )
         delegates = await delegates_of(tx, [instance.id for instance in page.items])
-    people = [instance.requester for instance in page.items]
+    people = [filters.requester, *(instance.requester for instance in page.items)]
     people += [person for some in delegates.values() for person in some]
     people += [task.assignee for instance in page.items for task in instance.tasks]
     for instance in page.items:

@@ -85,6 +85,7 @@ async def rows_of(
         for person in (
             task.requester,
             task.acting_for,
+            task.closed_by,
             *task.asked,
             task.added_by,
             task.waiting_for,
@@ -97,6 +98,8 @@ async def rows_of(
 @router.get("")
 async def inbox(visit: Visit) -> Response:
     filters = visit.query(TaskFilter)
+    if filters.state == "decided":
+        return await _decided(visit, filters)
     async with visit.tx() as tx:
         page = everything = await list_tasks(tx, visit.caller, filters)
         # The filters offer what is in the inbox, not just what is on this page.
@@ -118,6 +121,13 @@ async def inbox(visit: Visit) -> Response:
         ],
         teams=[(team, team) for team in sorted({*teams, filters.team or ""} - {"", visit.me.id})],
     )
+
+
+async def _decided(visit: PersonVisit, filters: TaskFilter) -> Response:
+    async with visit.tx() as tx:
+        types = await request_details.all_types(tx)
+        rows = await rows_of(visit, tx, await list_tasks(tx, visit.caller, filters), types)
+    return await visit.render("tasks/decided.html", **rows, types=request_details.choices(types))
 
 
 @router.post("")

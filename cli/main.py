@@ -26,6 +26,8 @@ COMMANDS = {
     "departments": "cli.imports:departments",
     "workflows": "cli.workflows:app",
     "notices": "cli.notices:app",
+    "export": "cli.as_code:export",
+    "apply": "cli.as_code:apply",
 }
 
 

@@ -16,7 +16,7 @@ LARGEST = 10**13
 
 
 def is_number(value: Any) -> TypeGuard[Number]:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
+    return type(value) is int or (isinstance(value, float) and math.isfinite(value))
 
 
 def exact(number: Number) -> Decimal:

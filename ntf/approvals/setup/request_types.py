@@ -108,11 +108,18 @@ class RequestType(BaseModel):
 
 # The audit log only names the rest: a schema is too long to repeat, and an address may be secret.
 async def put_request_type(
-    tx: Tx, caller: Caller, key: str, given: RequestTypeInput, *, chain_follows: bool = False
+    tx: Tx,
+    caller: Caller,
+    key: str,
+    given: RequestTypeInput,
+    *,
+    chain_follows: bool = False,
+    owner: str | None = None,
 ) -> RequestType:
     """A module that registers a type owns it from then on. Only publishing makes it live.
 
-    If a `chain_follows` in the same transaction, call `check_published_chains` after it.
+    If a `chain_follows` in the same transaction, call `check_published_chains` after it. An
+    operator can name the `owner` before that service has registered the type.
     """
     caller.require(Permission.REQUEST_TYPE_MANAGE)
     if given.context_schema is not None:
@@ -129,8 +136,10 @@ async def put_request_type(
     changes = given.model_dump(mode="json", exclude_unset=True)
     if changes.get("label", "") is None:
         del changes["label"]
-    if caller.service and caller.can(Permission.INSTANCE_WRITE) and before.owner is None:
-        changes |= {"owner": caller.service, "owned_since": tx.now, "draft": False}
+    if caller.service and caller.can(Permission.INSTANCE_WRITE):
+        owner = caller.service
+    if owner and before.owner is None:
+        changes |= {"owner": owner, "owned_since": tx.now, "draft": False}
     if changes:
         await tx.execute(_update(key), changes)
     after = await find(tx, key)

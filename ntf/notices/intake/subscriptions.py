@@ -27,7 +27,7 @@ from ntf.phrases import Phrase
 from ntf.values import Key, Model, Name, PersonId, RoleKey, suggest
 
 MAX_PER_EVENT = 20
-_WORDS: dict[str, dict[str, Any]] = {
+RECIPIENT_WORDS: dict[str, dict[str, Any]] = {
     "requester": {"field": "requester"},
     "initiator": {"field": "initiator"},
     "approvers": {"field": "approvers"},
@@ -77,12 +77,12 @@ class Recipient(Model):
 def _from_word(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if value.lower() not in _WORDS:
-        hint = suggest(value.lower(), _WORDS) or "; a role is written {role: hr_manager}"
+    if value.lower() not in RECIPIENT_WORDS:
+        hint = suggest(value.lower(), RECIPIENT_WORDS) or "; a role is written {role: hr_manager}"
         raise ValueError(
-            Phrase("must be %(words)s or an object%(hint)s", words=list(_WORDS), hint=hint)
+            Phrase("must be %(words)s or an object%(hint)s", words=list(RECIPIENT_WORDS), hint=hint)
         )
-    return _WORDS[value.lower()]
+    return RECIPIENT_WORDS[value.lower()]
 
 
 class NewSubscription(Model):

@@ -1,0 +1,77 @@
+"""`ntf export` and `ntf apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import summaries
+from cli.common import TenantOption, in_tenant
+from ntf.as_code import exporting
+from ntf.as_code.applying import apply_folder
+from ntf.as_code.documents import Folder
+from ntf.as_code.reading import read_folder
+from ntf.as_code.writing import write_folder
+from ntf.errors import NtfError
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of YAML.")]
+
+_COLOURS = {"+": "green", "-": "red"}
+
+
+def export(
+    directory: Directory,
+    tenant: TenantOption,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Also replace files that no export made.")
+    ] = False,
+) -> None:
+    """Write a tenant's configuration to a folder, with no secret."""
+    documents = in_tenant(tenant, exporting.export)
+    written = write_folder(directory, documents, overwrite=overwrite)
+    for path in written.removed:
+        typer.echo(f"Removed {path}, which the tenant does not have.")
+    for path in written.kept:
+        typer.echo(f"Kept {path}, which no export made.")
+    typer.echo(f"Exported {tenant} to {directory}: {len(documents)} files.")
+
+
+def apply(
+    directory: Directory,
+    tenant: TenantOption,
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing. Exit 1 if something would change.")
+    ] = False,
+) -> None:
+    """Give a tenant a folder's configuration, all or nothing, and print the difference."""
+    try:
+        folder = read_folder(directory)
+        outcome = in_tenant(tenant, lambda tx, by: apply_folder(tx, by, folder, check=check))
+    except NtfError as error:
+        typer.echo(f"Error: {error.message}", err=True)
+        raise typer.Exit(2) from None  # So that a pipeline can tell it from a difference.
+
+    _show(folder, outcome.changes)
+    if outcome.changes:
+        typer.echo(f"{'Would change' if check else 'Changed'}: {', '.join(outcome.changes)}.")
+    elif not outcome.proposals:
+        typer.echo("Nothing to change.")
+    if outcome.proposals:
+        typer.echo("\nThis waits for a second admin. Apply the folder again once it is approved.\n")
+        _show(folder, outcome.waiting)
+    for proposal in outcome.proposals:
+        typer.echo(summaries.of_proposal(proposal))
+    if outcome.left_out:
+        typer.echo("\n  ".join(["Not in the folder, and left as it is:", *outcome.left_out]))
+    for warning in outcome.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    if check and outcome.changes:
+        raise typer.Exit(1)
+
+
+def _show(folder: Folder, differences: dict[str, str]) -> None:
+    for name, difference in differences.items():
+        typer.secho(folder.path(name), bold=True)
+        for line in difference.splitlines():
+            typer.secho(line, fg=_COLOURS.get(line[:1]))
+        typer.echo()

@@ -1,0 +1,1 @@
+"""A tenant's configuration as a folder of YAML: `ntf export` and `ntf apply`."""

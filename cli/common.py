@@ -49,7 +49,7 @@ def load_config() -> Config:
 def _about_variable(error: ErrorDetails) -> dict[str, object]:
     variable = f"NTF_{error['loc'][0]}".upper()
     message = "it is not set" if error["type"] == "missing" else error["msg"]
-    if variable == "NTF_SECRET":
+    if variable in ("NTF_SECRET", "NTF_OTHER_SECRET") and error["type"] != "value_error":
         message = "set it to 32 or more random characters, as from `openssl rand -hex 32`"
     return {**error, "loc": (variable, *error["loc"][1:]), "msg": message}
 

@@ -25,7 +25,8 @@ from ntf.notices.centre.stream import Watchers
 from ntf.observability.logs import configure_logs
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime
-from ntf.secret_check import require_secret
+from ntf.secrets.check import require_secret
+from ntf.secrets.uses import keep_reporting
 from ntf.worker_roles import WorkerRole
 
 log = logging.getLogger(__name__)
@@ -107,19 +108,27 @@ async def _wait_for_temporal(config: Config) -> Client:
 @asynccontextmanager
 async def _checking_database(runtime: Runtime) -> AsyncIterator[None]:
     """Refuses an old schema or a wrong secret. During an outage the process starts unchecked."""
-    late = None
+    checked = False
     try:
         if not await _schema_is_current(runtime):
             raise Invalid(NEEDS_UPGRADE)
         await require_secret(runtime)
+        checked = True
     except Unavailable as error:
         log.warning("Starting without PostgreSQL: %s", error)
-        late = asyncio.create_task(_stop_if_secret_is_wrong(runtime))
+
+    async def watch_secret() -> None:
+        if not checked:
+            await _stop_if_secret_is_wrong(runtime)
+        await keep_reporting(runtime)
+
+    watching = asyncio.create_task(watch_secret())
     try:
         yield
     finally:
-        if late and not late.cancel():
-            late.result()
+        watching.cancel()
+        with suppress(asyncio.CancelledError):
+            await watching
 
 
 async def _stop_if_secret_is_wrong(runtime: Runtime) -> None:

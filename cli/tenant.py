@@ -6,7 +6,7 @@ import typer
 
 from cli.common import with_runtime
 from ntf.runtime import Runtime
-from ntf.secret_check import require_secret
+from ntf.secrets.check import require_secret
 from ntf.tenants import NewTenant, create_tenant
 
 app = typer.Typer(help="Create and list tenants.", no_args_is_help=True)

@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal
 
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ntf.values import Key, Model
@@ -54,10 +62,14 @@ class Config(BaseSettings):
     # For each wait of an HTTP call. Longer than a frozen process can keep an instance's lock.
     database_timeout_seconds: int = Field(default=8, ge=1, le=300)
     secret: SecretStr = Field(min_length=32)
+    # During a rotation, the next secret and then the previous one. It opens, and never seals.
+    other_secret: SecretStr | None = Field(default=None, min_length=32)
     url: Annotated[str, AfterValidator(_is_base_url)] = "http://127.0.0.1:8000"
     dev: bool = False
-    # Calls a second for each token, in each API process. 0 turns the limit off.
+    # Calls a second for each token, session or guest's address, in each API process. 0 is no limit.
     rate_limit: NonNegativeInt = 200
+    # Attempts to sign in, a minute, from each address. 0 turns every limit on attempts off.
+    sign_in_limit: NonNegativeInt = 600
 
     # Where new files go instead of PostgreSQL. boto3 reads the rest from `AWS_*`.
     s3_bucket: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
@@ -86,3 +98,10 @@ class Config(BaseSettings):
     allowed_networks: Annotated[
         tuple[IPv4Network | IPv6Network, ...], NoDecode, BeforeValidator(_split)
     ] = ()
+
+    @field_validator("other_secret")
+    @classmethod
+    def _differs(cls, other: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if other and other == info.data.get("secret"):
+            raise ValueError("it is the same as NTF_SECRET; set the new secret or the old one")
+        return other

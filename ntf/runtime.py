@@ -26,7 +26,8 @@ class Runtime:
         self.db = Database(
             config.database_url, config.database_pool_size, config.database_listen_url
         )
-        self.secrets = Secrets(config.secret.get_secret_value())
+        other = config.other_secret.get_secret_value() if config.other_secret else None
+        self.secrets = Secrets(config.secret.get_secret_value(), other)
         self._resources: dict[Any, Resource] = {}
 
     def resource(self, kind: Callable[["Runtime"], R]) -> R:

@@ -120,8 +120,10 @@ class GuestVisit:
 
     @property
     def csrf_token(self) -> str:
-        key = self.runtime.secrets.key("csrf")
-        return hmac.digest(key, self._csrf_seed.encode(), "sha256").hex()
+        return self._csrf_tokens()[0]
+
+    def _csrf_tokens(self) -> list[str]:
+        return [digest.hex() for digest in self.runtime.secrets.digests("csrf", self._csrf_seed)]
 
     @asynccontextmanager
     async def reading_form(self) -> AsyncIterator[None]:
@@ -132,7 +134,8 @@ class GuestVisit:
             yield
 
     def check_csrf(self, offered: str) -> None:
-        if not hmac.compare_digest(offered.encode(errors="replace"), self.csrf_token.encode()):
+        given = offered.encode(errors="replace")
+        if not any(hmac.compare_digest(given, token.encode()) for token in self._csrf_tokens()):
             stale = self.gettext("This form is out of date. Reload its page and try again.")
             raise Forbidden(stale, code="csrf")
 

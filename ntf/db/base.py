@@ -51,12 +51,3 @@ tenants = tenant_table(
     required("later_channels", sa.ARRAY(sa.Text), "'{}'::text[]"),  # enabled, and new since 0.1.0
     key=(),
 )
-
-# One row for the whole installation: a value that only its NTF_SECRET opens.
-secret_check = sa.Table(
-    "secret_check",
-    metadata,
-    required("single", sa.Boolean, "true"),
-    required("sealed"),
-    sa.PrimaryKeyConstraint("single"),
-)

@@ -14,7 +14,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, GetSyste
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from ntf import secret_check, temporal
+from ntf import temporal
 from ntf.attachments.bucket import Buckets
 from ntf.channels.accounts.lookup import default_accounts
 from ntf.channels.provider import Channel
@@ -25,6 +25,7 @@ from ntf.deliveries.starting import DELIVERY_QUEUE
 from ntf.errors import NtfError, Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
 from ntf.runtime import Runtime
+from ntf.secrets.rotation import judge_secret
 from ntf.sign_in.tables import providers
 from ntf.worker_roles import WorkerRole
 
@@ -118,7 +119,8 @@ async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
     else:
         yield Finding("ok", "Tenant isolation", "Row-level security is forced on every table.")
     yield await _listen(runtime.db)
-    yield await _secret(runtime)
+    verdict, detail = await judge_secret(runtime)
+    yield Finding(verdict, "Secret", detail)
     if tenants := await _tenants_trusting_email(runtime):
         detail = (
             f"trust_email is on for: {', '.join(tenants)}. That is safe only if nobody can "
@@ -138,19 +140,6 @@ async def _listen(db: Database) -> Finding:
         fault = error.with_cause
     remedy = "Set NTF_DATABASE_LISTEN_URL to a direct address of the same database."
     return Finding("FAIL", "LISTEN", f"{fault} {remedy}")
-
-
-async def _secret(runtime: Runtime) -> Finding:
-    right = await secret_check.secret_is_right(runtime)
-    if right is None:
-        detail = "Nothing to check NTF_SECRET against yet. The first API or worker records its own."
-        return Finding("warn", "Secret", detail)
-    if not right:
-        return Finding("FAIL", "Secret", secret_check.WRONG_SECRET)
-    if lost := await secret_check.unreadable_credentials(runtime):
-        detail = f"Encrypted under another NTF_SECRET, so enter again: {', '.join(lost)}."
-        return Finding("FAIL", "Secret", detail)
-    return Finding("ok", "Secret", "NTF_SECRET is this database's, and opens every credential.")
 
 
 async def _tenants_trusting_email(runtime: Runtime) -> list[str]:

@@ -13,7 +13,7 @@ from ntf.directory.tables import people
 from tests.support.org import Org
 
 # Tables that hold no tenant's data.
-SHARED = {"alembic_version", "notice_types", "secret_check"}
+SHARED = {"alembic_version", "notice_types", "secret_check", "secret_uses"}
 
 UNPROTECTED = sa.text("""
     SELECT relname FROM pg_class c

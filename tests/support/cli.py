@@ -12,6 +12,7 @@ async def ntf(runtime, *arguments):
         "NTF_DATABASE_URL": config.database_url,
         "NTF_DATABASE_OWNER_URL": config.database_owner_url,
         "NTF_SECRET": config.secret.get_secret_value(),
+        "NTF_OTHER_SECRET": config.other_secret and config.other_secret.get_secret_value(),
         "TEMPORAL_ADDRESS": runtime.temporal.service_client.config.target_host,
         "TEMPORAL_NAMESPACE": runtime.temporal.namespace,
     }

@@ -58,7 +58,7 @@ async def send_code(runtime: Runtime, caller: Caller) -> None:
                 raise RateLimited(
                     Phrase("Ask for another code in %(wait)s seconds.", wait=wait), retry_after=wait
                 )
-        digest = _digest(runtime, caller, row.phone, code)
+        digest = _digests(runtime, caller, row.phone, code)[0]
         await _save(tx, person, code_hash=digest, tries_left=TRIES, codes_sent_at=[*today, tx.now])
     message = Message(
         id=str(new_id()),
@@ -87,7 +87,8 @@ async def confirm_code(runtime: Runtime, caller: Caller, code: str) -> Phone:
         if not _code_is_open(tx, row):
             raise Conflict("No code is open. Ask for a new one.", code="code_expired")
         typed = "".join(str(int(c)) for c in code if c.isdecimal())
-        if hmac.compare_digest(row.code_hash, _digest(runtime, caller, row.phone, typed)):
+        digests = _digests(runtime, caller, row.phone, typed)
+        if any(hmac.compare_digest(row.code_hash, digest) for digest in digests):
             await _save(tx, person, verified_number=row.phone, code_hash=None, tries_left=0)
             return await get_phone(tx, caller)
         left = row.tries_left - 1
@@ -110,10 +111,10 @@ def _code_is_open(tx: Tx, row: Row) -> bool:
     return bool(row.tries_left) and tx.now < row.codes_sent_at[-1] + CODE_LIFETIME
 
 
-def _digest(runtime: Runtime, caller: Caller, number: str, code: str) -> bytes:
+def _digests(runtime: Runtime, caller: Caller, number: str, code: str) -> list[bytes]:
     # Keyed, since a million codes are quickly tried against a plain hash.
     text = "\0".join([caller.tenant, caller.name, number, code])
-    return hmac.digest(runtime.secrets.key("verification code"), text.encode(), "sha256")
+    return runtime.secrets.digests("verification code", text)
 
 
 async def _load(tx: Tx, person: str) -> Row:

@@ -1,19 +1,24 @@
 """Real processes of the first release, beside this one's, on one database and namespace."""
 
 import asyncio
+import secrets
 import subprocess
 from pathlib import Path
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from api.app import create_app
 from cli.dev.server import start_all
 from cli.dev.service import Service
 from ntf import temporal
+from ntf.access import tokens
+from ntf.access.tables import tokens as token_table
 from ntf.approvals.tables import instances
 from ntf.config import Config
-from ntf.db import migrate
+from ntf.db import engine, migrate
+from ntf.ids import new_id
 from ntf.runtime import open_runtime
 from tests.support.commands import run_ntf
 from tests.support.desk import HR, MANAGER, Desk, ok
@@ -55,6 +60,23 @@ async def release(stack, tmp_path, old_code):
         process.kill()
 
 
+@pytest.fixture
+def on_either_schema(monkeypatch):
+    """This process makes the tenant and its tokens, and begins before the schema is upgraded."""
+    first_way_in = "ntf.enter(:tenant), CAST('{}' AS text[]) AS later_channels"
+    entering = engine._ENTER.text.replace("ntf.enter_tenant(:tenant)", first_way_in)
+    monkeypatch.setattr(engine, "_ENTER", sa.text(entering))
+
+    async def mint(tx, person=None, service=None, roles=()):
+        token = f"ntf_{secrets.token_hex(24)}_{tx.tenant}"
+        holder = {"person_id": person, "service": service, "roles": list(roles)}
+        row = {"id": new_id(), "hash": tokens.token_hash(token), **holder}
+        await tx.execute(token_table.insert(), row)
+        return token
+
+    monkeypatch.setattr(tokens, "mint", mint)
+
+
 class OverTheWire(Org):
     url = None
 
@@ -69,7 +91,7 @@ async def through(api, org):
     return Desk(org, await org.service())
 
 
-async def test_requests_finish_once_whichever_release_takes_each_step(release):
+async def test_requests_finish_once_whichever_release_takes_each_step(release, on_either_schema):
     variables, processes = release
     config = Config(database_url=variables["NTF_DATABASE_URL"], secret=variables["NTF_SECRET"])
     client = await temporal.connect(variables["TEMPORAL_ADDRESS"], variables["TEMPORAL_NAMESPACE"])

@@ -6,7 +6,7 @@ from api.console.app import ROUTERS
 from ntf.directory.tables import people
 from tests.console.support import text_of
 
-OPEN_TO_GUESTS = ("/console/sign-in/", "/console/decide/", "/console/attachments/by-link/")
+OPEN_TO_GUESTS = re.compile("/console/(sign-in|decide|answer|attachments/by-link)/")
 # A script posts to these, and shows their answer inside its page.
 UPLOADS = ("/attachments", "/attachments/by-link/{token}")
 
@@ -29,11 +29,11 @@ async def test_no_post_is_taken_without_the_token_of_the_posters_own_session(sur
     assert (await ada.post("/console/sign-out")).status_code == 403
 
 
-async def test_every_page_but_sign_in_and_decide_asks_a_guest_to_sign_in(surf):
+async def test_every_page_but_sign_in_and_signed_links_asks_a_guest_to_sign_in(surf):
     guest = await surf()
     for method in ("GET", "POST"):
         for path in addresses(method):
-            if not f"{path}/".startswith(OPEN_TO_GUESTS):
+            if not OPEN_TO_GUESTS.match(f"{path}/"):
                 answer = await guest.request(method, path, follow_redirects=False)
                 assert answer.headers["location"].startswith("/console/sign-in?next="), path
 

@@ -98,6 +98,11 @@ tasks = tenant_table(
     optional("waiting_for"),
     sa.Index("tasks_by_instance", "tenant", "instance_id"),
     sa.Index(
+        "tasks_closed",
+        *("tenant", "assignee", "instance_id"),
+        postgresql_where=sa.text("closed_at IS NOT NULL"),
+    ),
+    sa.Index(
         "tasks_decided",
         *("tenant", "assignee", "closed_at", "id"),
         postgresql_where=sa.text("decision IS NOT NULL"),
@@ -214,6 +219,7 @@ readers = tenant_table(
     required("instance_id", sa.Uuid),
     required("person_id"),
     required("reason"),
+    sa.Index("readers_by_person", "tenant", "person_id", "instance_id"),
     key=("instance_id", "person_id", "reason"),
 )
 

@@ -14,6 +14,8 @@ _INDEXES = {
     "tasks_decided_for_others": """
         ntf.tasks (tenant, closed_by, closed_at, id)
         WHERE decision IS NOT NULL AND closed_by <> assignee""",
+    "tasks_closed": "ntf.tasks (tenant, assignee, instance_id) WHERE closed_at IS NOT NULL",
+    "readers_by_person": "ntf.readers (tenant, person_id, instance_id)",
     "instances_by_initiator": "ntf.instances (tenant, initiator, id) WHERE initiator <> requester",
     # Every search reads the whole list of pending entries, so it is kept short.
     "instances_search": """

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from ntf.approvals.commands import Start
 from ntf.approvals.reading import inbox, instances
+from ntf.approvals.reading.search import Search
 from ntf.approvals.tables import tasks
 from ntf.approvals.writing.engine import Engine
 from ntf.db import migrate
@@ -111,6 +112,43 @@ async def test_a_search_finds_only_what_the_caller_may_read(idle_org):
             assert await tx.scalar(by_key, {"keys": f"'{idle_org.tenant}:WHE'"}) == count
 
 
+async def test_a_common_word_is_found_by_every_way_to_read(idle_org):
+    await Desk.open(idle_org)
+    async with idle_org.tx() as tx:
+        first = await file(tx, "first", "Taxi")
+        await tx.execute(_COPIES, {"count": 100, "first": first.id})
+        ids = await tx.scalars(sa.select(tasks.c.id).where(tasks.c.id == tasks.c.instance_id))
+        closed = "closed_at = now(), status = 'DONE', decision = 'approve'"
+        ways = [
+            "UPDATE ntf.instances SET requester = 'pia' WHERE id = :id",
+            "UPDATE ntf.instances SET initiator = 'pia' WHERE id = :id",
+            "UPDATE ntf.tasks SET assignee = 'pia' WHERE id = :id",
+            f"UPDATE ntf.tasks SET assignee = 'pia', {closed} WHERE id = :id",
+            f"UPDATE ntf.tasks SET closed_by = 'pia', {closed} WHERE id = :id",
+            """INSERT INTO ntf.readers (instance_id, person_id, reason)
+               VALUES (:id, 'pia', 'WATCHER'), (:id, 'pia', 'ASKED')""",
+        ]
+        for way, id in zip(ways * 3, ids, strict=False):
+            await tx.execute(sa.text(way), {"id": id})
+        # Lists take ids from the state, which the copies share.
+        own_id = "jsonb_set(state, '{id}', to_jsonb(id))"
+        await tx.execute(sa.text(f"UPDATE ntf.instances SET state = {own_id}"))
+        assert not await (await Search.of(tx, "taxi")).is_rare(tx)
+
+        async def listed(person, **filters):
+            asked = instances.InstanceFilter(**filters)
+            page = await instances.list_instances(tx, idle_org.caller(person), asked)
+            more = page.next_cursor and await listed(
+                person, **filters | {"cursor": page.next_cursor}
+            )
+            return [instance.id for instance in page.items] + (more or [])
+
+        for person, limit, least in (("pia", 2, 18), ("dana", 60, 90), ("hana", 60, 90)):
+            found = await listed(person, q="taxi", limit=limit)
+            assert found == await listed(person, limit=200)
+            assert len(found) >= least
+
+
 async def test_decided_has_ones_own_and_delegated_decisions_latest_first(org):
     desk = await Desk.open(org)
     a, b, c, d = [await desk.start("eve", "device", subject=s, title=f"Pen {s}") for s in "wxyz"]
@@ -172,18 +210,23 @@ async def test_a_search_reads_a_small_part_of_a_long_history(idle_org, analysed)
         first = await file(tx, "first", "Wheelchair")
         decided = {"status": "DONE", "decision": "approve", "closed_by": "max", "closed_at": tx.now}
         await tx.execute(tasks.update().values(decided))
+        await tx.execute(people.update().where(people.c.id == "eve").values(manager_id="dana"))
         await tx.execute(_COPIES, {"count": 3000, "first": first.id})
     if analysed:
         with psycopg.connect(idle_org.runtime.config.database_owner_url, autocommit=True) as owner:
             owner.execute("ANALYZE ntf.instances, ntf.tasks")
 
-    approver = idle_org.caller("max")
-    for q, count in {"": 5, "taxi": 5, "wheelchair": 1, "taxi wheel": 0, "zeppelin": 0}.items():
+    approver, stranger = idle_org.caller("max"), idle_org.caller("pia")
+    for q, count in {"": 2, "taxi": 2, "wheelchair": 1, "taxi wheel": 0, "zeppelin": 0}.items():
         for read, filters in (
-            (inbox.list_tasks, inbox.TaskFilter(state="decided", q=q, limit=5)),
-            (instances.list_instances, instances.InstanceFilter(q=q, limit=5)),
+            (inbox.list_tasks, inbox.TaskFilter(state="decided", q=q, limit=2)),
+            (instances.list_instances, instances.InstanceFilter(q=q, limit=2)),
         ):
             async with idle_org.tx() as tx:
                 page, pages = await pages_read(tx, read(tx, approver, filters))
             assert len(page.items) == count
             assert pages < 300, filters
+    async with idle_org.tx() as tx:
+        common = instances.InstanceFilter(q="taxi")
+        page, pages = await pages_read(tx, instances.list_instances(tx, stranger, common))
+    assert (page.items, pages < 300) == ([], True)

@@ -13,7 +13,7 @@ async def test_the_sample_history_fills_the_screens_and_its_open_requests_go_on(
         ("max", "tasks", "for Pia Lindqvist"),
         ("max", "tasks", "Penang"),
         ("max", "tasks", "Expected costs: ₹76,940.50 (3 lines)"),
-        ("max", "tasks?state=decided&q=HOLIDAY", "Family holiday"),
+        ("max", "tasks?state=decided&q=NIGHT", "Release night"),
         ("max", "delegations", "In force"),
         ("max", "notifications", "Unread:"),
         ("eve", "requests", "Sent back"),

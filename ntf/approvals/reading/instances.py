@@ -12,7 +12,14 @@ from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.conversation.questions import WORDS
 from ntf.approvals.models import HandlerView, InstanceView, TimelineEntry
 from ntf.approvals.reading.search import CANDIDATES, Search, Words
-from ntf.approvals.reading.visibility import MAY_READ, SEES_PRIVATE, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import (
+    MAY_READ,
+    OVERSEEN,
+    SEES_PRIVATE,
+    WAYS_TO_READ,
+    WITH_VISIBILITY,
+    viewer,
+)
 from ntf.approvals.rules.commands.requests import cancellable_until
 from ntf.approvals.rules.state import Instance, Kind
 from ntf.approvals.writing.store import STATE, parse_chain
@@ -93,11 +100,28 @@ async def list_instances(tx: Tx, caller: Caller, filters: InstanceFilter) -> Pag
     parameters = viewer(tx, caller) | used | {"limit": filters.limit + 1}
     await plan_afresh(tx)
     search = await Search.of(tx, filters.q)
-    rare = [f"i.id = ANY(ARRAY({CANDIDATES}))"] if await search.is_rare(tx) else []
-    where = " AND ".join([*rare, *(_FILTERS[name] for name in used), search.matches, MAY_READ])
-    query = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE {where} ORDER BY i.id DESC LIMIT :limit")
+    where = " AND ".join([*(_FILTERS[name] for name in used), search.matches])
+    if await search.is_rare(tx):
+        where = f"i.id = ANY(ARRAY({CANDIDATES})) AND {where}"
+    elif filters.q and not (parameters["reads_all"] or filters.mine):
+        parameters["overseen"] = await tx.scalars(sa.text(OVERSEEN), parameters)
+        where = f"i.id = ANY(ARRAY({_readable(where, paged='cursor' in used)}))"
+    query = sa.text(f"""
+        {WITH_VISIBILITY} {_SELECT} WHERE {where} AND {MAY_READ} ORDER BY i.id DESC LIMIT :limit
+    """)
     rows = await tx.all(query, parameters | search.parameters)
     return filters.page([_view(tx, row) for row in rows], lambda instance: instance.id)
+
+
+def _readable(where: str, *, paged: bool) -> str:
+    """A page of matches for each way to read, so that nobody else's requests are looked through."""
+    return " UNION ALL ".join(
+        f"""(SELECT way.id FROM ({way}) way,
+            LATERAL (SELECT * FROM ntf.instances WHERE id = way.id OFFSET 0) i
+            WHERE {"way.id < :cursor" if paged else "true"} AND {where}
+            ORDER BY way.id DESC LIMIT :limit)"""
+        for way in WAYS_TO_READ
+    )
 
 
 def _view(tx: Tx, row: Row) -> InstanceView:

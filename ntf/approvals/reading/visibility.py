@@ -75,6 +75,29 @@ MAY_READ = f"""(
     OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:me AS text)]))
 )"""
 
+# MAY_READ seen from the other end, for someone who does not read all: change the two together.
+# Each gives ids of instances, once each, and :overseen is the answer to OVERSEEN.
+WAYS_TO_READ = (
+    "SELECT id FROM ntf.instances WHERE requester = ANY(:overseen)",
+    "SELECT id FROM ntf.instances WHERE initiator = :me AND initiator <> requester",
+    *(
+        f"SELECT DISTINCT instance_id AS id FROM {rows} ORDER BY 1 DESC"
+        for rows in (
+            "actionable",
+            "ntf.tasks WHERE assignee = :me AND closed_at IS NOT NULL",
+            "ntf.tasks WHERE closed_by = :me AND closed_by <> assignee AND decision IS NOT NULL",
+            "ntf.readers WHERE person_id = :me",
+        )
+    ),
+)
+# The people of whom :me reads every request.
+OVERSEEN = """
+    SELECT CAST(:me AS text) UNION SELECT ntf.people_below(ARRAY[CAST(:me AS text)])
+    UNION SELECT p.id FROM ntf.grants g, ntf.people p
+    WHERE g.person_id = :me AND g.role = 'hr_manager'
+      AND g.location IN ('', p.location) AND g.department IN ('', p.department)
+"""
+
 # Who sees private comments. No service (:me is empty): it may show the requester what it reads.
 SEES_PRIVATE = ":me NOT IN ('', i.requester, i.initiator)"
 

@@ -26,6 +26,7 @@ NEEDS_UPGRADE = "The database is not ready for this release. Run `ntf db upgrade
 _NOT_MIGRATED = (InvalidSchemaName, UndefinedColumn, UndefinedFunction, UndefinedTable)
 
 TenantOption = Annotated[str, typer.Option("--tenant", help="The tenant's key.")]
+AnyTenant = Annotated[str | None, typer.Option(help="A tenant's key. By default, every tenant.")]
 
 
 def load_config() -> Config:

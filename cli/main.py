@@ -2,8 +2,9 @@
 
 import gc
 import sys
+from importlib.metadata import version
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -20,6 +21,7 @@ COMMANDS = {
     "db": "cli.db:app",
     "secret": "cli.secret:app",
     "outbox": "cli.outbox:app",
+    "handlers": "cli.handlers:app",
     "tenant": "cli.tenant:app",
     "token": "cli.token:app",
     "people": "cli.imports:people",
@@ -50,12 +52,26 @@ class LazyCommands(TyperGroup):
 
 app = typer.Typer(
     cls=LazyCommands,
-    callback=lambda: None,  # Makes it a group, although no command is registered.
     help="An approval engine and notification service.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"ntf {version('ntf')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

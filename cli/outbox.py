@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from cli.common import with_runtime
+from cli.common import AnyTenant, with_runtime
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.errors import Invalid, NotFound
@@ -16,8 +16,6 @@ from ntf.runtime import Runtime
 from ntf.submissions import parked
 
 app = typer.Typer(help="See and replay work that kept failing.", no_args_is_help=True)
-
-AnyTenant = Annotated[str | None, typer.Option(help="A tenant's key. By default, every tenant.")]
 
 
 @app.command("list")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,7 +54,7 @@ def run(data_dir: Path, port: int | None) -> None:
             start_all(services)
             asyncio.run(_load_sample(config))
             folder.write_env(stack.data_dir, variables)
-            _welcome(stack.data_dir, variables)
+            _welcome(stack, variables)
             _supervise([*stack.servers, *services])
         finally:
             show_progress("Stopping")
@@ -97,8 +98,8 @@ async def _load_sample(config: Config) -> None:
         await sample.load(runtime, show_progress)
 
 
-def _welcome(data_dir: Path, variables: Mapping[str, str]) -> None:
-    url = variables["NTF_URL"]
+def _welcome(stack: Stack, variables: Mapping[str, str]) -> None:
+    data_dir, url = stack.data_dir, variables["NTF_URL"]
     console.print("\nNTF is ready.\n", style="bold green")
     for label, address in {
         "Console": url,
@@ -111,7 +112,11 @@ def _welcome(data_dir: Path, variables: Mapping[str, str]) -> None:
     }.items():
         if address:
             console.print(Text.assemble(f"  {label:<13}", (address, "cyan")))
-    console.print(f"\n{sample.first_steps(url, data_dir)}\n\nCtrl-C stops it all.")
+    console.print(f"\n{sample.first_steps(url, data_dir)}\n")
+    settings, program = (shlex.quote(str(path)) for path in (data_dir / "env", stack.temporal.cli))
+    console.print("To run Temporal's own command against this server:\n")
+    console.print(f"  (set -a; . {settings}; {program} workflow list)")
+    console.print("\nCtrl-C stops it all.")
 
 
 def _supervise(servers: list[Server]) -> NoReturn:

@@ -90,6 +90,8 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
         suggestion = re.search(r"^  curl .*?'\n\n", output.read_text(), re.DOTALL | re.MULTILINE)[0]
         filed = wait_until(lambda: answer_to(suggestion, **home))
         assert [task["assignee"] for task in filed["tasks"]] == ["max"]
+        listing = re.search(r"^  \(set -a.*", output.read_text(), re.MULTILINE)[0]
+        assert b"acme/" in subprocess.check_output(listing, shell=True, env=environment())
 
         second = run_ntf("dev", **home)
         assert second.returncode == 1

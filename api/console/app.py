@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import MutableHeaders
@@ -30,6 +30,7 @@ from api.console.pages import (
     tasks,
 )
 from api.console.posting.repeats import AlreadySaved
+from api.console.rates import RateLimits
 from api.console.templating import STATIC_FOLDERS
 from api.console.visits import HOME, GuestVisit, PersonVisit, local_path
 from api.downloads import for_excel
@@ -66,7 +67,7 @@ _STATIC_HEADERS = _HEADERS | {"Cache-Control": "public, max-age=31536000, immuta
 
 
 def mount_console(app: FastAPI, runtime: Runtime) -> None:
-    console = FastAPI(openapi_url=None)
+    console = FastAPI(openapi_url=None, dependencies=[Depends(RateLimits(runtime.config))])
     console.state.runtime = runtime
     console.state.sections = [navigation.PERSONAL, *admin.SECTIONS]
     for router in [*ROUTERS, *admin.ROUTERS]:
@@ -128,7 +129,9 @@ def _answer_errors_as_pages(console: FastAPI) -> None:
 
     @console.exception_handler(NtfError)
     async def ours(request: Request, error: NtfError) -> Response:
-        return _error_page(request, error.status, error.message)
+        wait = error.details.get("retry_after")
+        headers = {"Retry-After": str(wait)} if wait else None
+        return _error_page(request, error.status, error.message, headers)
 
     @console.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -13,7 +13,8 @@ from api.problems import problem_for
 from api.scim import answers as scim
 from ntf.attachments import rules as attachments
 from ntf.directory.imports.models import MAX_BYTES as MAX_FILE_BYTES
-from ntf.errors import Invalid, NtfError, RateLimited, TooLarge
+from ntf.errors import Invalid, NtfError, TooLarge
+from ntf.limits.rates import Rate
 
 MAX_BODY_BYTES = 1024 * 1024
 _BODY_LIMIT = MAX_BODY_BYTES, "The request body is over the limit of 1 MiB."
@@ -31,33 +32,11 @@ def bearer_token(headers: Headers) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-class CallRate:
-    """A bucket for each token, which holds one second's calls. Each process counts by itself."""
-
-    def __init__(self, per_second: int) -> None:
-        self._per_second = per_second
-        self._buckets: dict[int, tuple[float, float]] = {}
-        self._swept = 0.0
-
-    def spend(self, token: str, now: float) -> None:
-        if now - self._swept > 1:
-            # A bucket left alone for a second is full again, so forgetting it changes nothing.
-            self._buckets = {key: b for key, b in self._buckets.items() if now - b[1] < 1}
-            self._swept = now
-        rate = self._per_second
-        left, then = self._buckets.get(hash(token), (rate, now))
-        left = min(rate, left + (now - then) * rate)
-        if left < 1:
-            raise RateLimited(
-                f"This token is over the limit of {rate} calls a second.", retry_after=1
-            )
-        self._buckets[hash(token)] = left - 1, now
-
-
 class Limits:
     def __init__(self, app: ASGIApp, calls_per_second: int) -> None:
         self._app = app
-        self._rate = CallRate(calls_per_second) if calls_per_second else None
+        refusal = f"This token is over the limit of {calls_per_second} calls a second."
+        self._rate = Rate(calls_per_second, 1, refusal)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -72,7 +51,7 @@ class Limits:
         refusal = scim.refusal if scope["path"].startswith(scim.PREFIX) else problem_for
         try:
             token = bearer_token(headers)
-            if token and self._rate:
+            if token:
                 self._rate.spend(token, time.monotonic())
             if attaching:  # Its route reads it, once the caller is known.
                 return await self._app(scope, _capped(receive, headers, *_ATTACHMENT_LIMIT), send)

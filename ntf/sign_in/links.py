@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 
 LIFETIME = timedelta(minutes=15)
 LINKS_AN_HOUR = 5
+# Past those, only an unused link this new holds the next one back. So whatever a stranger asks
+# for in a person's name, that person has a link with five minutes left, or is sent one.
+_STILL_FRESH = timedelta(minutes=10)
 _PEOPLE_AT_ONE_ADDRESS = 5
 
 
@@ -36,22 +39,28 @@ class Link:
 
 
 async def issue(tx: Tx, email: str) -> list[Link]:
-    """A link for each active person at this address who has not had too many this hour."""
+    """A link for each active person at this address who does not have enough already."""
     if not tx.settings.sign_in_email_link:
         return []
     issued = []
     for person in await tx.all(active_people(has_email(email)).limit(_PEOPLE_AT_ONE_ADDRESS)):
         await tx.lock(f"sign-in/{person.id}")
-        recent = sa.select(sa.func.count()).where(
-            links.c.person_id == person.id, links.c.created_at > tx.now - timedelta(hours=1)
-        )
-        if await tx.scalar(recent) < LINKS_AN_HOUR:
+        if not await _has_enough(tx, person.id):
             code = secrets.token_urlsafe(24)
             row = {"hash": token_hash(code), "person_id": person.id, "created_at": tx.now}
             await tx.execute(links.insert(), row)
             owner = (await queries.load(tx, [person.id]))[person.id].holds(OWNER)
             issued.append(Link(person.id, person.name, person.email, code, owner))
     return issued
+
+
+async def _has_enough(tx: Tx, person: str) -> bool:
+    query = sa.select(*links.c["created_at", "used_at"]).where(
+        links.c.person_id == person, links.c.created_at > tx.now - timedelta(hours=1)
+    )
+    recent = await tx.all(query)
+    fresh = any(not used and made > tx.now - _STILL_FRESH for made, used in recent)
+    return len(recent) >= LINKS_AN_HOUR and fresh
 
 
 async def send(runtime: Runtime, link: Link, message: Message) -> None:

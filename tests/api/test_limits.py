@@ -3,8 +3,9 @@ import json
 import pytest
 
 from api.app import create_app
-from api.middleware.limits import MAX_BODY_BYTES, CallRate
+from api.middleware.limits import MAX_BODY_BYTES
 from ntf.errors import RateLimited
+from ntf.limits.rates import Rate
 from ntf.runtime import open_runtime
 from tests.support.org import Org
 
@@ -65,7 +66,7 @@ async def test_a_body_sent_as_a_form_is_told_which_header_it_needs(idle_org):
 
 
 def test_a_token_earns_calls_back_at_the_rate_and_saves_up_one_seconds_worth():
-    rate = CallRate(4)
+    rate = Rate(4, 1, "Too fast.")
 
     def allowed(now):
         for count in range(100):

@@ -23,6 +23,7 @@ from ntf.db import migrate
 from ntf.errors import Invalid, NtfError, Unavailable
 from ntf.notices.centre.stream import Watchers
 from ntf.observability.logs import configure_logs
+from ntf.observability.sdk import configure_sdk
 from ntf.observability.traces import configure_traces
 from ntf.runtime import Runtime, open_runtime
 from ntf.secrets.check import require_secret
@@ -44,7 +45,7 @@ def run_api(config: Config, host: str, port: int) -> None:
         ):
             yield
 
-    _run("ntf-api", config, api)
+    _run("ntf-api", config, api, metrics=True)
 
 
 def run_worker(config: Config, host: str, port: int | None, role: WorkerRole | None) -> None:
@@ -63,10 +64,16 @@ def run_worker(config: Config, host: str, port: int | None, role: WorkerRole | N
                 async with _serving(_probes(runtime), host, port, config.shutdown_seconds):
                     yield
 
-    _run("ntf-worker", config, worker)
+    _run("ntf-worker", config, worker, metrics=port is not None)
 
 
-def _run(name: str, config: Config, work: Callable[[], AbstractAsyncContextManager[None]]) -> None:
+def _run(
+    name: str,
+    config: Config,
+    work: Callable[[], AbstractAsyncContextManager[None]],
+    *,
+    metrics: bool,
+) -> None:
     async def main() -> None:
         stop = asyncio.Event()
         started = False
@@ -90,6 +97,7 @@ def _run(name: str, config: Config, work: Callable[[], AbstractAsyncContextManag
 
     default_accounts(config)  # A mistake in these should stop the start, not the first send.
     configure_logs(config)
+    configure_sdk(metrics=metrics)
     configure_traces(name)
     uvloop.run(main())
 

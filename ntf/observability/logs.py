@@ -6,7 +6,6 @@ import traceback
 from datetime import UTC, datetime
 
 from opentelemetry import trace
-from temporalio import runtime
 
 from ntf.config import Config
 from ntf.errors import NtfError
@@ -57,7 +56,6 @@ def _describe(error: BaseException, depth: int = 5) -> dict[str, object]:
 
 
 def configure_logs(config: Config) -> None:
-    """Call once, before connecting to Temporal."""
     handler = logging.StreamHandler()
     text = logging.Formatter("%(asctime)s %(levelname)-7s %(name)s: %(message)s")
     handler.setFormatter(JsonFormatter() if config.log_format == "json" else text)
@@ -65,12 +63,3 @@ def configure_logs(config: Config) -> None:
     logging.captureWarnings(True)
     for name in (*_INDISCREET, "uvicorn"):
         logging.getLogger(name).setLevel(logging.WARNING)
-
-    # The SDK's Rust core would otherwise print lines in a format of its own.
-    forwarded = runtime.LoggingConfig(
-        runtime.TelemetryFilter(core_level="WARN", other_level="ERROR"),
-        runtime.LogForwardingConfig(logging.getLogger("temporalio.core")),
-    )
-    runtime.Runtime.set_default(
-        runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=forwarded))
-    )

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 
 from ntf.errors import Unavailable
 from ntf.observability.backlog import Backlog, measure_backlog
+from ntf.observability.sdk import sdk_metrics
 from ntf.runtime import Runtime
 
 # However often anyone asks, the database is counted no more often than this.
@@ -26,7 +27,7 @@ HTTP_REQUESTS = Histogram(
 
 
 class Metrics(Collector):
-    """This process's own metrics, and the backlog of the whole installation."""
+    """This process's own metrics, its Temporal SDK's, and the backlog of the whole installation."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._db = runtime.db
@@ -42,7 +43,7 @@ class Metrics(Collector):
                 except Unavailable:
                     self._backlog = None
                 self._fresh_until = time.monotonic() + REFRESH_SECONDS
-        return generate_latest(REGISTRY) + generate_latest(self)
+        return generate_latest(REGISTRY) + generate_latest(self) + await sdk_metrics()
 
     def collect(self) -> Iterator[Metric]:
         backlog = self._backlog

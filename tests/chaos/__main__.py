@@ -17,6 +17,7 @@ from cli.dev.stack import Stack
 from ntf import temporal
 from ntf.config import Config
 from ntf.observability.logs import configure_logs
+from ntf.observability.sdk import configure_sdk
 from tests.chaos.checker import Checker
 from tests.chaos.cluster import Cluster
 from tests.chaos.load import Load
@@ -124,6 +125,7 @@ def main():
         parser.error("--approvals must be 12 or more, to make room for every kind of fault")
     # This process's own Temporal worker would report every outage.
     configure_logs(Config.model_construct())
+    configure_sdk(metrics=False)
     logging.disable(logging.ERROR)
 
     folder = Path(tempfile.mkdtemp(prefix="ntf-chaos-"))

@@ -13,6 +13,7 @@ name: ntf
 
 x-settings: &settings
   NTF_SECRET: ${NTF_SECRET:?see the top of compose.yaml}
+  NTF_OTHER_SECRET: ${NTF_OTHER_SECRET:-}
   NTF_DATABASE_URL: postgresql://ntf:${SERVICE_PASSWORD:?see the top of compose.yaml}@postgres/ntf
   NTF_URL: ${NTF_URL:-http://127.0.0.1:8000}
   NTF_SMTP_URL: ${NTF_SMTP_URL:-}

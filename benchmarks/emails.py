@@ -25,6 +25,7 @@ import uvloop
 from benchmarks import sinks
 from benchmarks.installation import STAFF, Installation, installed
 from ntf.access.permissions import Caller
+from ntf.brand.models import Brand
 from ntf.notices.sending.content import Content
 from ntf.notices.sending.emails import lay_out
 from ntf.notices.types import catalog
@@ -57,7 +58,7 @@ EMAIL = lay_out(
         )
     ],
     total=1,
-    sender="acme",
+    brand=Brand("acme"),
     centre="",
     preferences="http://127.0.0.1:8000/console/preferences",
     unsubscribe="http://127.0.0.1:8000/unsubscribe/" + "x" * 170,

@@ -53,6 +53,14 @@ class WhatsAppTemplate:
     parameters: tuple[str, ...] = field(default=(), repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class InlineImage:
+    """An image that travels in an e-mail, whose HTML shows it as `cid:` and this id."""
+
+    content_id: str
+    png: bytes = field(repr=False)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Message:
     """What to send to one address. Its repr shows ids only, so it is safe in a log."""
@@ -64,6 +72,7 @@ class Message:
     title: str = field(repr=False)
     body: str = field(repr=False)
     html: str | None = field(default=None, repr=False)
+    logo: InlineImage | None = field(default=None, repr=False)
     link: str | None = field(default=None, repr=False)
     badge: int | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -252,7 +252,9 @@ async def test_an_international_domain_is_never_sent_to_a_lookalike(start, domai
     assert SmtpSettings(host=domain, sender="hr@acme.example").host == on_the_wire
 
 
-TRICKS = st.sampled_from(["\r\nBcc: x@y.z", "=?utf-8?q?x?=", "\n--=_ntf--\n", " \n", "x" * 1200])
+TRICKS = st.sampled_from(
+    ["\r\nBcc: x@y.z", "=?utf-8?q?x?=", "\n--=_alternative--\n", " \n", "x" * 1200]
+)
 TEXT = st.lists(st.text(max_size=90) | TRICKS, max_size=4).map("".join)
 
 

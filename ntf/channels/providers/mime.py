@@ -5,6 +5,7 @@ Ours all have one shape, so the standard library is used only to encode the piec
 """
 
 import re
+from base64 import encodebytes
 from binascii import b2a_qp
 from email.header import Header
 from email.utils import formataddr, formatdate, parseaddr
@@ -12,7 +13,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ntf.channels.provider import Message
+from ntf.channels.provider import InlineImage, Message
 from ntf.net.addresses import ascii_host
 from ntf.phrases import Phrase
 
@@ -21,7 +22,6 @@ _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*")
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9-]+")
 _LONGEST_LINE = 998
-_BOUNDARY = "=_ntf"  # Quoted-printable text never holds "=_".
 
 
 class InvalidAddress(ValueError):
@@ -76,12 +76,10 @@ class Composer:
         text = _part("plain", message.body)
         if message.html is None:
             return f"{head}{text}".encode()
-        return (
-            f'{head}Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n\r\n'
-            f"--{_BOUNDARY}\r\n{text}\r\n"
-            f"--{_BOUNDARY}\r\n{_part('html', message.html)}\r\n"
-            f"--{_BOUNDARY}--\r\n"
-        ).encode()
+        html = _part("html", message.html)
+        if message.logo:
+            html = _multipart("related", html, _image(message.logo), extra='; type="text/html"')
+        return f"{head}{_multipart('alternative', text, html)}".encode()
 
 
 def _mailbox(text: str) -> str:
@@ -97,6 +95,22 @@ def _header(name: str, value: str) -> str:
     if not value.isascii() or "=?" in value or len(name) + 2 + len(value) > _LONGEST_LINE:
         value = Header(value, "utf-8", header_name=name).encode(linesep="\r\n")
     return f"{name}: {value}\r\n"
+
+
+def _multipart(subtype: str, *parts: str, extra: str = "") -> str:
+    boundary = f"=_{subtype}"  # Neither quoted-printable nor base64 ever holds "=_".
+    body = "".join(f"--{boundary}\r\n{part}\r\n" for part in parts)
+    head = f'Content-Type: multipart/{subtype}; boundary="{boundary}"{extra}'
+    return f"{head}\r\n\r\n{body}--{boundary}--\r\n"
+
+
+def _image(image: InlineImage) -> str:
+    encoded = encodebytes(image.png).decode().replace("\n", "\r\n")
+    return (
+        f"Content-Type: image/png\r\nContent-ID: <{image.content_id}>\r\n"
+        'Content-Disposition: inline; filename="logo.png"\r\n'
+        f"Content-Transfer-Encoding: base64\r\n\r\n{encoded}"
+    )
 
 
 def _part(subtype: str, text: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jinja2
 
+from ntf.brand.models import Brand
 from ntf.notices.sending.content import Content, Link
 from ntf.notices.sending.phrases import language_of, phrases
 
@@ -37,7 +38,7 @@ def lay_out(
     contents: Sequence[Content],
     *,
     total: int,
-    sender: str,
+    brand: Brand,
     centre: str,
     preferences: str,
     unsubscribe: str | None,
@@ -53,7 +54,7 @@ def lay_out(
     heading = say["digest"].format(count=total) if total > 1 else None
     hidden = total - len(items)
     more = [Link(label=say["more"].format(count=hidden), url=centre)] if hidden else []
-    note = say["sent_by"].format(sender=sender)
+    note = say["sent_by"].format(sender=brand.name)
     if any(content.task_id or content.question_id for content in contents):
         note += f" {say['personal']}"
     footer = [Link(label=say["preferences"], url=preferences)]
@@ -70,7 +71,7 @@ def lay_out(
     html = templates.get_template("email.html").render(
         language=language_of(locale),
         subject=subject,
-        sender=sender,
+        brand=brand,
         heading=heading,
         items=items,
         more=more,
@@ -78,6 +79,21 @@ def lay_out(
         footer=footer,
     )
     return Email(subject, "\n\n".join(filter(None, blocks)), html)
+
+
+def lay_out_link(subject: str, body: str, link: Link, brand: Brand, language: str) -> Email:
+    """An e-mail that is no notice, so that it has no preferences to offer."""
+    html = templates.get_template("email.html").render(
+        language=language,
+        subject=subject,
+        brand=brand,
+        heading=None,
+        items=[_Item(subject, [body], [link])],
+        more=[],
+        note=phrases(language)["sent_by"].format(sender=brand.name),
+        footer=[],
+    )
+    return Email(subject, f"{body}\n\n{link.url}", html)
 
 
 def _listed(links: Sequence[Link]) -> str:

@@ -7,6 +7,7 @@ from typing import Self
 from uuid import UUID
 
 from ntf.approvals.reading.standing import counts_waiting
+from ntf.brand.models import Brand
 from ntf.channels.provider import Channel, Message
 from ntf.chat.posting import Post
 from ntf.db import Tx
@@ -25,7 +26,7 @@ _LONGEST_HEADER_URL = 950
 class Composer:
     runtime: Runtime
     tenant: str
-    tenant_name: str
+    brand: Brand
     now: datetime
     open_tasks: Mapping[str, int]  # By person, for the badge of a push.
     posts: Mapping[UUID, Post]  # By delivery, on a chat channel.
@@ -40,7 +41,8 @@ class Composer:
         posts: Mapping[UUID, Post],
     ) -> Self:
         open_tasks = await counts_waiting(tx, people) if channel == Channel.PUSH else {}
-        return cls(runtime, tx.tenant, tx.tenant_name, tx.now, open_tasks, posts)
+        brand = await Brand.load(tx, for_mail=True) if channel == Channel.EMAIL else Brand()
+        return cls(runtime, tx.tenant, brand, tx.now, open_tasks, posts)
 
     def messages(self, group: Sequence[Claimed], addresses: Sequence[str]) -> list[Message]:
         first = group[0]
@@ -75,7 +77,7 @@ class Composer:
         email = emails.lay_out(
             [self._linked(content, person) for content in contents[: emails.DIGEST_ITEMS]],
             total=len(group),
-            sender=self.tenant_name,
+            brand=self.brand,
             centre=self._console("notifications"),
             preferences=self._console("preferences"),
             unsubscribe=leave,
@@ -92,6 +94,7 @@ class Composer:
             title=email.subject,
             body=email.text,
             html=email.html,
+            logo=self.brand.logo_in_mail,
             headers=headers,
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from ntf.brand.models import Brand
 from ntf.channels.provider import Channel
 from ntf.directory.tables import people
 from ntf.errors import NotFound
@@ -31,22 +32,23 @@ async def visit(runtime: Runtime, token: str, *, confirmed: bool) -> str:
         if person is None:
             raise NotFound("This link is no longer in use.")
         entries = await catalog.load(tx, claims["types"])
+        brand = await Brand.load(tx)
         if confirmed:
             for key in entries:
                 await preferences.opt_out(tx, person.id, key, Channel.EMAIL)
     say = phrases(person.locale)
     if confirmed:
-        return page(runtime, say["done"], say["done_detail"], tx.tenant_name, person.locale)
+        return page(runtime, say["done"], say["done_detail"], brand, person.locale)
     labels = sorted(entry.type.label or key for key, entry in entries.items())
-    detail = say["confirm_detail"].format(sender=tx.tenant_name)
-    return page(runtime, say["confirm"], detail, tx.tenant_name, person.locale, labels)
+    detail = say["confirm_detail"].format(sender=brand.name)
+    return page(runtime, say["confirm"], detail, brand, person.locale, labels)
 
 
 def page(
     runtime: Runtime,
     subject: str,
     detail: str,
-    sender: str = "",
+    brand: Brand | None = None,
     locale: str | None = None,
     labels: Collection[str] = (),
 ) -> str:
@@ -55,7 +57,7 @@ def page(
         say=phrases(locale),
         subject=subject,
         detail=detail,
-        sender=sender,
+        brand=brand or Brand(),
         labels=labels,
         preferences=f"{runtime.config.url.rstrip('/')}/console/preferences",
     )

@@ -11,7 +11,7 @@ from ntf.as_code import exporting
 from ntf.as_code.applying import apply_folder
 from ntf.as_code.documents import Folder
 from ntf.as_code.reading import read_folder
-from ntf.as_code.writing import write_folder
+from ntf.as_code.writing import SCHEMAS, write_folder, write_schemas
 from ntf.errors import NtfError
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of YAML.")]
@@ -67,6 +67,12 @@ def apply(
         typer.echo(f"Warning: {warning}", err=True)
     if check and outcome.changes:
         raise typer.Exit(1)
+
+
+def schemas(directory: Directory) -> None:
+    """Write the JSON Schemas of NTF's YAML, for editors. It needs no server."""
+    write_schemas(directory)
+    typer.echo(f"Wrote the schemas to {directory / SCHEMAS}.")
 
 
 def _show(folder: Folder, differences: dict[str, str]) -> None:

@@ -26,9 +26,9 @@ from ntf.db import Tx
 from ntf.db.settings import stored_settings
 from ntf.directory.fields import person_fields
 from ntf.directory.hours import calendars
-from ntf.directory.spelling.known import stored_key
+from ntf.directory.spelling.known import stored_key, unknown_place
 from ntf.errors import Invalid
-from ntf.tenant_settings import TenantSettings
+from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
 
 @dataclass
@@ -88,7 +88,7 @@ async def _apply_settings(run: Run) -> None:
         saved, proposal = await gate.save_settings(run.tx, run.caller, patch)
     if proposal:
         run.proposals.append(proposal)
-    run.warn(SETTINGS, "publishing.second_admin", *await gate.too_few_admins(run.tx, saved))
+    run.warn(SETTINGS, SECOND_ADMIN, *await gate.too_few_admins(run.tx, saved))
     # A folder that turns the second admin on is not yet bound by it.
     run.tx = _with(run.tx, saved, second_admin=run.tx.settings.publishing_second_admin)
 
@@ -111,7 +111,9 @@ async def _apply_calendars(run: Run) -> None:
                 if location in present:
                     await calendars.delete_calendar(tx, caller, location)
             elif wanted.model_dump(mode="json") != present.get(location):
-                typed_as[(await calendars.put_calendar(tx, caller, typed, wanted)).location] = typed
+                saved = await calendars.put_calendar(tx, caller, typed, wanted)
+                typed_as[saved.location] = typed
+                run.warn(CALENDARS, typed, *await unknown_place(tx, "location", saved.location))
     run.leave(CALENDARS, (location for location in present if location not in typed_as))
 
 

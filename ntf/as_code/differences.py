@@ -13,9 +13,10 @@ def differences(before: Documents, after: Documents) -> dict[str, str]:
     """By name, for each document that differs."""
     found = {}
     for name in sorted({*before, *after}):
-        old, new = (_lines(one.get(name)) for one in (before, after))
-        if old != new:
-            found[name] = "\n".join(_excerpt(list(_signed(old, new))))
+        old, new = before.get(name), after.get(name)
+        # Writing YAML is slow, and `==` would overlook the order of a form's fields.
+        if repr(old) != repr(new) and (lines := list(_excerpt(_signed(_lines(old), _lines(new))))):
+            found[name] = "\n".join(lines)
     return found
 
 
@@ -30,8 +31,9 @@ def _signed(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
             yield from (("+", line) for line in new[k:m])
 
 
-def _excerpt(lines: list[tuple[str, str]]) -> Iterator[str]:
+def _excerpt(signed: Iterator[tuple[str, str]]) -> Iterator[str]:
     """Each change with its neighbours, and the keys that it stands under."""
+    lines = list(signed)
     shown: set[int] = set()
     above: dict[int, int] = {}  # By indent, the line that the present one is inside.
     for at, (sign, line) in enumerate(lines):

@@ -5,10 +5,12 @@ from collections import defaultdict
 from ntf.as_code.documents import NOTICES, SUBSCRIPTIONS, NoticeFile, Removal, SubscriptionEntry
 from ntf.as_code.exporting import of_subscription, of_wording, own_subscriptions
 from ntf.as_code.runs import Run
+from ntf.directory.spelling.known import unheld_roles
 from ntf.errors import Invalid
 from ntf.notices.intake import subscriptions
 from ntf.notices.intake.subscriptions import NewSubscription, Subscription
 from ntf.notices.types import catalog, overrides
+from ntf.outbox.event_types import unknown_events
 
 
 async def apply_notice(run: Run, key: str, file: NoticeFile) -> None:
@@ -63,6 +65,9 @@ async def apply_subscriptions(run: Run, entries: list[SubscriptionEntry]) -> Non
                         f"the tenant has other subscriptions {pair}, and it is not clear which "
                         "this replaces. List those too, with `remove: true` for any that is to go"
                     )
+            run.warn(SUBSCRIPTIONS, f"{at}.event_type", *unknown_events([entry.event_type]))
+            roles = (recipient.role for recipient in entry.recipients)
+            run.warn(SUBSCRIPTIONS, f"{at}.recipients", *await unheld_roles(tx, roles))
     run.leave(SUBSCRIPTIONS, (f"one {pair}" for pair, rules in unmatched.items() for _ in rules))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ def read_folder(root: Path) -> Folder:
     if not root.is_dir():
         raise Invalid(f"{root} is not a folder." if root.exists() else f"There is no {root}.")
     folder = Folder(root)
+    _refuse_other_endings(root)
     for name, path in yaml_files(root):
         if name in folder.paths:
             raise Invalid(f"{folder.paths[name]} and {path} are both {name}. Keep one.")
@@ -40,6 +42,15 @@ def yaml_files(root: Path, inside: str = "") -> Iterator[tuple[str, Path]]:
             yield from yaml_files(path, f"{inside}{path.name.lower()}/")
         elif _YAML.search(path.name):
             yield inside + _YAML.sub("", path.name).lower(), path
+
+
+def _refuse_other_endings(root: Path) -> None:
+    """Such as `settings.json` or `leave.ymal`, but not an editor's `leave.yaml~`."""
+    for pattern in [*(f"{name}.*" for name in FILES), *(f"{name}/[!._]*" for name in FOLDERS)]:
+        for path in root.glob(pattern):
+            meant = get_close_matches(path.suffix.lower(), [".yaml", ".json"], cutoff=0.7)
+            if meant and not _YAML.search(path.name.rstrip("~")):
+                raise Invalid(f"{path} is not read, since its name does not end in .yaml.")
 
 
 def _read(name: str, path: Path) -> Any:

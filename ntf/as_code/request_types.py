@@ -15,6 +15,7 @@ from ntf.approvals.setup.versions import Definition
 from ntf.as_code.documents import REQUEST_TYPES, Cancellation, TypeFile
 from ntf.as_code.runs import Run
 from ntf.chat.setup import show_fields
+from ntf.directory.spelling.known import unheld_roles
 from ntf.errors import Invalid
 from ntf.values import suggest
 
@@ -74,6 +75,7 @@ async def _plan(run: Run, file: TypeFile) -> _Plan:
             run.warn(name, "type", f"is not applied: it belongs to the service {owner}")
         else:
             plan.type = file.type
+            run.warn(name, "type.raised_by", *await unheld_roles(run.tx, file.type.raised_by or ()))
     await _plan_chains(run, plan)
     return plan
 

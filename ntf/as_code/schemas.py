@@ -1,5 +1,6 @@
 """JSON Schemas of the YAML that people write, for editors. They are made from the models."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,6 +22,7 @@ class _ForEditors(GenerateJsonSchema):
         return False
 
 
+@cache
 def json_schemas() -> dict[str, dict[str, Any]]:
     """For each part of a folder, and for `ntf workflows apply` and `ntf notices apply`."""
     others: dict[str, TypeAdapter[Any]] = {

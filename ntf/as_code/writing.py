@@ -1,6 +1,8 @@
 """Writing a folder. Each file begins with a mark, by which a later export knows its own."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,7 +26,7 @@ def write_folder(root: Path, documents: Documents, *, overwrite: bool = False) -
     """Writes nothing if a file of the user's is in the way."""
     texts = {root / f"{name}.yaml": _text(name, value) for name, value in documents.items()}
     written, in_the_way, replaced = Written(), [], []
-    try:
+    with _naming_the_file(root):
         for name, path in yaml_files(root) if root.exists() else ():
             if name not in documents:
                 (written.removed if _is_ours(path, name) else written.kept).append(path)
@@ -32,26 +34,49 @@ def write_folder(root: Path, documents: Documents, *, overwrite: bool = False) -
                 texts.pop(root / f"{name}.yaml", None)  # So it keeps any comments.
             else:
                 (replaced if _is_ours(path, name) else in_the_way).append(path)
-        for name, schema in json_schemas().items():
-            path, marked = root / SCHEMAS / f"{name}.json", {"$comment": _mark(name), **schema}
-            texts[path] = json.dumps(marked, indent=2, ensure_ascii=False) + "\n"
-            if path.exists() and not _is_ours(path, name):
-                in_the_way.append(path)
-        if in_the_way and not overwrite:
-            raise Conflict(
-                "Nothing was written, since it would replace files that no export made: "
-                f"{', '.join(map(str, in_the_way))}. Move them, or give --overwrite."
-            )
-        for folder in {path.parent for path in texts}:
-            folder.mkdir(parents=True, exist_ok=True)
-        # A link is replaced, never written through.
-        for path in (*written.removed, *replaced, *in_the_way):
-            path.unlink()
-        for path, text in texts.items():
-            path.write_text(text, encoding="utf-8", newline="\n")
+        if not overwrite:
+            _refuse_to_replace(in_the_way)
+        write_schemas(root, overwrite=overwrite)
+        _save(texts, removing=[*written.removed, *replaced, *in_the_way])
+    return written
+
+
+def write_schemas(root: Path, *, overwrite: bool = False) -> None:
+    texts = {
+        root / SCHEMAS / f"{name}.json": json.dumps({"$comment": _mark(name), **schema}, indent=2)
+        for name, schema in json_schemas().items()
+    }
+    with _naming_the_file(root):
+        present = [path for path in texts if path.exists()]
+        if not overwrite:
+            _refuse_to_replace([path for path in present if not _is_ours(path, path.stem)])
+        _save({path: f"{text}\n" for path, text in texts.items()}, removing=present)
+
+
+def _refuse_to_replace(paths: list[Path]) -> None:
+    if paths:
+        raise Conflict(
+            "Nothing was written, since it would replace files that no export made: "
+            f"{', '.join(map(str, paths))}. Move them, or export with --overwrite."
+        )
+
+
+def _save(texts: dict[Path, str], removing: list[Path]) -> None:
+    """Removing first means that a link is replaced, and never written through."""
+    for folder in {path.parent for path in texts}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for path in removing:
+        path.unlink()
+    for path, text in texts.items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def _naming_the_file(root: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise Invalid(f"{error.filename or root} cannot be written: {error.strerror}.") from None
-    return written
 
 
 def _mark(name: str) -> str:

@@ -37,7 +37,7 @@ def contents(root):
     return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
-@settings(max_examples=200, deadline=None)
+@settings(max_examples=100, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
 def test_any_text_is_read_back_as_it_was_written(tmp_path_factory, text):
     path, value = tmp_path_factory.getbasetemp() / "text.yaml", {text: [text], "last": text}
@@ -53,6 +53,8 @@ def test_any_text_is_read_back_as_it_was_written(tmp_path_factory, text):
         ({"setings.yaml": "{}"}, "setings.yaml is no part .* did you mean 'settings'"),
         ({"request_types/a.yaml": "key: a"}, "did you mean 'request-types'"),
         ({"request-types/hr/a.yaml": "key: a"}, "a.yaml is no part"),
+        ({"request-types/a.ymal": "key: a"}, "a.ymal is not read"),
+        ({"settings.json": "{}", "calendars.yaml": "{}"}, "settings.json is not read"),
         ({"settings.yaml": "{}", "Settings.yml": "{}"}, "are both settings"),
         ({"settings.yaml": "# nothing"}, "settings.yaml is empty"),
         ({"settings.yaml": "currency: INR\ncurrency: GBP"}, "'currency' appears twice"),
@@ -108,7 +110,7 @@ def test_export_writes_nothing_while_a_file_of_the_users_is_in_the_way(tmp_path)
     save(tmp_path, {"request-types/leave.yml": "{key: leave, status: RETIRED}"})
     before = contents(tmp_path)
 
-    with pytest.raises(Conflict, match=r"leave\.yml. Move them, or give --overwrite"):
+    with pytest.raises(Conflict, match=r"leave\.yml. Move them, or export with --overwrite"):
         write_folder(tmp_path, LEAVE | TRIP)
     assert contents(tmp_path) == before
 

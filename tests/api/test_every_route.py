@@ -208,7 +208,6 @@ async def test_a_person_who_was_only_asked_reads_that_request_and_can_only_talk(
     assert {route for route in allowed if not route.startswith("GET")} == {
         "POST /instances/{instance_id}/comments",
         "POST /questions/{question_id}/answer",
-        "DELETE /instances/{instance_id}/watchers/{person}",  # of nobody, so it changes nothing
     }
     assert "GET /instances/{instance_id}" in allowed
     assert all(re.search(" /(instances|tasks|questions|attachments)/", route) for route in allowed)

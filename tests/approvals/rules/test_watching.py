@@ -70,3 +70,6 @@ def test_who_ends_a_watch(world, actor):
     with pytest.raises(Forbidden):
         request.do("eve", "unwatch", person="pia")
     assert request.do(actor, "unwatch", person="pia").instance.watching == []
+    assert len(request.do(actor, "unwatch", person="pia").entries("UNWATCHED")) == 1
+    with pytest.raises(Forbidden):
+        request.do("eve", "unwatch", person="pia")

@@ -53,8 +53,7 @@ def _objection(change: Change, at: OpenStep, added: Seat) -> str | None:
 
 def watch(change: Change, command: Command) -> None:
     instance, person = change.instance, command.person or ""
-    approvers = {*instance.decided_by, *(who for t in instance.tasks for who in change.able(t))}
-    if not (command.actor in approvers or _is_admin(change, command.actor)):
+    if not (_is_approver(change, command.actor) or _is_admin(change, command.actor)):
         raise Forbidden(
             Phrase("Only an approver or an admin adds a watcher."), code="not_an_approver"
         )
@@ -76,17 +75,24 @@ def watch(change: Change, command: Command) -> None:
 def unwatch(change: Change, command: Command) -> None:
     instance, actor = change.instance, command.actor
     watcher = next((one for one in instance.watchers if one.person == command.person), None)
-    if watcher is None:
-        return
-    if not (actor in (watcher.person, watcher.added_by) or _is_admin(change, actor)):
+    # Once a watcher is gone, any approver may be the one who added them and is now repeating this.
+    adder = actor == watcher.added_by if watcher else _is_approver(change, actor)
+    if not (adder or actor == command.person or _is_admin(change, actor)):
         message = Phrase(
             "A watcher is removed by themselves, by whoever added them or by an admin."
         )
         raise Forbidden(message, code="not_the_watcher")
+    if watcher is None:
+        return
     instance.watchers.remove(watcher)
     change.former_watchers.add(watcher.person)
     change.record(Kind.UNWATCHED, step=None, actor=command.by, person=watcher.person)
     change.emit("ntf.instance.watcher_removed", actor=command.by, person=watcher.person)
+
+
+def _is_approver(change: Change, actor: str | None) -> bool:
+    instance = change.instance
+    return actor in instance.decided_by or any(actor in change.able(t) for t in instance.tasks)
 
 
 def _is_admin(change: Change, actor: str | None) -> bool:

@@ -158,6 +158,37 @@ def test_an_approval_is_kept_only_if_whoever_came_after_had_approved(world):
     assert request.do("eve", "edit", context={"note": "b"}).holders == ["hana", "hugo"]
 
 
+def test_a_delegates_approval_is_not_kept_past_someone_who_was_added_in_turn(world):
+    world.delegate("max", "pia")
+    request = add(add(world.file(KEEPS), "max", "fay", "BEFORE"), "fay", "finn", "AFTER")
+    request.do("pia", task_of="max").do("eve", "edit", context={"note": "a"})
+    assert (request.status, request.holders) == ("RUNNING", ["max"])
+
+
+@pytest.mark.parametrize("when", ["BEFORE", "AFTER"])
+def test_an_edit_that_clears_an_added_approvers_cut_opens_their_step_again(world, when):
+    world.has_lines()
+    request = world.file(KEEPS | {"can_adjust": True}, HR, context=claim(("eng", 900)))
+    add(request, "max", "fay", when).do("fay", lines=[{"id": "a", "amount": 100}])
+    if when == "BEFORE":
+        request.do("max")
+    request.do("eve", "edit", context=claim(("eng", 900), note="a"))
+    assert (request.instance.approved_amount, request.holders) == (900, ["max"])
+
+
+def test_an_added_approval_bars_its_giver_from_a_later_step_after_a_move_too(world):
+    strict = HR | {"same_approver": "DIFFERENT_PERSON"}
+    request = add(world.file(OPEN, strict), "max", "hana", "AFTER").do("hana")
+    assert request.holders == ["hugo"]
+    assert request.move(OPEN, strict, named("ada")).move(OPEN, strict).holders == ["hugo"]
+
+
+def test_whoever_approved_first_cannot_stand_in_for_the_adder_after_a_move(world):
+    world.delegate("max", "fay")
+    request = add(world.file(OPEN), "max", "fay", "BEFORE").do("fay")
+    assert request.move(OPEN, HR).able == ["max"]
+
+
 @pytest.mark.parametrize("when", ["BEFORE", "AFTER"])
 def test_a_move_takes_added_approvers_along(world, when):
     request = add(world.file(OPEN), "max", "fay", when)

@@ -40,23 +40,36 @@ def earlier_approvals(
 
 
 def _rests_on(approval: Entry, cuts: Iterable[Entry]) -> bool:
-    """Whether it made a cut, or followed its giver's cut in another step, which may be gone."""
+    """Whether it made a cut, or went with one whose maker a new revision may not ask again.
+
+    That is its giver's own in an earlier step, or an added approver's in this one.
+    """
     return bool(approval.lines) or any(
-        (cut.actor, cut.revision) == (approval.actor, approval.revision)
-        and cut.seq < approval.seq
-        and cut.step_id != approval.step_id
+        (cut.added and _part(cut) == _part(approval))
+        or (
+            (cut.actor, cut.revision) == (approval.actor, approval.revision)
+            and cut.seq < approval.seq
+            and cut.step_id != approval.step_id
+        )
         for cut in cuts
     )
 
 
 def _left_waiting(approval: Entry, past: Iterable[Entry]) -> bool:
-    """Whether its giver added someone, in a step that an added approver never got to approve."""
-    part = (approval.revision, approval.step_id, approval.group)
-    own = [entry for entry in past if (entry.revision, entry.step_id, entry.group) == part]
+    """Whether its task added someone, in a step that an added approver never got to approve."""
+    own = [entry for entry in past if _part(entry) == _part(approval)]
     kinds = [entry.kind for entry in own if entry.added == "AFTER"]
     return kinds.count(Kind.ADDED) > kinds.count(Kind.APPROVED) and any(
-        entry.kind is Kind.ADDED and entry.actor == approval.actor for entry in own
+        entry.kind is Kind.ADDED and _holder(entry) == _holder(approval) for entry in own
     )
+
+
+def _part(entry: Entry) -> tuple[object, ...]:
+    return entry.revision, entry.step_id, entry.group
+
+
+def _holder(entry: Entry) -> str | None:
+    return entry.acting_for or entry.actor
 
 
 def _latest_approvals(past: Iterable[Entry], initiator: str) -> list[Entry]:
@@ -78,7 +91,7 @@ def _latest_approvals(past: Iterable[Entry], initiator: str) -> list[Entry]:
             # A move repeats an approval without its cuts, so the original stays the evidence.
             repeated = entry.approved_revision == entry.revision
             if entry.actor and not (covered or repeated or entry.added):
-                latest[*part, entry.acting_for or entry.actor] = entry
+                latest[*part, _holder(entry)] = entry
     return list(latest.values())
 
 

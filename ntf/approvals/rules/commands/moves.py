@@ -10,7 +10,7 @@ from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.commands.repairs import check_admin
 from ntf.approvals.rules.routing.expressions import Filing
 from ntf.approvals.rules.routing.plans import plan
-from ntf.approvals.rules.state import Entry, Kind
+from ntf.approvals.rules.state import Approval, Entry, Kind
 from ntf.errors import Conflict
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
@@ -47,7 +47,7 @@ def move(
     )
     change.past = [_with_step_id(entry, before.chain) for entry in before.past]
     change.former_seats = {
-        (before.step(at).id, at.group_key): at.unfilled for at in instance.open_steps
+        (before.step(at).id, at.group_key): at.open_seats + at.added for at in instance.open_steps
     }
     instance.open_steps = []
     made.adopt(instance, chain)
@@ -57,6 +57,7 @@ def move(
         instance.approved_lines = None
     else:
         instance.approved_lines = old.approved_lines or made.lines  # Cuts stay.
+        instance.approvals = _added_approvals(before, chain)
         _route_anew(change, by)
     change.emit("ntf.instance.moved", actor=by, former_version=old.version, version=version)
     return change
@@ -67,6 +68,16 @@ def _with_step_id(entry: Entry, chain: Chain) -> Entry:
     if entry.step_id or not entry.step:
         return entry
     return replace(entry, step_id=chain.step(entry.step).id)
+
+
+def _added_approvals(before: Change, chain: Chain) -> list[Approval]:
+    """No resolver finds their givers again, but DIFFERENT_PERSON must still know of them."""
+    numbers = {step.id: number for number, step in enumerate(chain.flat, 1)}
+    return [
+        replace(given, step=number)
+        for given in before.instance.approvals
+        if given.added and (number := numbers.get(before.chain.step(given.step).id))
+    ]
 
 
 def _route_anew(change: Change, by: str) -> None:
@@ -81,7 +92,7 @@ def _route_anew(change: Change, by: str) -> None:
         raise Conflict(message, code="would_approve")
     for seats in change.former_seats.values():
         for seat in seats:
-            if seat.added == "AFTER":
+            if seat.added == "AFTER" and not seat.filled:
                 message = Phrase(
                     "It waits for an added approver, whom this version would not ask now."
                 )

@@ -30,6 +30,7 @@ COMMANDS = {
     "notices": "cli.notices:app",
     "export": "cli.as_code:export",
     "apply": "cli.as_code:apply",
+    "schemas": "cli.as_code:schemas",
 }
 
 

@@ -161,6 +161,19 @@ async def test_a_refusal_names_the_file_and_the_key_and_nothing_changes(repo):
     assert await repo.documents() == before
 
 
+async def test_names_that_match_nothing_are_warned_of(repo):
+    files = {
+        "calendars": {"Punne": {"timezone": "UTC"}},
+        "subscriptions": [RULE | {"recipients": [{"role": "hr_manger"}]}],
+        LEAVE: {"key": "leave", "type": {"raised_by": ["finance_admn"]}},
+    }
+
+    warnings = (await repo.apply(files, check=True)).warnings
+
+    meant = [warning.partition("did you mean ")[2] for warning in warnings]
+    assert meant == ["'Pune'?", "'finance_admin'?", "'hr_manager'?"]
+
+
 async def test_only_what_is_marked_is_removed(repo):
     await repo.apply(AWKWARD)
     empty = {"person-fields": {}, "calendars": {}, "subscriptions": [], "settings": {}}

@@ -1,9 +1,13 @@
+import json
+
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
+from typer.testing import CliRunner
 
+from cli.main import app
 from ntf.approvals.setup.versions import SHIPPED
 from ntf.as_code.differences import differences
 from ntf.as_code.reading import read_folder
@@ -116,6 +120,12 @@ def test_export_writes_nothing_while_a_file_of_the_users_is_in_the_way(tmp_path)
 
     write_folder(tmp_path, LEAVE | TRIP, overwrite=True)
     assert read_folder(tmp_path).contents["request-types/leave"].status is None
+
+
+def test_the_schemas_are_written_with_no_server(tmp_path):
+    assert CliRunner().invoke(app, ["schemas", str(tmp_path)]).exit_code == 0
+
+    assert "steps" in json.loads((tmp_path / ".schemas/chain.json").read_bytes())["required"]
 
 
 def test_a_difference_shows_the_keys_that_a_change_stands_under():

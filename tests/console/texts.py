@@ -18,6 +18,7 @@ PLACEHOLDER = re.compile(r"%\(\w+\)[sr]|%")
 # Only programs and operators read what these say.
 NOT_ON_SCREEN = (
     "ntf/access/idempotency.py",
+    "ntf/as_code/",
     "ntf/channels/accounts/lookup.py",
     "ntf/channels/provider.py",
     "ntf/channels/providers/ses.py",

@@ -16,6 +16,7 @@ from api.console.pages import (
     adding,
     answer,
     attachments,
+    brand,
     conversation,
     decide,
     delegations,
@@ -51,6 +52,7 @@ ROUTERS = [
     preferences.router,
     profile.router,
     people.router,
+    brand.router,
     sign_in.router,
     sign_in_settings.router,
 ]

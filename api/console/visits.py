@@ -30,6 +30,7 @@ from ntf.approvals.commands import Source
 from ntf.approvals.conversation.questions import count_questions
 from ntf.approvals.reading.standing import count_waiting
 from ntf.approvals.writing.actions import Actions
+from ntf.brand.models import Brand
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.directory.rules import is_pseudonym
@@ -61,6 +62,7 @@ class GuestVisit:
         self.request = request
         self.runtime: Runtime = request.app.state.runtime
         self.form = Form()
+        self.brand = Brand()  # NTF's own, until the tenant is known.
         self.formats = Formats(self._locale(None), ZoneInfo("UTC"), datetime.now(UTC))
         self.names: dict[str, str] = {}
         self.files = Files(self.runtime.secrets, self.signed_in)
@@ -268,6 +270,7 @@ async def _person(request: Request) -> AsyncIterator[PersonVisit]:
     async with credentials(GuestVisit(request)).session() as (tx, caller):
         profile = await names.profile_of(tx, caller.require_person())
         visit = request.state.visit = PersonVisit(request, tx, caller, profile)
+        visit.brand = await Brand.load(tx)
     async with visit.reading_form():
         yield visit
 

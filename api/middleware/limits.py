@@ -22,6 +22,7 @@ _BODY_LIMIT = MAX_BODY_BYTES, "The request body is over the limit of 1 MiB."
 _UPLOAD_LIMIT = MAX_FILE_BYTES + MAX_BODY_BYTES, "The file is over the limit of 50 MB."
 _ATTACHMENT_LIMIT = attachments.MAX_BYTES + 4096, attachments.TOO_LARGE
 _ATTACHMENT_PATHS = re.compile(r"/(v1/ntf|console)/attachments(/by-link/[^/]+)?")
+_LOGO_PATH = "/v1/ntf/settings/logo"  # Its body is the image.
 
 # Where inner middleware finds the parsed body.
 JSON_BODY = "ntf.json_body"
@@ -58,7 +59,7 @@ class Limits:
             body = await _read(_capped(receive, headers, *_BODY_LIMIT))
             if body is None:
                 return None
-            if body and (token or _is_json(headers)):
+            if body and (token or _is_json(headers)) and scope["path"] != _LOGO_PATH:
                 scope[JSON_BODY] = _parse(body, headers)
         except HTTPException as error:
             return await refusal(TooLarge(error.detail))(scope, receive, send)

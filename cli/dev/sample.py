@@ -5,14 +5,17 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import sqlalchemy as sa
 import yaml
+from PIL import Image, ImageDraw
 
 from cli.dev import history
 from cli.dev.folder import default_data_dir
 from ntf.access.permissions import Caller
+from ntf.brand.logos import put_logo
 from ntf.db import Tx
 from ntf.directory import tables, units
 from ntf.directory.fields.attributes import FieldChange
@@ -36,6 +39,7 @@ _HOST_APP = "http://127.0.0.1:8100"  # Where examples/host_app listens.
 
 class Sample(Model):
     name: str
+    colour: str
     timezone: str
     currency: str
     calendars: dict[str, Calendar]
@@ -68,7 +72,9 @@ async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
 
 async def _fill(tx: Tx, sample: Sample) -> None:
     operator = Caller.operator(TENANT)
-    await patch_settings(tx, operator, {"currency": sample.currency, "embed.origins": [_HOST_APP]})
+    own = {"currency": sample.currency, "brand.colour": sample.colour}
+    await patch_settings(tx, operator, own | {"embed.origins": [_HOST_APP]})
+    await put_logo(tx, operator, _logo(sample))
     for location, calendar in sample.calendars.items():
         await put_calendar(tx, operator, location, calendar)
     for id, person in sample.people.items():
@@ -86,6 +92,14 @@ async def _fill(tx: Tx, sample: Sample) -> None:
     for key, project in sample.projects.items():
         await units.projects.put(tx, operator, key, project)
     await _provision_finance(tx)
+
+
+def _logo(sample: Sample) -> bytes:
+    """The first letter of its name, on its colour."""
+    image, png = Image.new("RGB", (120, 120), sample.colour), BytesIO()
+    ImageDraw.Draw(image).text((60, 60), sample.name[0], "white", anchor="mm", font_size=88)
+    image.save(png, "PNG")
+    return png.getvalue()
 
 
 async def _provision_finance(tx: Tx) -> None:

@@ -1,6 +1,7 @@
 # The sample tenant of `ntf dev`. Everyone in it is made up. Managers come before their reports.
 
 name: Acme Instruments
+colour: "#0b6b5d"
 timezone: Asia/Kolkata
 currency: INR
 

@@ -55,6 +55,8 @@ CASES = [
          {"working_week[]": "MON"}, {"holidays": "2031-01-26"}, "Thu, Fri → Now: Mon"),
     Case("admin/settings/general.html", f"{ADMIN}/settings", {"retention.days": "41"},
          {"digest.hour": "4"}, "deliveries for (days): Before: 180 → Now: 41"),
+    Case("admin/settings/brand.html", f"{ADMIN}/settings/brand", {"brand.colour": "#0b6b5d"},
+         {"brand.name": "Acme"}, "Colour: Before: None → Now: #0b6b5d"),
     Case("preferences.html", "/console/preferences", {"digest": "DAILY"}, {"digest_hour": "4"},
          "→ Now: One digest a day"),
     Case("preferences.html", "/console/preferences", {"channels.EMAIL": "false"},

@@ -1,6 +1,6 @@
 """The screens of HR admins and org owners, under /console/admin."""
 
-from api.console.admin import keys, reports, settings
+from api.console.admin import brand, keys, reports, settings
 from api.console.admin.approvals import attention, chains, designer, moves, replays
 from api.console.admin.audit import log, record
 from api.console.admin.directory import calendars, fields, imports, people, scim, units
@@ -16,7 +16,7 @@ ROUTERS = [
     *(replays.router, moves.router),
     *(wording.router, subscriptions.router, channels.router, history.router, webhooks.router),
     *(people.router, fields.router, imports.router, scim.router, units.router),
-    *(settings.router, calendars.router, keys.router, log.router, record.router),
+    *(settings.router, brand.router, calendars.router, keys.router, log.router, record.router),
 ]
 
 

@@ -9,6 +9,7 @@ from api.console.pages.conversation import answer_as_posted
 from api.console.pages.decide import acting_as
 from api.console.visits import Guest, GuestVisit
 from ntf.approvals.conversation.questions import get_question
+from ntf.brand.models import Brand
 from ntf.directory import names
 from ntf.errors import NotFound, Unauthenticated
 
@@ -33,6 +34,7 @@ async def _serve(visit: GuestVisit, tenant: str, person: str, question_id: UUID)
             return visit.redirect(visit.here())
     async with actions.session() as (tx, caller):
         visit.speak_to(tx, await names.profile_of(tx, person))
+        visit.brand = await Brand.load(tx)
         question, shown = await get_question(tx, caller, question_id), None
         # Once there is nothing to answer, the link no longer shows the request.
         if question.closed_at is None:

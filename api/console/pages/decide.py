@@ -14,6 +14,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source
 from ntf.approvals.reading.inbox import get_task
 from ntf.approvals.writing.actions import Actions
+from ntf.brand.models import Brand
 from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import NotFound, Unauthenticated
@@ -65,6 +66,7 @@ async def _serve(visit: GuestVisit, token: str, asks: bool) -> Response:
             return visit.redirect(link)
     async with actions.session() as (tx, caller):
         visit.speak_to(tx, await names.profile_of(tx, person))
+        visit.brand = await Brand.load(tx)
         outcome = await request_details.load_outcome(visit, tx, caller, task_id)
         task = shown = None
         # Once the task is not theirs to decide, the link no longer shows the request.

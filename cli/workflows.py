@@ -10,10 +10,10 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from cli import summaries
+from cli import route_tests, summaries
+from cli.chain_files import read_definitions
 from cli.common import TenantOption, in_tenant, with_runtime
 from ntf.access.permissions import Caller
-from ntf.approvals.chains import Chain
 from ntf.approvals.changing import moving, replaying
 from ntf.approvals.changing.batches import Batches
 from ntf.approvals.changing.moving import MoveInput, Moves
@@ -24,16 +24,16 @@ from ntf.approvals.proposals.reading import Proposal
 from ntf.approvals.setup import previews, request_types, versions
 from ntf.approvals.setup.previews import DryRunInput, PreviewInput
 from ntf.approvals.setup.schedule import IfScheduled
-from ntf.approvals.setup.versions import Definition, Published
+from ntf.approvals.setup.versions import Published
 from ntf.db import Tx
 from ntf.errors import Invalid
-from ntf.formats.yaml_files import read_yaml
 from ntf.runtime import Runtime
 from ntf.values import suggest
 
 app = typer.Typer(
     help="Publish and try approval chains, and move open requests.", no_args_is_help=True
 )
+app.command()(route_tests.test)
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ ScheduledOption = Annotated[
 @app.command()
 def apply(file: Path, tenant: TenantOption, scheduled: ScheduledOption = None) -> None:
     """Publish the chains in a YAML file, all or none, and register any new request type."""
-    definitions = _read(file)
+    definitions = read_definitions(file)
 
     async def publish(tx: Tx, caller: Caller) -> list[Published] | Proposal:
         known, changes = (
@@ -196,29 +196,7 @@ def _input(target: str, context: str, version: int | None) -> tuple[str, dict[st
 def _target(target: str) -> tuple[str, dict[str, Any]]:
     if not target.lower().endswith((".yaml", ".yml")):
         return target, {}
-    definition, *more = _read(Path(target))
+    definition, *more = read_definitions(Path(target))
     if more:
         raise Invalid(f"{target} holds more than one chain.")
     return definition.key, {"chain": definition.chain}
-
-
-def _read(file: Path) -> list[Definition]:
-    definitions: dict[str, Definition] = {}
-    for document in read_yaml(file):
-        try:
-            definition = _definition(document)
-        except Invalid as error:
-            raise Invalid(f"{file}: {error.message}") from None
-        if definitions.setdefault(definition.key, definition) is not definition:
-            raise Invalid(f"{file}: request_type: {definition.key} appears twice")
-    return list(definitions.values())
-
-
-def _definition(document: Any) -> Definition:
-    """A document is a chain, or a request type that holds one."""
-    if isinstance(document, dict) and "chain" in document:
-        return Definition.parse(document)
-    chain = Chain.parse(document)
-    if chain.request_type is None:
-        raise Invalid.field("request_type", "is required")
-    return Definition(key=chain.request_type, chain=chain)

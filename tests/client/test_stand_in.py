@@ -8,12 +8,18 @@ from temporalio import activity
 
 from ntf_client import handlers
 from ntf_client.testing import InMemoryApprovals
+from tests.support import docs
 
 
 async def started(**handler):
     leave = InMemoryApprovals("acme", "leave", steps=["max"], handlers=handlers(**handler))
     await leave.start("1", requester="eve")
     return leave
+
+
+async def test_the_manuals_example_passes():
+    [example] = docs.examples("testing.md", "python")
+    await docs.defined_by(example)["test_approved_leave_is_booked_once"]()
 
 
 async def test_a_handlers_error_reaches_the_test_and_the_call_is_made_again():

@@ -1,0 +1,1 @@
+"""Holding a chain to the routes that its author expects, with no server."""

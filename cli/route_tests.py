@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from difflib import ndiff
 from pathlib import Path
 from textwrap import indent
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 import yaml
 
 from cli import summaries
-from cli.chain_files import read_definitions
+from cli.chain_files import definition_in, read_definitions
 from ntf.approvals.setup.previews import Preview
 from ntf.approvals.setup.versions import Definition
 from ntf.approvals.testing.cases import Route, RouteTests
 from ntf.approvals.testing.running import Trial, run
+from ntf.as_code.documents import TypeFile
 from ntf.errors import Invalid
 from ntf.formats.yaml_files import read_yaml
 
@@ -44,12 +45,22 @@ def _trials(file: Path) -> Iterator[Trial]:
 def _definition(tests: RouteTests, folder: Path) -> Definition:
     if tests.chain:
         return Definition(key=tests.chain.request_type or "request", chain=tests.chain)
-    found = read_definitions(folder / str(tests.chain_file))
+    found = read_definitions(folder / str(tests.chain_file), _in_force)
     chosen = [one for one in found if tests.request_type in (None, one.key)]
     if len(chosen) != 1:
         keys = ", ".join(one.key for one in found)
         raise Invalid.field("request_type", f"must name a chain of {tests.chain_file}: {keys}")
     return chosen[0]
+
+
+def _in_force(document: Any) -> Definition:
+    """Also takes a request type as `ntf export` writes it, with its status and other versions."""
+    if not (isinstance(document, dict) and "key" in document):
+        return definition_in(document)
+    file = TypeFile.parse(document)
+    if file.chain is None:
+        raise Invalid.field("chain", "is required")
+    return Definition(key=file.key, type=file.type, chain=file.chain)
 
 
 def _failure(trial: Trial) -> str:

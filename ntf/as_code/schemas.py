@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from ntf.approvals.chains import Chain
+from ntf.approvals.testing.cases import RouteTests
 from ntf.as_code.documents import FILES, FOLDERS, SETTINGS
 from ntf.notices.intake.subscriptions import RECIPIENT_WORDS
 from ntf.notices.types.definitions import NoticeType
@@ -24,10 +25,11 @@ class _ForEditors(GenerateJsonSchema):
 
 @cache
 def json_schemas() -> dict[str, dict[str, Any]]:
-    """For each part of a folder, and for `ntf workflows apply` and `ntf notices apply`."""
+    """For each part of a folder, and for the files of `ntf workflows` and `ntf notices`."""
     others: dict[str, TypeAdapter[Any]] = {
         SETTINGS: TypeAdapter(TenantSettings),
         "chain": TypeAdapter(Chain),
+        "route-tests": TypeAdapter(RouteTests),
         "notice-types": TypeAdapter(NoticeType | list[NoticeType]),
     }
     return {name: _schema(kind) for name, kind in (FILES | FOLDERS | others).items()}

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from jsonschema import Draft202012Validator
 from typer.testing import CliRunner
 
 from cli.main import app
+from ntf.as_code.schemas import json_schemas
 from ntf.errors import Invalid
 from tests.support import docs
 from tests.support.desk import MANAGER, named
@@ -130,6 +132,25 @@ def test_one_chain_of_a_file_is_tested_with_its_types_schema():
     assert run_with(case, **shipped, request_type="leave").exit_code == 0
     with pytest.raises(Invalid, match=r"request_type: must name a chain of .*leave"):
         run_with(case, **shipped)
+
+
+def test_an_exported_request_type_is_tested_by_its_chain_in_force():
+    drafts = [{"steps": [named("fay")]}]
+    exported = {"key": "leave", "status": "LIVE", "chain": CHAIN, "drafts": drafts}
+    Path("leave.yaml").write_text(yaml.safe_dump(exported))
+
+    assert passes(CASE["route"], chain=None, chain_file="leave.yaml")
+
+
+def test_the_examples_fit_the_schema_for_editors_and_a_misspelling_does_not():
+    schema = Draft202012Validator(json_schemas()["route-tests"])
+
+    for text in (
+        *docs.examples("testing.md", "yaml"),
+        Path("expense_policy.test.yaml").read_text(),
+    ):
+        schema.validate(yaml.safe_load(text))
+        assert not schema.is_valid(yaml.safe_load(text.replace("route:", "rout:")))
 
 
 @pytest.mark.parametrize(

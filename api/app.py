@@ -13,7 +13,7 @@ from api.middleware.cors import Cors
 from api.middleware.idempotency import Idempotency
 from api.middleware.limits import Limits
 from api.middleware.people import People
-from api.openapi import describe_conventions
+from api.openapi import describe_conventions, operation_id
 from api.problems import answer_errors_as_problems
 from api.scim import routes as scim_protocol
 from api.v1 import (
@@ -76,7 +76,13 @@ ROUTERS: list[APIRouter] = [
 
 def create_app(runtime: Runtime) -> FastAPI:
     # The interactive docs pages load scripts from a CDN, so only the document is served.
-    app = FastAPI(title="NTF", version=version("ntf"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="NTF",
+        version=version("ntf"),
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=operation_id,
+    )
     app.state.runtime = runtime
     answer_errors_as_problems(app)
     for router in ROUTERS:

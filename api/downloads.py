@@ -2,10 +2,17 @@
 
 import codecs
 from collections.abc import AsyncIterable, Iterable
+from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+BYTES = {"type": "string", "format": "binary"}
+# For a route's `responses`. A file comes with its own type, but generators know only the first.
+ANY_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {kind: {"schema": BYTES} for kind in ("application/octet-stream", "*/*")}}
+}
 
 
 def file_download(name: str, media_type: str, content: bytes) -> Response:

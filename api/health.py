@@ -13,13 +13,13 @@ router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz")
-async def alive() -> dict[str, str]:
+async def check_alive() -> dict[str, str]:
     """The process is running. It stays so through an outage, which a restart would not mend."""
     return {"status": "ok"}
 
 
 @router.get("/readyz", responses={503: {"description": "A server does not answer."}})
-async def ready(runtime: AppRuntime) -> dict[str, str]:
+async def check_ready(runtime: AppRuntime) -> dict[str, str]:
     """PostgreSQL and Temporal both answer."""
     if down := await unreachable(runtime):
         raise Unavailable(f"Cannot reach {' or '.join(down)}.", unreachable=down)
@@ -27,6 +27,6 @@ async def ready(runtime: AppRuntime) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(runtime: AppRuntime) -> Response:
+async def get_metrics(runtime: AppRuntime) -> Response:
     """Metrics in Prometheus's text format."""
     return Response(await runtime.resource(Metrics).render(), media_type=CONTENT_TYPE_LATEST)

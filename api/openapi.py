@@ -1,9 +1,10 @@
 """Adds to the OpenAPI document what holds for every route, and so is declared on none."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.routing import iter_route_contexts
+from fastapi.routing import APIRoute, iter_route_contexts
 
 from api import etags
 from api.mentions import describe_people
@@ -41,6 +42,22 @@ _KEY = {
     "description": "Any text that is new for each call. A repeat gets the first call's answer.",
     "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
 }
+# Classes that share a name. Generators go by a schema's title, and would leave out all but one.
+_PUBLIC_NAMES = {
+    "Replay-Input": "WebhookReplay",
+    "Replay-Output": "WorkflowReplay",
+    "ntf__approvals__setup__previews__Preview": "WorkflowPreview",
+    "ntf__channels__models__Problem": "ChannelProblem",
+    "ntf__deliveries__models__Status": "DeliveryStatus",
+    "ntf__notices__intake__requests__Problem": "NotificationProblem",
+    "ntf__notices__types__overrides__Preview": "TemplatePreview",
+    "ntf_client__payloads__Status": "InstanceStatus",
+}
+
+
+def operation_id(route: APIRoute) -> str:
+    """The function's name. Generated clients call it so, and a test keeps it from changing."""
+    return route.name
 
 
 def describe_conventions(app: FastAPI, prefix: str) -> None:
@@ -53,6 +70,8 @@ def describe_conventions(app: FastAPI, prefix: str) -> None:
             _add_conventions(document, prefix)
             _add_etags(document, app)
             describe_people(document, prefix)
+            _name_schemas(document)
+            _suit_generators(document)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
@@ -92,6 +111,30 @@ def _add_etags(document: dict[str, Any], app: FastAPI) -> None:
                 next(p for p in operation["parameters"] if p["name"] == etags.HEADER)["schema"] = (
                     _TEXT
                 )
+
+
+def _name_schemas(document: dict[str, Any]) -> None:
+    text = json.dumps(document)
+    for given, public in _PUBLIC_NAMES.items():
+        text = text.replace(f'{given}"', f'{public}"')  # As a key, and at the end of a `$ref`.
+    document.update(json.loads(text))
+    for name, schema in document["components"]["schemas"].items():
+        if name in _PUBLIC_NAMES.values():
+            schema["title"] = name
+
+
+def _suit_generators(document: dict[str, Any]) -> None:
+    """openapi-python-client trips over two ways of saying that an object may be left out."""
+    for schema in document["components"]["schemas"].values():
+        for field in schema.get("properties", {}).values():
+            if "anyOf" in field and isinstance(field.get("default"), dict):
+                del field["default"]  # Or it skips the whole schema.
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                match body["schema"]:
+                    case {"anyOf": [model, {"type": "null"}]}:
+                        body["schema"] = model  # Or a call with no body raises a TypeError.
 
 
 def _response(status: str, meaning: str) -> dict[str, Any]:

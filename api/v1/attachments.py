@@ -1,11 +1,12 @@
 """Files. These routes hold no transaction while a client sends or reads."""
 
-from typing import Annotated, Any
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Header, Request, Response
 
 from api.deps import Authenticated, Bearer, TenantTx
+from api.downloads import ANY_FILE, BYTES
 from api.middleware.idempotency import MAX_KEY_LENGTH
 from api.transfers import receive_file, send_file
 from ntf.approvals.reading.instances import get_instance
@@ -15,11 +16,9 @@ from ntf.paging import Page
 
 router = APIRouter(tags=["attachments"])
 
-_BYTES = {"type": "string", "format": "binary"}
 # Declared as a parameter, the file would be read before the caller is known.
-_FORM = {"type": "object", "required": ["file"], "properties": {"file": _BYTES}}
+_FORM = {"type": "object", "required": ["file"], "properties": {"file": BYTES}}
 _UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
-_DOWNLOAD: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {"schema": _BYTES}}}}
 
 
 @router.post("/attachments", status_code=201, openapi_extra=_UPLOAD)
@@ -32,7 +31,7 @@ async def upload_attachment(
     return await receive_file(bearer.runtime, await bearer.caller(), request, idempotency_key)
 
 
-@router.get("/attachments/{id}", response_class=Response, responses=_DOWNLOAD)
+@router.get("/attachments/{id}", response_class=Response, responses=ANY_FILE)
 async def download_attachment(bearer: Bearer, id: UUID) -> Response:
     async with bearer.session() as (tx, caller):
         stored = await reading.get_file(tx, caller, id)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BeforeValidator
 
 from api.deps import AppRuntime, Authenticated, Bearer, TenantTx, needs
-from api.downloads import file_download
+from api.downloads import ANY_FILE, file_download
 from api.etags import ETag, IfMatch
 from ntf import editables
 from ntf.access.permissions import Caller, Permission
@@ -89,7 +89,7 @@ async def put_chat_fields(
     return etag.sent_with(await chat.put_fields(tx, caller, body))
 
 
-@router.get("/{channel}/manifest", response_class=Response)
+@router.get("/{channel}/manifest", response_class=Response, responses=ANY_FILE)
 async def get_manifest(
     runtime: AppRuntime, tx: TenantTx, caller: Authenticated, channel: ChannelName
 ) -> Response:
@@ -125,7 +125,7 @@ async def _admin(credentials: Bearer) -> Caller:
 
 
 @router.post("/{channel}/test")
-async def send_test(
+async def send_test_message(
     runtime: AppRuntime,
     caller: Annotated[Caller, Depends(_admin)],
     channel: ChannelName,

@@ -35,12 +35,12 @@ async def get_phone(tx: TenantTx, caller: Authenticated, etag: ETag) -> Phone:
 
 
 @router.post("/phone/send-code", status_code=204)
-async def send_code(credentials: Bearer) -> None:
+async def send_phone_code(credentials: Bearer) -> None:
     await phones.send_code(credentials.runtime, await credentials.caller())
 
 
 @router.post("/phone/verify")
-async def confirm_code(credentials: Bearer, body: Code) -> Phone:
+async def confirm_phone_code(credentials: Bearer, body: Code) -> Phone:
     return await phones.confirm_code(credentials.runtime, await credentials.caller(), body.code)
 
 

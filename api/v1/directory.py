@@ -55,7 +55,7 @@ async def list_names(tx: TenantTx, caller: Authenticated) -> known.NameList:
 
 
 @router.post("/directory/respell")
-async def respell(tx: TenantTx, caller: Authenticated) -> respelling.Variants:
+async def respell_names(tx: TenantTx, caller: Authenticated) -> respelling.Variants:
     """Gives each place its usual letter case everywhere. Answers with what another must mend."""
     return await respelling.respell(tx, caller)
 

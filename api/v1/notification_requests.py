@@ -69,27 +69,31 @@ async def enable_notice_type(tx: TenantTx, caller: Authenticated, key: Key) -> T
 
 
 @router.post("/notification-requests", status_code=202, dependencies=needs(Permission.NOTIFY))
-async def submit_request(tx: TenantTx, caller: Authenticated, body: NoticeRequest) -> Receipt:
+async def submit_notification_request(
+    tx: TenantTx, caller: Authenticated, body: NoticeRequest
+) -> Receipt:
     return await requests.submit(tx, caller, body)
 
 
 @router.post("/notification-requests/cancel", status_code=202)
-async def cancel_request(tx: TenantTx, caller: Authenticated, body: CancelRequest) -> Receipt:
+async def cancel_notification_request(
+    tx: TenantTx, caller: Authenticated, body: CancelRequest
+) -> Receipt:
     return await requests.submit(tx, caller, body)
 
 
 @router.get("/notification-requests")
-async def list_requests(
+async def list_notification_requests(
     tx: TenantTx, caller: Authenticated, filter: Annotated[RequestFilter, Query()]
 ) -> Page[RequestView]:
     return await requests.list_requests(tx, caller, filter)
 
 
 @router.get("/notification-requests/{id}")
-async def get_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
+async def get_notification_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
     return await requests.get_request(tx, caller, id)
 
 
 @router.post("/notification-requests/{id}/replay", status_code=202)
-async def replay_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
+async def replay_notification_request(tx: TenantTx, caller: Authenticated, id: UUID) -> RequestView:
     return await requests.replay(tx, caller, id)

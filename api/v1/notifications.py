@@ -40,7 +40,7 @@ async def stream_notifications(
 
 
 @router.post("/notifications/read-all")
-async def read_all(tx: TenantTx, caller: Authenticated) -> ReadAll:
+async def mark_all_read(tx: TenantTx, caller: Authenticated) -> ReadAll:
     return await items.read_all(tx, caller)
 
 
@@ -60,22 +60,24 @@ async def mark_unread(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
 
 
 @router.post("/notifications/{id}/archive")
-async def archive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+async def archive_notification(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
     return await items.mark(tx, caller, id, "archive")
 
 
 @router.post("/notifications/{id}/unarchive")
-async def unarchive(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
+async def unarchive_notification(tx: TenantTx, caller: Authenticated, id: UUID) -> Notice:
     return await items.mark(tx, caller, id, "unarchive")
 
 
 @router.post("/notifications/{id}/actions/{key}")
-async def use_action(tx: TenantTx, caller: Authenticated, id: UUID, key: str) -> ActionResult:
+async def use_notification_action(
+    tx: TenantTx, caller: Authenticated, id: UUID, key: str
+) -> ActionResult:
     return await items.use_action(tx, caller, id, key)
 
 
 @router.get("/notifications/{id}/explanation")
-async def explain(tx: TenantTx, caller: Authenticated, id: UUID) -> Explanation:
+async def explain_notification(tx: TenantTx, caller: Authenticated, id: UUID) -> Explanation:
     return await explanations.explain(tx, caller, id)
 
 
@@ -94,6 +96,6 @@ async def put_preferences(
 
 
 @router.get("/preferences/types")
-async def list_choices(tx: TenantTx, caller: Authenticated) -> Page[TypeChoices]:
+async def list_preference_choices(tx: TenantTx, caller: Authenticated) -> Page[TypeChoices]:
     """What the preferences come to, for each type and channel."""
     return await preferences.list_choices(tx, caller)

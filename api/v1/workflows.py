@@ -188,7 +188,7 @@ async def cancel_version(key: Key, number: int, tx: TenantTx, caller: Authentica
 
 
 @router.post("/workflows/{key}/versions/{number}/move", responses=MAY_BE_PROPOSED)
-async def move_requests(key: Key, number: int, body: MoveInput, batches: InBatches) -> Moves:
+async def move_instances(key: Key, number: int, body: MoveInput, batches: InBatches) -> Moves:
     """Moves open requests to a version that is in force, or was. Each moves whole or not at all."""
     if proposal := await propose_move_if_needed(batches, key, number, body):
         return accepted(proposal)
@@ -196,18 +196,22 @@ async def move_requests(key: Key, number: int, body: MoveInput, batches: InBatch
 
 
 @router.post("/workflows/{key}/replay")
-async def replay(key: Key, body: ReplayInput, batches: InBatches) -> Replay:
+async def replay_workflow(key: Key, body: ReplayInput, batches: InBatches) -> Replay:
     """How past requests would fare with a draft, and with the chain in force."""
     return await replaying.replay(batches, key, body)
 
 
 @router.post("/workflows/{key}/preview")
-async def preview(key: Key, body: PreviewInput, tx: TenantTx, caller: Authenticated) -> Preview:
+async def preview_workflow(
+    key: Key, body: PreviewInput, tx: TenantTx, caller: Authenticated
+) -> Preview:
     """Where one person's request would go, and why."""
     return await previews.preview_route(tx, caller, key, body)
 
 
 @router.post("/workflows/{key}/dry-run", dependencies=needs(Permission.WORKFLOW_MANAGE))
-async def dry_run(key: Key, body: DryRunInput, tx: TenantTx, caller: Authenticated) -> DryRun:
+async def dry_run_workflow(
+    key: Key, body: DryRunInput, tx: TenantTx, caller: Authenticated
+) -> DryRun:
     """Who would be blocked, fall back, or get other approvers than today."""
     return await previews.dry_run(tx, caller, key, body)

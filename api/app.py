@@ -27,6 +27,7 @@ from api.v1 import (
     devices,
     directory,
     instances,
+    logo,
     notice_setup,
     notification_requests,
     notifications,
@@ -56,6 +57,7 @@ ROUTERS: list[APIRouter] = [
     directory.router,
     scim.router,
     access.router,
+    logo.router,
     submissions.router,
     # notices
     notifications.router,

@@ -14,7 +14,7 @@ from ntf.approvals.rules.handlers.callbacks import needs_workflow
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
 from ntf.approvals.writing.progress import progress_of
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
-from ntf.errors import Invalid, NtfError, Unavailable
+from ntf.errors import Invalid, NtfError, Suspended, Unavailable
 from ntf.outbox.entries import enqueue
 from ntf.runtime import Runtime
 from ntf.values import printable
@@ -44,6 +44,8 @@ class ApprovalActivities:
             return Progress(refusal=error.as_json())
         try:
             return await self._in_transaction(address, kind, payloads, signal, command_id)
+        except Suspended as error:
+            return Progress(refusal=error.as_json(), suspended=True)
         except Unavailable:
             raise
         except NtfError as error:

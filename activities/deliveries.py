@@ -12,7 +12,7 @@ from ntf.deliveries.attempts import Sender, log_fault, send_due
 from ntf.deliveries.lanes import Crowded
 from ntf.deliveries.models import WEBHOOK
 from ntf.deliveries.queue import PRIORITY
-from ntf.errors import NtfError
+from ntf.errors import NtfError, Suspended
 from ntf.notices.sending.sender import NoticeSender
 from ntf.runtime import Runtime
 from ntf.webhooks.sender import WebhookSender
@@ -37,6 +37,8 @@ class DeliveryActivities:
             wait = await self._send(batch)
         except Crowded:
             return random.uniform(30, 90)
+        except Suspended:
+            return timedelta(days=1).total_seconds()  # Resuming the tenant wakes it sooner.
         except Exception as error:
             # Temporal stores a failure, and only our own messages are known to be fit for that.
             if isinstance(error, NtfError):

@@ -17,6 +17,7 @@ from ntf.notices.planning import holds
 from ntf.notices.sending import progress
 from ntf.outbox.entries import EVENT
 from ntf.outbox.relay import Consumer
+from ntf.tenants import suspension
 from ntf.webhooks.messages import fan_out
 
 APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
@@ -28,6 +29,7 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
     DELEGATION_BEGINS: [announce_delegations],
     PROPOSAL_ENDED: [finish_proposals],
     histories.OUTBOX_KIND: [histories.delete_histories],
+    suspension.RESUMED: [suspension.wake_workflows],
 }
 # The worker adds `queue.FIRST_ATTEMPT`, whose sends outlive the relay's transaction.
 DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {

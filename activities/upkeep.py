@@ -13,8 +13,9 @@ from ntf.attachments.retention import prune as prune_attachments
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
 from ntf.chat import messages as chat_messages
+from ntf.db.status import TenantStatus, even_if
 from ntf.deliveries import starting as delivery_workflows
-from ntf.errors import Unavailable
+from ntf.errors import Suspended, Unavailable
 from ntf.notices import retention as notices_retention
 from ntf.runtime import Runtime
 from ntf.sign_in import links
@@ -69,6 +70,8 @@ async def _visit(
             for name, chore in chores.items():
                 try:
                     touched = await chore(runtime, tenant)
+                except Suspended:
+                    break
                 except Unavailable:
                     raise
                 except Exception:
@@ -97,7 +100,8 @@ class UpkeepActivities:
 
     @activity.defn(name="receipts")
     async def receipts(self) -> dict[str, int]:
-        return await for_every_tenant(self._runtime, {"receipts": check_receipts})
+        with even_if(TenantStatus.SUSPENDED):  # Providers keep a receipt for only a day.
+            return await for_every_tenant(self._runtime, {"receipts": check_receipts})
 
     @activity.defn(name="prune")
     async def prune(self) -> dict[str, int]:

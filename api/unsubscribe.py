@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from api.deps import AppRuntime
-from ntf.errors import NotFound, Unauthenticated
+from ntf.errors import NotFound, Suspended, Unauthenticated
 from ntf.notices.sending import unsubscribe
 
 router = APIRouter(include_in_schema=False)
@@ -26,4 +26,7 @@ async def unsubscribe_page(runtime: AppRuntime, request: Request, token: str) ->
         advice = "It may have been cut short. You can stop e-mails in your preferences."
         page = unsubscribe.page(runtime, "This link is not valid", advice)
         return HTMLResponse(page, 404, _HEADERS)
+    except Suspended as error:
+        page = unsubscribe.page(runtime, "Nothing was changed", error.message)
+        return HTMLResponse(page, error.status, _HEADERS)
     return HTMLResponse(page, headers=_HEADERS)

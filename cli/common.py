@@ -17,6 +17,7 @@ from cli.dev.folder import default_data_dir, read_env
 from ntf.access.permissions import Caller
 from ntf.config import Config
 from ntf.db import Tx
+from ntf.db.status import TenantStatus, even_if
 from ntf.errors import Invalid, Unavailable
 from ntf.runtime import Runtime, open_runtime
 
@@ -56,12 +57,14 @@ def _about_variable(error: ErrorDetails) -> dict[str, object]:
 
 
 def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
+    """An operator may still work in a suspended tenant, as to revoke a key."""
+
     async def main() -> T:
         async with open_runtime(config) as runtime:
             return await work(runtime)
 
     config = load_config()
-    with naming_the_cause():
+    with naming_the_cause(), even_if(TenantStatus.SUSPENDED):
         return asyncio.run(main())
 
 

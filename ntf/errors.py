@@ -92,6 +92,12 @@ class Unavailable(NtfError):
         return f"{self.message} The cause: {said}" if said else self.message
 
 
+class Suspended(Unavailable):
+    """The tenant is. Background work treats it as an outage, and so loses nothing."""
+
+    status, code = 403, "tenant_suspended"
+
+
 def about(field: str, problem: str) -> str:
     return Phrase("%(field)s: %(problem)s", field=field, problem=problem) if field else problem
 

@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
+from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.api.workflowservice.v1 import (
+    DeleteWorkflowExecutionRequest,
+    DescribeNamespaceRequest,
+)
 from temporalio.client import (
     Client,
     Schedule,
@@ -119,6 +123,27 @@ def reaching_temporal() -> Iterator[None]:
         if "client connect" not in str(error):
             raise
         raise Unavailable("Temporal is not available. Try again.") from error
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+
+
+async def delete_run(client: Client, workflow_id: str, run_id: str = "") -> None:
+    """By default the latest. Temporal terminates it if need be, and deletes it a little later."""
+    execution = WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
+    request = DeleteWorkflowExecutionRequest(
+        namespace=client.namespace, workflow_execution=execution
+    )
+    with unless_gone():
+        await client.workflow_service.delete_workflow_execution(
+            request, timeout=timedelta(seconds=5)
+        )
 
 
 async def ensure_schedule(client: Client, workflow: str, every: timedelta) -> None:

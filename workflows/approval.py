@@ -8,7 +8,7 @@ import json
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +23,8 @@ APPLY = "apply_to_instance"
 SAVED = {"service": "ntf:saved"}
 
 _MAX_CARRIED_BYTES = 1_000_000  # half of what Temporal takes as an input
+# Resuming a tenant signals its workflows. This is only in case that signal is lost.
+_WHILE_SUSPENDED = timedelta(days=1)
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Progress:
     attention: str | None = None
     handler_error: str | None = None
     seq: int = 0  # the length of the timeline
+    suspended: bool = False  # The tenant is, so nothing was read and only `refusal` counts.
 
 
 @dataclass
@@ -52,6 +55,7 @@ class Work:
     signal: str | None = None
     announced: dict[str, Any] = field(default_factory=dict)  # by a signal about a saved change
     result: Progress | None = None
+    awaited: bool = False  # by the sender of an update
 
 
 # Input that is not even JSON raises one of these. Unless it fails the run, it retries for ever.
@@ -111,7 +115,7 @@ class Approval:
             return
         if self._queue and not workflow.patched("carry-waiting-signals"):
             return
-        carried = [(work.kind, work.given, work.signal) for work in self._queue]
+        carried = [(work.kind, work.given, work.signal) for work in self._queue if not work.result]
         if len(json.dumps(carried)) <= _MAX_CARRIED_BYTES:
             workflow.continue_as_new(RESUME | {"signals": self._signals, "carried": carried})
 
@@ -131,10 +135,41 @@ class Approval:
             self._queue.append(Work("tick"))
 
     async def _apply(self, work: Work) -> Progress:
+        """While the tenant is suspended, updates are refused and all else keeps its place."""
         command_id = None
         if work.signal is not None:
             self._signals += 1
             command_id = f"{workflow.info().first_execution_run_id}-{self._signals}"
+        while work.result is None:
+            queued = len(self._queue)
+            progress = await self._run_activity(work, command_id)
+            if progress.suspended:
+                self._refuse_updates(work, progress)
+                if work.result is None:
+                    await self._wait_for_resumption(queued)
+            else:
+                work.result = self._progress = progress
+                self._show_operators(progress)
+                self._call_module(progress.callback)
+        return work.result
+
+    def _refuse_updates(self, work: Work, refused: Progress) -> None:
+        self._progress = replace(self._progress, refusal=refused.refusal)
+        for update in [queued for queued in self._queue if queued.awaited]:
+            update.result = refused
+            if update.kind == work.kind == "start":
+                work.result = refused  # Its sender was told no, so it must not start later.
+
+    async def _wait_for_resumption(self, queued: int) -> None:
+        """Anything that arrives is a reason to try again."""
+        with suppress(TimeoutError):
+            await workflow.wait_condition(
+                lambda: len(self._queue) > queued,
+                timeout=_WHILE_SUSPENDED,
+                timeout_summary="Until the tenant is resumed",
+            )
+
+    async def _run_activity(self, work: Work, command_id: str | None) -> Progress:
         progress: Progress = await workflow.execute_local_activity(
             APPLY,
             args=[work.kind, work.given, work.signal, command_id],
@@ -144,9 +179,6 @@ class Approval:
             # The activity lets only outages and lost locks through, so there is no last attempt.
             retry_policy=RetryPolicy(timedelta(seconds=0.2), maximum_interval=timedelta(seconds=3)),
         )
-        work.result = self._progress = progress
-        self._show_operators(progress)
-        self._call_module(progress.callback)
         return progress
 
     def _show_operators(self, progress: Progress) -> None:
@@ -198,7 +230,7 @@ class Approval:
         self._queue.append(Work("handled", _as_json([callback["attempt"][0], error])))
 
     async def _answer(self, kind: str, payloads: Sequence[Any]) -> dict[str, Any]:
-        self._queue.append(work := Work(kind, _as_json(payloads)))
+        self._queue.append(work := Work(kind, _as_json(payloads), awaited=True))
         await workflow.wait_condition(lambda: work.result is not None)
         assert work.result
         if work.result.refusal:

@@ -24,6 +24,7 @@ from ntf.channels.recipients import suppressions
 from ntf.channels.routes import Account
 from ntf.channels.tables import awaited_receipts, message_reports
 from ntf.db import Tx
+from ntf.db.status import TenantStatus, even_if
 from ntf.errors import Forbidden, Invalid, NotFound, Unavailable
 from ntf.outbox.entries import emit
 from ntf.runtime import Runtime
@@ -56,7 +57,8 @@ async def receive_callback(
         elif not account.shared and report.tenant in (None, owner):
             by_tenant[owner].append(report)
     for tenant, theirs in by_tenant.items():
-        with suppress(NotFound):  # Another installation may share the account.
+        # Another installation may share the account. A provider will not report twice.
+        with suppress(NotFound), even_if(TenantStatus.SUSPENDED):
             async with runtime.db.tenant(tenant) as tx:
                 await _apply(tx, account, theirs)
 
@@ -132,8 +134,10 @@ async def find_account(runtime: Runtime, owner: str, channel: Channel, name: str
     accounts = runtime.resource(Accounts)
     known = accounts.defaults
     if owner != DEFAULTS:
-        async with runtime.db.tenant(owner) as tx:
-            routes = [r for setup in (await accounts.setups(tx)).values() for r in setup.routes]
+        with even_if(TenantStatus.SUSPENDED):
+            async with runtime.db.tenant(owner) as tx:
+                setups = await accounts.setups(tx)
+        routes = [route for setup in setups.values() for route in setup.routes]
         known = [route.account for route in routes if not route.account.shared]
     for account in known:
         if (account.channel, account.name) == (channel, name):

@@ -17,7 +17,7 @@ from ntf.channels.reports import find_account, refusals
 from ntf.chat import contacts
 from ntf.chat.background import Background
 from ntf.chat.deciding import ChatDecision
-from ntf.errors import NtfError, RateLimited, Unavailable
+from ntf.errors import NtfError, RateLimited, Suspended, Unavailable
 from ntf.runtime import Runtime
 
 # Shares of the platform's deadline. The rest is left for the network.
@@ -99,6 +99,8 @@ class _Exchange:
                 return admitted
             if not decision.needs_prompt:
                 return await decision.decide(admitted)
+        except Suspended:
+            return Reply("try_again", decision.words["suspended"])
         except NtfError:
             return Reply("try_again", decision.words["unavailable"])
         if await self._prompt(provider, decision):

@@ -49,5 +49,7 @@ tenants = tenant_table(
     # Not among the settings, where an earlier release would refuse a name that it does not know.
     required("own_auditor_role", sa.Boolean, "false"),
     required("later_channels", sa.ARRAY(sa.Text), "'{}'::text[]"),  # enabled, and new since 0.1.0
+    required("status", default="'ACTIVE'::text"),
+    optional("suspended_at", Timestamp),
     key=(),
 )

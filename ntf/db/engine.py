@@ -15,6 +15,7 @@ from psycopg import sql
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from ntf.db import admission, connections
+from ntf.db.status import check_entry
 from ntf.errors import Invalid, NotFound, Unavailable
 from ntf.phrases import Phrase
 from ntf.tenant_settings import TenantSettings
@@ -40,7 +41,7 @@ _SETTINGS = f"""
     set_config('jit', 'off', true), {_TIMEOUT}
 """
 _ENTER = sa.text(f"""
-    SELECT now, name, settings, later_channels,
+    SELECT now, name, settings, later_channels, status,
         set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
     FROM ntf.enter_tenant(:tenant)
 """)
@@ -109,15 +110,19 @@ class Database:
         )
 
     @asynccontextmanager
-    async def tenant(self, key: str) -> AsyncIterator[Tx]:
-        """Commits when the block ends, or rolls back if it raises."""
+    async def tenant(self, key: str, *, snapshot: bool = False) -> AsyncIterator[Tx]:
+        """Commits when the block ends, or rolls back if it raises. A `snapshot` sees nothing that
+        others commit meanwhile."""
         with _translated_errors():
             async with self._admission.slot(key), self.engine.connect() as connection:
+                if snapshot:
+                    await connection.execution_options(isolation_level="REPEATABLE READ")
                 found = (await _begin(connection, _ENTER, tenant=key)).first()
                 if found is None:
                     raise NotFound(
                         Phrase("There is no tenant %(name)r.", name=key), code="unknown_tenant"
                     )
+                check_entry(key, found.status)
                 settings = parse_settings(found.settings, *found.later_channels)
                 name = settings.brand_name or found.name
                 yield Tx(connection, key, name, settings, found.now, found.now)

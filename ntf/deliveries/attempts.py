@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from uuid import UUID, uuid4
 
 from ntf.db import Tx
+from ntf.db.status import TenantStatus, even_if
 from ntf.deliveries import claims
 from ntf.deliveries.claims import Claimed, Outcome
 from ntf.deliveries.lanes import Lane, Lanes
@@ -105,9 +106,11 @@ class _BatchAttempt:
                     if not claimed:
                         return await self._end(tx)
                     sends = await self._check(tx, claimed)
-                recording = asyncio.create_task(self._record_all())
-                tasks.append(recording)
-                await self._start(sends, tasks)
+                # What has been claimed is sent and recorded, or it would be sent twice.
+                with even_if(TenantStatus.SUSPENDED):
+                    recording = asyncio.create_task(self._record_all())
+                    tasks.append(recording)
+                    await self._start(sends, tasks)
             return await recording
         finally:
             for task in tasks:

@@ -18,7 +18,7 @@ from ntf.db import Tx
 from ntf.deliveries import claims, queue
 from ntf.deliveries.attempts import Sender, log_fault, send_due
 from ntf.deliveries.lanes import Crowded
-from ntf.errors import Unavailable
+from ntf.errors import Suspended, Unavailable
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
@@ -58,7 +58,7 @@ class FirstAttempts:
     async def _attempt(self, tenant: str, lane: str, batch: UUID) -> None:
         try:
             await self._send(tenant, lane, batch)
-        except Crowded:
+        except (Crowded, Suspended):
             pass  # It waits in the outbox, at no cost to this worker's memory.
         except Unavailable as error:
             log.warning("Batch %s is waiting: %s", batch, error)

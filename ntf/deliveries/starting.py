@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ntf.db import Tx
-from ntf.deliveries.queue import lane_of
+from ntf.deliveries.queue import WORKFLOW, lane_of
 from ntf.deliveries.tables import deliveries
-from ntf.outbox.entries import Entry
+from ntf.outbox.entries import Entry, enqueue
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
 from ntf.temporal import TASK_QUEUE, reaching_temporal
@@ -50,6 +50,13 @@ async def repair(runtime: Runtime, tenant: str) -> int:
         rows = await tx.all(_UNFINISHED)
     batches = [Batch(tenant, lane_of(r.channel, r.endpoint_id), str(r.batch)) for r in rows]
     return await _start_all(runtime, [(batch, False) for batch in batches])
+
+
+async def wake_all(tx: Tx) -> None:
+    """Has every batch that is waiting look at what is due."""
+    rows = await tx.all(_UNFINISHED)
+    batches = [{"batch": str(r.batch), "lane": lane_of(r.channel, r.endpoint_id)} for r in rows]
+    await enqueue(tx, WORKFLOW, *(batch | {"shared": True} for batch in batches))
 
 
 async def _start_all(runtime: Runtime, batches: Sequence[tuple[Batch, bool]]) -> int:

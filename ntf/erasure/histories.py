@@ -1,20 +1,16 @@
 """Deleting the workflow histories that hold an erased person's contexts and comments."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecutionStatus
-from temporalio.service import RPCError, RPCStatusCode
 
 from ntf.db import Tx
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
-from ntf.temporal import reaching_temporal
+from ntf.temporal import delete_run, reaching_temporal, unless_gone
 from ntf_client.payloads import workflow_id
 
 OUTBOX_KIND = "erasure"
@@ -44,25 +40,11 @@ async def _delete_closed_runs(client: Client, workflow: str) -> bool:
     """Says whether a run is still open."""
     query = f"WorkflowId = {json.dumps(workflow, ensure_ascii=False)}"
     runs = {r.run_id: r.status async for r in client.list_workflows(query, rpc_timeout=_PATIENCE)}
-    with _unless_gone():
+    with unless_gone():
         # The list lags a little behind, and this does not.
         latest = await client.get_workflow_handle(workflow).describe(rpc_timeout=_PATIENCE)
         runs[latest.run_id] = latest.status
     closed = [run for run, status in runs.items() if status != WorkflowExecutionStatus.RUNNING]
     for run in closed:
-        execution = WorkflowExecution(workflow_id=workflow, run_id=run)
-        request = DeleteWorkflowExecutionRequest(
-            namespace=client.namespace, workflow_execution=execution
-        )
-        with _unless_gone():
-            await client.workflow_service.delete_workflow_execution(request, timeout=_PATIENCE)
+        await delete_run(client, workflow, run)
     return len(closed) < len(runs)
-
-
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise

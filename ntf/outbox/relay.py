@@ -13,7 +13,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.db import Tx
-from ntf.errors import NtfError, Unavailable
+from ntf.errors import NtfError, Suspended, Unavailable
 from ntf.limits.slots import FairSlots
 from ntf.outbox.entries import Entry, emit
 from ntf.outbox.tables import outbox
@@ -112,6 +112,8 @@ class Relay:
                     self._woken.add(lane)
                 else:
                     await asyncio.sleep(_linger(taken))
+        except Suspended:
+            pass  # The poll leaves it out until it is resumed.
         except Unavailable as error:
             log.warning("The relay is waiting with %s of %s: %s", kind, tenant, error)
         except Exception:

@@ -8,6 +8,7 @@ from ntf.chat.background import Background
 from ntf.chat.tables import chat_messages
 from ntf.directory.tables import people
 from ntf.errors import Unavailable
+from ntf.tenants.suspension import resume, suspend
 from tests.chat.fake_slack import buttons, texts
 from tests.support.desk import MANAGER, ok
 from tests.support.waiting import eventually
@@ -145,6 +146,21 @@ async def test_with_the_database_stalled_the_form_opens_and_keeps_its_comment(
     assert told(chat, "max").startswith("This may not have been saved.")
     assert len(chat.slack.sent_to("MAX")) == 2
     assert await chat.decisions(instance) == []
+
+
+async def test_a_click_in_a_suspended_tenant_is_told_so_and_works_once_it_is_resumed(chat):
+    instance = await chat.asked()
+    message, runtime = chat.latest("max"), chat.org.runtime
+    await suspend(runtime.db, chat.org.tenant)
+    chat.slack.skipped += 1
+    ok(await chat.post(chat.slack.press("MAX", message, "Approve")))
+    await runtime.resource(Background).finish()
+    assert told(chat, "max").startswith("Your organisation is suspended.")
+
+    await resume(runtime.db, chat.org.tenant)
+    assert await chat.decisions(instance) == []
+    await chat.press("max", message, "Approve")
+    assert await chat.decisions(instance) == APPROVED
 
 
 async def test_whoever_holds_the_secret_cannot_stand_in_for_a_second_admin(chat):

@@ -14,7 +14,7 @@ from api.console.visits import Guest, GuestVisit, Visit, credentials, local_path
 from api.deps import Credentials
 from ntf.channels.provider import Message
 from ntf.directory import names
-from ntf.errors import Invalid, NotFound, Unauthenticated
+from ntf.errors import Invalid, NotFound, Suspended, Unauthenticated
 from ntf.ids import new_id
 from ntf.sign_in import links, oidc, sessions
 from ntf.sign_in.personas import list_personas
@@ -60,7 +60,7 @@ async def _likely_tenant(visit: GuestVisit) -> str:
 
 
 async def _signed_in_to(visit: GuestVisit, tenant: str) -> bool:
-    with suppress(Unauthenticated):
+    with suppress(Unauthenticated, Suspended):
         async with credentials(visit).session() as (_, caller):
             return caller.tenant == tenant
     return False
@@ -72,7 +72,7 @@ async def ways_in(visit: Guest) -> Response:
     if visit.request.method == "GET" and await _signed_in_to(visit, tenant):
         return visit.redirect(_next(visit))
     page = {"tenant": tenant, "next": _next(visit)}
-    with suppress(NotFound):
+    try:
         async with visit.runtime.db.tenant(tenant) as tx:
             return visit.page(
                 "sign_in/ways.html",
@@ -82,7 +82,12 @@ async def ways_in(visit: Guest) -> Response:
                 personas=await list_personas(tx) if visit.runtime.config.dev else [],
                 **page,
             )
-    return visit.page("sign_in/organisation.html", **page)
+    except NotFound:
+        return visit.page("sign_in/organisation.html", suspension=None, **page)
+    except Suspended as error:  # They may belong to another organisation too.
+        return visit.page(
+            "sign_in/organisation.html", error.status, suspension=error.message, **page
+        )
 
 
 @router.post("/sign-in/link")
@@ -91,6 +96,9 @@ async def ask_for_link(visit: Guest, background: BackgroundTasks) -> Response:
         asked = visit.form.parse(LinkRequest)
         if "@" not in asked.email:
             raise Invalid.field("email", visit.gettext("This is not an e-mail address."))
+        with suppress(NotFound):
+            async with visit.runtime.db.tenant(asked.tenant):
+                pass  # A suspended one refuses, where "sent" would be untrue.
         # After the answer, so that not even its timing says whether the address is known.
         background.add_task(_mail_links, visit, asked)
         return visit.page("sign_in/sent.html", asked=asked, next=_next(visit))

@@ -1,13 +1,15 @@
 """What happens when nobody acts: reminders, escalation and timeouts."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ntf.approvals.chains import MAX_SEATS
 from ntf.approvals.rules import additions, steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.handlers import callbacks
+from ntf.approvals.rules.pauses import deadline
 from ntf.approvals.rules.state import Instance, Kind, OpenStep, Seat, TaskStatus
+from ntf.directory.hours.working_time import Calendar
 from ntf.phrases import Phrase
 from ntf_client.payloads import Status
 
@@ -31,6 +33,33 @@ def tick(change: Change) -> None:
 
 def next_tick(instance: Instance) -> datetime | None:
     return min(filter(None, [instance.deadline, callbacks.overdue_at(instance)]), default=None)
+
+
+def leave_out(change: Change, since: datetime) -> None:
+    """Nobody could act from then until now, so every clock gets that time back."""
+    for at in change.instance.open_steps:
+        for seat in at.unfilled:
+            working = change.step(at).clock == "WORKING"
+            _set_back(
+                seat, since, change.now, change.facts.calendar(seat.owner) if working else None
+            )
+            change.set_deadlines(at, seat)
+    for callback in change.instance.callbacks[:1]:
+        callback.since = min(callback.since + (change.now - since), change.now)
+
+
+def _set_back(seat: Seat, since: datetime, now: datetime, calendar: Calendar | None) -> None:
+    lost = calendar.time_between(since, now) if calendar else now - since
+    if not lost:
+        return
+
+    def later(moment: datetime) -> datetime:
+        return deadline(moment, lost / timedelta(hours=1), (), calendar)
+
+    if seat.period_start:
+        seat.period_start = min(later(seat.period_start), now)
+    for pause in seat.pauses:
+        pause.start, pause.end = later(pause.start), later(pause.end)
 
 
 def _remind(change: Change, at: OpenStep, seat: Seat) -> None:

@@ -4,6 +4,9 @@ from api.console.language import N_
 
 SENTENCES = {
     "tenant.created": N_("%(actor)s created the organisation"),
+    "tenant.suspended": N_("%(actor)s suspended the organisation"),
+    "tenant.resumed": N_("%(actor)s resumed the organisation"),
+    "tenant.exported": N_("%(actor)s exported all of the organisation's data"),
     "settings.changed": N_("%(actor)s changed a setting"),
     "oidc.changed": N_("%(actor)s set up single sign-on"),
     "oidc.removed": N_("%(actor)s removed single sign-on"),

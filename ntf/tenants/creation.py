@@ -11,6 +11,7 @@ from ntf.access.permissions import ADMIN_ROLES, Caller
 from ntf.approvals.setup.versions import publish_shipped
 from ntf.db import Database, Tx
 from ntf.db.base import tenants
+from ntf.db.status import TenantStatus
 from ntf.directory.models import Email, PersonChange, Role
 from ntf.directory.people import put_person
 from ntf.errors import Conflict
@@ -43,6 +44,9 @@ async def create_tenant(db: Database, new: NewTenant) -> None:
         tx = Tx(connection, new.key, name, settings, now)
         row = {"name": name, "settings": settings.model_dump(mode="json", exclude_defaults=True)}
         if not await tx.first(insert(tenants).on_conflict_do_nothing().returning(tenants), row):
+            if await tx.scalar(sa.select(tenants.c.status)) == TenantStatus.DELETING:
+                finish = f"ntf tenant delete {new.key} --yes"
+                raise Conflict(f"The tenant {new.key!r} is partly deleted. First run: {finish}")
             raise Conflict(f"The tenant {new.key!r} already exists.", code="tenant_exists")
         await audit.record(tx, operator, "tenant.created", new.key)
         await publish_shipped(tx, operator)

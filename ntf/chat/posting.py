@@ -39,7 +39,8 @@ async def prepare(
     posts = {}
     for delivery in due:
         content, person, task = Content.model_validate(delivery.content), delivery.person_id, None
-        if person and content.task_id:
+        # A task's card would offer Approve under "Answered", and leave the answer out.
+        if person and content.task_id and not delivery.type.startswith("ntf.question_"):
             task = await task_card(runtime, tx, person, content.task_id, content.title)
         card = task.card if task else _notice_card(content)
         posts[delivery.id] = Post(delivery, card, known[person or ""], task)

@@ -235,3 +235,28 @@ async def test_a_share_and_an_earlier_cut_are_shown_in_the_approvers_language(ch
     await chat.press("fay", chat.latest("fay"), "वापस भेजें")
     await chat.call_back(chat.slack.submit("FAY", chat.slack.views[0], "बिल?"))
     assert texts(chat.latest("fay"))[-2].endswith("को वापस भेजा।")
+
+
+async def test_those_who_choose_it_read_the_conversation_but_for_private_words(chat):
+    await chat.chain(MANAGER)
+    leave, on = await chat.asked(), {"SLACK": True}
+    for person, categories in (("eve", ["TASK"]), ("max", ["APPROVAL", "MENTION"])):
+        ok(
+            await chat.call(
+                person, "PUT", "/preferences", {"categories": dict.fromkeys(categories, on)}
+            )
+        )
+
+    async def told(person, speaker, path, **body):
+        ok(await chat.call(speaker, "POST", path, body))
+        await chat.settle()
+        message = chat.latest(person)
+        assert list(buttons(message)) == ["Open"]
+        return texts(message)[-2]
+
+    asked = await told("eve", "max", f"/tasks/{leave['tasks'][0]['id']}/ask", text="Why?")
+    assert asked == "Max asks about your request (Leave): Why?"
+    answering = f"/questions/{(await chat.get(leave))['questions'][0]['id']}/answer"
+    assert await told("max", "eve", answering, text="Flu") == "Eve answered your question: Flu"
+    said = await told("max", "hana", f"/instances/{leave['id']}/comments", text="Hm", private=True)
+    assert said == "There is a private comment on Eve's request. Open it to read it."

@@ -6,7 +6,7 @@
   application: ntf
   category: MENTION
   channels:
-    supported: [IN_APP, EMAIL, PUSH, SMS, WHATSAPP]
+    supported: [IN_APP, EMAIL, PUSH, SMS, WHATSAPP, CHAT]
     default: [IN_APP, EMAIL, PUSH]
   destination: /console/requests/{{ data.instance_id }}
   collapse_seconds: 0

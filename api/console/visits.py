@@ -96,8 +96,12 @@ class GuestVisit:
         return f"/console/{url.removeprefix(own)}" if url.startswith(own) else url
 
     def name(self, person: str | None) -> str:
-        name = self.names.get(person or "", person or "")
-        return self.gettext("Erased person") if is_pseudonym(person or "") else name
+        id = person or ""
+        if is_pseudonym(id):
+            return self.gettext("Erased person")
+        if id.startswith("service:") and id not in self.names:
+            return self.gettext("%(name)s (service)", name=id.removeprefix("service:"))
+        return self.names.get(id, id)
 
     def _mentioned(self, person: str) -> str:
         if person not in self.names:

@@ -62,7 +62,8 @@ async def test_both_inboxes_show_a_question_and_a_late_answer_is_kept(org, desk,
     assert (late.status_code, "was withdrawn" in text_of(late)) == (409, True)
     assert re.search(r"<textarea[^>]*>\s*Monday", late.text)
 
-    ok(await desk.call("eve", "POST", f"/instances/{leave['id']}/withdraw", {}))
+    ok(await desk.module.post(f"/instances/{leave['id']}/withdraw", json={}))
+    assert "hr-suite (service) withdrew it" in text_of(await eve.get(question))
     task = f"/console/tasks/{leave['tasks'][0]['id']}"
     late = await max_.submit(f"{task}/ask", {"text": "And Friday?"}, on=task)
     assert re.search("What you typed was not sent.*And Friday", text_of(late))

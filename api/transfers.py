@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ntf.access.permissions import Caller
+from ntf.approvals.writing.callers import require_writer
 from ntf.attachments import rules, storage
 from ntf.attachments.models import Attachment
 from ntf.attachments.storage import Stored
@@ -24,7 +25,7 @@ async def receive_file(
     runtime: Runtime, caller: Caller, request: Request, key: str | None = None
 ) -> Attachment:
     """The body goes to a temporary file as it arrives, and is stored once it is whole."""
-    storage.check_may_upload(caller)
+    require_writer(caller)
     try:
         async with request.form(max_files=1, max_fields=10) as form:
             if not isinstance(file := form.get("file"), UploadFile):

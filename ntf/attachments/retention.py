@@ -11,6 +11,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.attachments.bucket import Buckets, BucketUnavailable, key_of
+from ntf.attachments.models import Place
 from ntf.attachments.tables import attachment_parts, attachment_uses, attachments
 from ntf.db import Tx
 from ntf.runtime import Runtime
@@ -32,9 +33,17 @@ async def prune(runtime: Runtime, tenant: str) -> int:
         return 0
 
 
-async def erase_files(tx: Tx, person: str, theirs: Collection[UUID]) -> None:
-    """What they uploaded, and what is attached to the requests that are `theirs` and no other."""
-    detaching = attachment_uses.delete().where(attachment_uses.c.instance_id.in_(theirs))
+async def erase_files(
+    tx: Tx, person: str, theirs: Collection[UUID], sent: Collection[tuple[UUID, UUID]]
+) -> None:
+    """What they uploaded, and what only the requests that are `theirs`, or their words, have.
+
+    `sent` has each file of their comments and answers with its instance: a service may be its
+    uploader.
+    """
+    use = attachment_uses.c
+    said = sa.tuple_(use.instance_id, use.attachment_id).in_(sent) & (use.place != Place.CONTEXT)
+    detaching = attachment_uses.delete().where(use.instance_id.in_(theirs) | said)
     detached = await tx.scalars(detaching.returning(attachment_uses.c.attachment_id))
     used = sa.exists().where(attachment_uses.c.attachment_id == attachments.c.id)
     left = attachments.c.id.in_(set(detached)) & ~used

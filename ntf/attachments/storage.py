@@ -10,7 +10,8 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from ntf.access.permissions import Caller, Permission
+from ntf.access.permissions import Caller
+from ntf.approvals.writing.callers import require_writer
 from ntf.attachments import rules
 from ntf.attachments.bucket import Buckets, key_of
 from ntf.attachments.models import Attachment
@@ -29,16 +30,11 @@ class Damaged(NtfError):
     code = "file_damaged"
 
 
-def check_may_upload(caller: Caller) -> None:
-    if caller.person is None:
-        caller.require(Permission.INSTANCE_WRITE)
-
-
 async def store(
     runtime: Runtime, caller: Caller, name: str, content: BinaryIO, key: str | None = None
 ) -> Attachment:
     """`content` has arrived whole. With `key`, a repeat gets the first call's file."""
-    check_may_upload(caller)
+    require_writer(caller)
     id = UUID(bytes=_digest(f"{caller.name}\0{key}")[:16], version=4) if key else new_id()
     file = await asyncio.to_thread(_describe, id, name, content)
     async with runtime.db.tenant(caller.tenant) as tx:

@@ -91,7 +91,7 @@ async def erase(tx: Tx, caller: Caller, person_id: str) -> Erased:
 
     # In the order in which data flows, so that work in flight is waited for and then erased too.
     concerned = await _erase_approvals(tx, leaver)
-    await erase_files(tx, leaver.id, [r["id"] for r in concerned if r["requester"] == leaver.id])
+    await _erase_files(tx, leaver, concerned)
     refused = await _erase_outbox(tx, leaver)
     for table in _RENAMED:
         await rewrite(tx, table, mentioning(table, leaver), leaver.scrubbed)
@@ -167,6 +167,20 @@ async def _erase_approvals(tx: Tx, leaver: Leaver) -> list[Record]:
     for table, change in changes.items():
         await rewrite(tx, table, one_of(table.c.instance_id, involved), change)
     return [dict(row._mapping) for row in found]
+
+
+async def _erase_files(tx: Tx, leaver: Leaver, concerned: list[Record]) -> None:
+    """After `_erase_approvals`, so what they said is under their pseudonym."""
+    ids = {row["id"] for row in concerned}
+    theirs = [row["id"] for row in concerned if row["requester"] == leaver.id]
+    said = (
+        sa.select(table.c.instance_id, sa.func.unnest(table.c.attachments)).where(
+            one_of(table.c.instance_id, ids), table.c.actor == leaver.pseudonym
+        )
+        for table in (comments, timeline)
+    )
+    sent = [(instance, file) for instance, file in await tx.all(sa.union(*said))]
+    await erase_files(tx, leaver.id, theirs, sent)
 
 
 async def _by_request(tx: Tx, leaver: Leaver, ids: set[UUID]) -> dict[UUID, Leaver]:

@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.approvals import tables
+from ntf.attachments.reading import all_files
 from ntf.directory.changes import DIRECTORY_CHANGED
 from ntf.outbox.tables import outbox
 from tests.support.desk import MANAGER, Desk, ok
@@ -72,6 +73,9 @@ async def test_a_module_speaks_for_people_who_could_themselves_and_may_repeat_it
         assert refused.status_code == 403
     question = await twice(asking, text="Why?", actor="max")
     await twice(saying, text="The balance is 4 days.")
+    for_max = {"text": "The balance is 4 days.", "actor": "max"}
+    reused = await quiet.module.post(saying, json=for_max, headers={"Idempotency-Key": saying})
+    assert reused.json()["code"] == "id_reused"
     await twice(f"/questions/{question['id']}/answer", text="A wedding", actor="eve")
 
     assert [(e["kind"], e["actor"]) for e in (await quiet.get(leave))["timeline"][2:]] == [
@@ -130,3 +134,17 @@ async def test_erasure_takes_a_leavers_words_and_all_that_was_said_of_their_requ
     assert not re.search("sickness|'eve'", await stored_after_erasing("eve"))
     said = [e for e in (await quiet.get(leave))["timeline"] if e["kind"] == "COMMENTED"]
     assert [entry["comment_erased"] for entry in said] == [True]
+
+
+async def test_erasure_takes_the_files_that_a_module_sent_with_a_leavers_words(quiet):
+    leave = await quiet.start()
+    question, saying = await ask(quiet, leave, to="pia"), f"/instances/{leave['id']}/comments"
+    places = ((saying, "pia"), (f"/questions/{question['id']}/answer", "pia"), (saying, "max"))
+    for path, actor in places:
+        said = {"text": "See this", "attachments": [await upload(quiet.module, name=actor)]}
+        ok(await quiet.module.post(path, json=said | {"actor": actor}))
+    ok(await quiet.call("ada", "PUT", "/people/pia", {"status": "INACTIVE"}))
+    ok(await quiet.call("ada", "POST", "/people/pia/erase"))
+
+    async with quiet.org.tx() as tx:
+        assert [stored.file.name for stored in await all_files(tx)] == ["max"]

@@ -12,7 +12,7 @@ from ntf.access.permissions import Caller, Grant, Permission
 from ntf.approvals.commands import Files
 from ntf.approvals.models import CommentView
 from ntf.approvals.reading.standing import delegates_of
-from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import READABLE, viewer
 from ntf.approvals.rules.change import describe
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.tables import comments
@@ -32,10 +32,6 @@ from ntf.values import Model, PersonId, Remark
 MAX_EACH = 200  # on a request, for each author, so that no refusal hints at private ones
 _LATEST_SPEAKERS = 20
 
-_READABLE = sa.text(f"""
-    {WITH_VISIBILITY}
-    SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
-""")
 _SPEAKERS = sa.text(f"""
     SELECT actor FROM (
         SELECT actor, at FROM ntf.comments WHERE instance_id = :id
@@ -59,7 +55,7 @@ async def add_comment(
     """`key` makes the call safe to repeat."""
     require_writer(caller)
     key = command_id_of(caller, key)
-    found = await tx.first(_READABLE, viewer(tx, caller) | {"id": instance_id})
+    found = await tx.first(READABLE, viewer(tx, caller) | {"id": instance_id})
     if found is None:
         raise NotFound("There is no such request.")
     author = await _author(tx, caller, instance_id, given.actor)
@@ -72,12 +68,15 @@ async def add_comment(
 
     said = {"actor": author, "comment": given.text, "private": given.private}
     said |= {"attachments": list(given.attachments)}
-    theirs = (comments.c.instance_id == instance_id) & (comments.c.actor == author)
-    if key and (first := await tx.first(comments.select().where(theirs, comments.c.key == key))):
+    here = comments.c.instance_id == instance_id
+    if key and (first := await tx.first(comments.select().where(here, comments.c.key == key))):
         if any(first._mapping[name] != value for name, value in said.items()):
             raise Conflict("This key was used for another comment.", code="id_reused")
         return _view(first)
-    if await tx.scalar(sa.select(sa.func.count()).where(theirs)) >= MAX_EACH:
+    if (
+        await tx.scalar(sa.select(sa.func.count()).where(here, comments.c.actor == author))
+        >= MAX_EACH
+    ):
         message = Phrase("One person writes at most %(count)s comments here.", count=MAX_EACH)
         raise Conflict(message, code="too_many_comments")
 
@@ -99,7 +98,7 @@ async def add_comment(
 async def may_comment(tx: Tx, caller: Caller, instance_id: UUID) -> bool:
     """Whoever reads the request may, unless only a role that changes nothing lets them read it."""
     as_party = {"id": instance_id, "reads_all": caller.can(Permission.TENANT_MANAGE)}
-    return await tx.first(_READABLE, viewer(tx, caller) | as_party) is not None
+    return await tx.first(READABLE, viewer(tx, caller) | as_party) is not None
 
 
 async def _author(tx: Tx, caller: Caller, instance_id: UUID, actor: str | None) -> str:

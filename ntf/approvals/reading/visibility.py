@@ -5,6 +5,8 @@
 
 from typing import Any
 
+import sqlalchemy as sa
+
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.rules.facts import MAX_HOPS
@@ -97,6 +99,11 @@ OVERSEEN = """
     WHERE g.person_id = :me AND g.role = 'hr_manager'
       AND g.location IN ('', p.location) AND g.department IN ('', p.department)
 """
+
+READABLE = sa.text(f"""
+    {WITH_VISIBILITY}
+    SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
+""")
 
 # Who sees private comments. No service (:me is empty): it may show the requester what it reads.
 SEES_PRIVATE = ":me NOT IN ('', i.requester, i.initiator)"

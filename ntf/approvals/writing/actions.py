@@ -15,7 +15,7 @@ from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL
 from ntf.approvals.commands import Command, Cut, Decision, Move, Source, Start, When
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import view_instance
-from ntf.approvals.reading.visibility import MAY_READ, WITH_VISIBILITY, viewer
+from ntf.approvals.reading.visibility import READABLE, WITH_VISIBILITY, viewer
 from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
 from ntf.approvals.writing import store
@@ -33,10 +33,6 @@ Ask = Callable[[Tx, Caller], Awaitable[tuple[Engine, Start | Command]]]
 
 _BULK_AT_ONCE = 3
 
-_INSTANCE = sa.text(f"""
-    {WITH_VISIBILITY}
-    SELECT request_type, subject FROM ntf.instances i WHERE id = :id AND {MAY_READ}
-""")
 _TASK = sa.text("""
     SELECT i.id, i.request_type, i.subject, t.assignee FROM ntf.tasks t,
     LATERAL (SELECT * FROM ntf.instances WHERE id = t.instance_id OFFSET 0) i WHERE t.id = :id
@@ -169,10 +165,9 @@ class Actions:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             if caller.person is None:
                 caller.require(Permission.TENANT_MANAGE)
+            engine = await self._instance(tx, caller, instance_id)
             said = {"command": "watch" if watching else "unwatch", "person": person}
-            return await self._instance(tx, caller, instance_id), command_of(
-                caller, self.key, **said
-            )
+            return engine, command_of(caller, self.key, **said)
 
         return (await self.carry_out(ask))[0]
 
@@ -271,7 +266,7 @@ class Actions:
         return outcome, seen
 
     async def _instance(self, tx: Tx, caller: Caller, instance_id: UUID) -> Engine:
-        found = await tx.first(_INSTANCE, viewer(tx, caller) | {"id": instance_id})
+        found = await tx.first(READABLE, viewer(tx, caller) | {"id": instance_id})
         if found is None:
             raise NotFound("There is no such request.")
         return Engine(tx, found.request_type, found.subject, self.source)
@@ -280,7 +275,7 @@ class Actions:
         task, me = await tx.first(_TASK, {"id": task_id}), viewer(tx, caller)
         if task is None or (
             task.assignee != caller.person
-            and not await tx.first(_INSTANCE, me | {"id": task.id})
+            and not await tx.first(READABLE, me | {"id": task.id})
             and not await tx.first(
                 _WAS_DELEGATED, me | {"id": task_id, "request_type": task.request_type}
             )

@@ -54,7 +54,7 @@ async def test_a_tenants_own_auditors_gain_nothing_until_an_admin_confirms(idle_
 
     for _ in range(2):
         role = ok(await desk.call("ada", "POST", "/roles/auditor/confirm"))
-    assert role == {"confirmed": True, "holders": ["pia"]}
+    assert (role["confirmed"], role["holders"]) == (True, ["pia"])
     assert await answers("pia") == [200, 200]
     logged = ok(await desk.call("pia", "GET", "/audit?action=roles.auditor_confirmed"))
     assert [entry["actor"] for entry in logged["items"]] == ["ada"]

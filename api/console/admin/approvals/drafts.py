@@ -26,6 +26,8 @@ _SETTINGS = ("on_behalf_mode", "effective_from", "requester_means")
 def draft_of(chain: Chain) -> Draft:
     draft = chain.model_dump(mode="json", include=set(Chain.model_fields))
     for _, step in steps_in(draft):
+        for box in ("can_add", "can_adjust"):
+            step.setdefault(box, False)  # As it is posted, or the step would look edited.
         step["keeps"] = "true" if "keep_approval" in step else "false"
         if limits := step["resolver_args"].get("limits"):
             rising = sorted(limits, key=lambda value: (limits[value], value))

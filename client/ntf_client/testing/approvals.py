@@ -55,12 +55,10 @@ class InMemoryApprovals(Approvals):
 
     async def wait(self, subject: str) -> Result:
         request = self._find(subject)
-        while True:
-            await self._call_handlers(request)
-            if request.status.final and subject not in self._calling:
-                return request.result()
-            async with self._changed:
-                await self._changed.wait()
+        await self._call_handlers(request)
+        async with self._changed:
+            await self._changed.wait_for(lambda: request.done)
+        return request.result()
 
     def open_tasks(self, subject: str) -> dict[str, str]:
         """Each `task_id` by its assignee, which NTF gives in `GET /instances/{id}`."""

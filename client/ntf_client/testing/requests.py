@@ -30,12 +30,19 @@ class Request:
         self._id = str(uuid4())
         self._steps, self._declared_lines = steps, lines
         self._revision = 0
+        self._context = start.context
+        self._lines: list[ApprovedLine] | None = None
+        self._ahead: list[list[str]] = []  # The steps that have yet to open.
         self._task_ids: set[str] = set()
         self._decided_by: set[str] = set()
         self._receipts: dict[str | None, tuple[Start | Command, Refused | None]] = {
             start.command_id: (start, None)
         }
         self._revise(start.context)
+
+    @property
+    def done(self) -> bool:
+        return self.status.final and (self.handler_error is not None or not self.calls_owed)
 
     def result(self) -> Result:
         return Result(instance_id=self._id, status=self.status, handler_error=self.handler_error)

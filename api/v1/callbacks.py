@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
+from api.console.wording.words import said_to
 from api.deps import AppRuntime
 from api.v1.channels import ChannelName
 from ntf.channels import registry, reports
@@ -25,7 +26,7 @@ async def receive_callback(
 ) -> Response:
     callback = Callback(await request.body(), request.headers)
     if channel in registry.chat_providers():
-        body = await clicks.receive(runtime, tenant, channel, name, callback)
+        body = await clicks.receive(runtime, tenant, channel, name, callback, said_to)
         return PlainTextResponse() if body is None else JSONResponse(body)
     await reports.receive_callback(runtime, tenant, channel, name, callback)
     return PlainTextResponse("ok")  # With 200: Meta repeats a callback that gets any other status.

@@ -43,3 +43,11 @@ class Contact:
     workspace: str
     user: str
     conversation: str = ""  # Whatever the provider needs to write to them again.
+
+
+def cut(text: str, limit: int) -> str:
+    """Counts an emoji as two characters, as a platform may."""
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * limit:
+        return text
+    return units[: 2 * limit - 2].decode("utf-16-le", errors="ignore") + "…"

@@ -6,14 +6,23 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from ntf.channels.cards import Action, Card, Contact
-from ntf.channels.provider import Answer, Callback, Message, Provider, SettingsT
+from ntf.channels.provider import (
+    Answer,
+    Callback,
+    Message,
+    Misconfigured,
+    Permanent,
+    Provider,
+    Retry,
+    SettingsT,
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Click:
     workspace: str
     user: str
-    action: str  # The action's key.
+    action: str | None  # The action's key. None if the message has only come into view.
     ticket: str  # The card's.
     reference: str  # The message's, as `post` gave it.
     comment: str | None = None  # None if it has not been asked for.
@@ -35,6 +44,13 @@ class Manifest(NamedTuple):
     name: str
     media_type: str
     content: bytes
+
+
+class Failed(Exception):
+    """For a provider's own use: it ends a series of calls with the answer to give."""
+
+    def __init__(self, answer: Retry | Permanent | Misconfigured) -> None:
+        self.answer = answer
 
 
 class ChatProvider(Provider[SettingsT]):
@@ -81,10 +97,3 @@ class ChatProvider(Provider[SettingsT]):
     async def ask(self, click: Click, action: Action) -> bool:
         """Open a form for the action's comment. A card that has a box for it needs none."""
         return False
-
-    async def introduce(self, callback: Callback) -> tuple[str, Contact] | None:
-        """The e-mail address and account of whoever caused a verified callback that is no click.
-
-        It is for a platform that cannot look a person up by address.
-        """
-        return None

@@ -34,6 +34,7 @@ _SHIPPED = {
 # These bring a channel of their own, so every process imports them.
 _SHIPPED_WITH_CHANNEL = {
     "slack": "slack:SlackProvider",
+    "teams": "teams.provider:TeamsProvider",
 }
 
 _BUILT_IN = {

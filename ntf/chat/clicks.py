@@ -11,12 +11,11 @@ from typing import Any
 
 from ntf.channels import registry
 from ntf.channels.accounts.lookup import Accounts
-from ntf.channels.chat import ChatProvider, Reply
+from ntf.channels.chat import ChatProvider, Click, Reply
 from ntf.channels.provider import Callback, Channel, ForgedCallback, Retry
 from ntf.channels.reports import find_account, refusals
-from ntf.chat import contacts
 from ntf.chat.background import Background
-from ntf.chat.deciding import ChatDecision
+from ntf.chat.deciding import ChatDecision, Translate, recognise
 from ntf.errors import NtfError, RateLimited, Suspended, Unavailable
 from ntf.runtime import Runtime
 
@@ -27,21 +26,33 @@ _TELLING_GAPS = (1, 2, 5, 15)
 
 
 async def receive(
-    runtime: Runtime, tenant: str, channel: Channel, account: str, callback: Callback
+    runtime: Runtime,
+    tenant: str,
+    channel: Channel,
+    account: str,
+    callback: Callback,
+    translate: Translate,
 ) -> dict[str, Any] | None:
     """The body of the answer, if it has one."""
-    return await _Exchange(runtime, tenant, channel, account, callback).answer()
+    return await _Exchange(runtime, tenant, channel, account, callback, translate).answer()
 
 
 class _Exchange:
     def __init__(
-        self, runtime: Runtime, tenant: str, channel: Channel, account: str, callback: Callback
+        self,
+        runtime: Runtime,
+        tenant: str,
+        channel: Channel,
+        account: str,
+        callback: Callback,
+        translate: Translate,
     ) -> None:
         self._runtime = runtime
         self._tenant = tenant
         self._channel = channel
         self._account = account
         self._callback = callback
+        self._translate = translate
         self._kind = registry.chat_provider(channel)
         self._background = runtime.resource(Background)
         self._verified: ChatProvider[Any] | None = None
@@ -85,12 +96,15 @@ class _Exchange:
             provider = found.provider
             await provider.verify(self._callback)
             self._verified = provider
+            if (click := self._kind.read(self._callback)) and click.action is None:
+                return await self._refresh(click)
             decision = self._read()
-            met = None if decision else await provider.introduce(self._callback)
-        if met:
-            async with self._runtime.db.tenant(self._tenant) as tx:
-                await contacts.introduce(tx, self._channel, *met)
         return await self._decide(provider, decision) if decision else None
+
+    async def _refresh(self, click: Click) -> Reply | None:
+        async with self._runtime.db.tenant(self._tenant) as tx:
+            found = await recognise(self._runtime, tx, self._channel, self._account, click)
+        return Reply("done", "", found[1].card) if found else None
 
     async def _decide(self, provider: ChatProvider[Any], decision: ChatDecision) -> Reply | None:
         try:
@@ -108,10 +122,12 @@ class _Exchange:
         return Reply("try_again", decision.words["no_prompt"])
 
     def _read(self) -> ChatDecision | None:
-        if (click := self._kind.read(self._callback)) is None:
+        if (click := self._kind.read(self._callback)) is None or click.action is None:
             return None
         key = sha256(self._callback.body).hexdigest()
-        return ChatDecision(self._runtime, self._tenant, self._channel, self._account, click, key)
+        return ChatDecision(
+            self._runtime, self._tenant, self._channel, self._account, click, key, self._translate
+        )
 
     def _prompt(self, provider: ChatProvider[Any], decision: ChatDecision) -> asyncio.Task[bool]:
         if self._prompting is None:

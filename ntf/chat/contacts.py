@@ -12,7 +12,6 @@ from ntf.channels.provider import Channel
 from ntf.chat.tables import chat_contacts
 from ntf.db import Tx
 from ntf.directory.tables import people
-from ntf.sign_in.sessions import active_people, has_email
 
 _row = chat_contacts.c
 _IN_FORCE = (
@@ -42,8 +41,3 @@ async def remember(tx: Tx, channel: Channel, person: str, address: str, contact:
         .values(person_id=person, channel=channel, workspace=contact.workspace, **latest)
         .on_conflict_do_update(constraint=chat_contacts.primary_key, set_=latest)
     )
-
-
-async def introduce(tx: Tx, channel: Channel, address: str, contact: Contact) -> None:
-    for person in await tx.all(active_people(has_email(address))):
-        await remember(tx, channel, person.id, person.email, contact)

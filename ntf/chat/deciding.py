@@ -1,11 +1,9 @@
 """A verified click becomes a command on the write path, or its sender is told why not."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import cast
-
-import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Decision, Source
@@ -18,9 +16,39 @@ from ntf.chat.cards import TaskCard, Ticket, decisions, task_card
 from ntf.chat.tables import chat_messages
 from ntf.chat.words import Words, words_in
 from ntf.db import Tx
-from ntf.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
+from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError, Unauthenticated
 from ntf.runtime import Runtime
 from ntf.sign_in.sessions import caller_for
+
+# Puts a refusal in one person's language, with names for ids. The translations are the console's.
+Translate = Callable[[Tx, str, str], Awaitable[str]]
+
+
+async def recognise(
+    runtime: Runtime, tx: Tx, channel: Channel, account: str, click: Click
+) -> tuple[str, TaskCard] | None:
+    """Whose account it is, and their card for the task. None if that is not one active person."""
+    row = chat_messages.c
+    sent = messages.WITH_HEADING.where(row.channel == channel, row.reference == click.reference)
+    message, people = await tx.first(sent), await contacts.who_clicked(tx, channel, click)
+    if message and message.person_id in people:
+        people = [message.person_id]
+    if len(people) != 1:
+        return None
+    task_id, heading = Ticket.parse(click.ticket).task_id, message.heading if message else None
+    task = await task_card(runtime, tx, people[0], task_id, heading)
+    if message is None and task.outcome:
+        # A send that timed out, or whose worker died, can leave a message unrecorded.
+        await messages.track(
+            tx,
+            channel=channel,
+            account=account,
+            reference=click.reference,
+            person_id=people[0],
+            task_id=task_id,
+            instance_id=task.outcome.instance_id,
+        )
+    return people[0], task
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +61,7 @@ class ChatDecision:
     account: str
     click: Click
     key: str
+    translate: Translate
 
     def __post_init__(self) -> None:
         if self.click.action not in decisions(self.words):
@@ -48,7 +77,7 @@ class ChatDecision:
 
     @property
     def action(self) -> Action:
-        return decisions(self.words)[self.click.action]
+        return decisions(self.words)[self.click.action or ""]
 
     @property
     def needs_prompt(self) -> bool:
@@ -59,26 +88,11 @@ class ChatDecision:
         async with self.runtime.db.tenant(self.tenant) as tx:
             if self.channel not in tx.settings.channels_enabled:
                 return self._refused(self.words["off"])
-            sent = sa.select(chat_messages).filter_by(reference=self.click.reference)
-            message = await tx.first(sent.filter_by(channel=self.channel))
-            people = await contacts.who_clicked(tx, self.channel, self.click)
-            if message and message.person_id in people:
-                people = [message.person_id]
-            if len(people) != 1:
-                return self._refused(self.words["unknown"])
-            task = await task_card(self.runtime, tx, people[0], self.ticket.task_id)
-            if message is None and task.outcome:
-                # A send that timed out, or whose worker died, can leave a message unrecorded.
-                await messages.track(
-                    tx,
-                    channel=self.channel,
-                    account=self.account,
-                    reference=self.click.reference,
-                    person_id=people[0],
-                    task_id=task.outcome.id,
-                    instance_id=task.outcome.instance_id,
-                )
-            return people[0] if task.card.ticket else self._as_it_stands(task)
+            found = await recognise(self.runtime, tx, self.channel, self.account, self.click)
+        if found is None:
+            return self._refused(self.words["unknown"])
+        person, task = found
+        return person if task.card.ticket else self._as_it_stands(task)
 
     async def decide(self, person: str) -> Reply:
         """The rules have the last word on whether they may, under the request's lock."""
@@ -95,16 +109,22 @@ class ChatDecision:
         try:
             await actions.decide(self.ticket.task_id, cast(Decision, self.click.action), comment)
         except Invalid as error:
-            return Reply("try_again", error.message)
+            return Reply("try_again", await self._why(person, error))
         except (Conflict, Forbidden, NotFound, Unauthenticated) as error:
             task = await self._card(person)
-            return self._refused(error.message) if task.can_act else self._as_it_stands(task)
+            if not task.can_act:
+                return self._as_it_stands(task)
+            return self._refused(await self._why(person, error))
         card = (await self._card(person)).card
         return Reply("done", card.note, card)
 
     async def _card(self, person: str) -> TaskCard:
         async with self.runtime.db.tenant(self.tenant) as tx:
             return await task_card(self.runtime, tx, person, self.ticket.task_id)
+
+    async def _why(self, person: str, error: NtfError) -> str:
+        async with self.runtime.db.tenant(self.tenant) as tx:
+            return await self.translate(tx, person, error.message)
 
     def _as_it_stands(self, task: TaskCard) -> Reply:
         return self._refused(task.card.note or task.card.title)

@@ -11,6 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from ntf.approvals.tables import instances, tasks
 from ntf.chat.tables import chat_messages
 from ntf.db import Tx
+from ntf.deliveries.tables import deliveries
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
@@ -20,6 +21,10 @@ CHECK = "chat_check"  # An outbox kind: compare one message with its task.
 _row = chat_messages.c
 _LIVE = sa.select(_row.id).where(~_row.settled)
 _OF_INSTANCES = _row.instance_id == sa.any_(sa.bindparam("ids", type_=sa.ARRAY(sa.Uuid)))
+_HEADING = sa.select(deliveries.c.content["title"].astext).where(
+    deliveries.c.id == _row.delivery_id
+)
+WITH_HEADING = sa.select(chat_messages, _HEADING.scalar_subquery().label("heading"))
 
 
 async def check(tx: Tx, ids: Collection[UUID], not_before: datetime | None = None) -> None:

@@ -51,8 +51,10 @@ async def guide(runtime: Runtime, tx: Tx, caller: Caller, channel: Channel) -> G
 
 async def get_manifest(runtime: Runtime, tx: Tx, caller: Caller, channel: Channel) -> Manifest:
     found = await guide(runtime, tx, caller, channel)
-    if found is None or found.manifest is None:
+    if found is None:
         raise NotFound("This channel has no app manifest.")
+    if found.manifest is None:
+        raise NotFound("Add a provider first. The app package is made from its settings.")
     return found.manifest
 
 

@@ -10,8 +10,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-import sqlalchemy as sa
-
 from ntf.channels.accounts.lookup import Accounts, Setup
 from ntf.channels.provider import Answer, Dead, Misconfigured, Permanent, Retry, Sent
 from ntf.chat import messages
@@ -22,7 +20,6 @@ from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries.lanes import Lanes
 from ntf.deliveries.retries import Backoff
-from ntf.deliveries.tables import deliveries
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
@@ -32,15 +29,12 @@ _GAPS = (1, 5, 30, 120, 300)
 _MOST_FAILURES = 2000  # About a week.
 
 _row = chat_messages.c
-_HEADING = sa.select(deliveries.c.content["title"].astext).where(
-    deliveries.c.id == _row.delivery_id
-)
 
 
 async def check_messages(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     """The outbox's consumer. It waits for no platform, so a hung one holds none of its slots."""
     named = _row.id.in_({UUID(entry.body["id"]) for entry in entries})
-    query = sa.select(chat_messages, _HEADING.scalar_subquery().label("heading")).where(named)
+    query = messages.WITH_HEADING.where(named)
     stale = []
     for message in await tx.all(query.order_by(_row.id).with_for_update(of=chat_messages)):
         if message.held_until and message.held_until > tx.now:

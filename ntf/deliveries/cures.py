@@ -31,10 +31,18 @@ _REASONS = {
     ("no_address", "invalid_address"): Cure(
         Phrase("Give them an address that this channel can use."), "person"
     ),
-    ("slack_users_not_found", "slack_user_disabled"): Cure(
+    ("slack_users_not_found", "slack_user_disabled", "teams_user_not_found"): Cure(
         Phrase("Their e-mail address here must be that of an active account in the workspace."),
         "person",
     ),
+    ("teams_address_shared",): Cure(
+        Phrase("Several accounts in Microsoft Entra have their e-mail address. Leave it on one.")
+    ),
+    ("teams_not_installed",): Cure(
+        Phrase("Install the app for them in the Teams admin centre. That can take some hours."),
+        "channel",
+    ),
+    ("teams_blocked",): Cure(Phrase("They have blocked or removed the app in Teams.")),
     ("person_not_active", "isolation_refused"): Cure(
         Phrase("Only active people get messages. Check their status."), "person"
     ),

@@ -38,9 +38,19 @@ def deadline(monkeypatch):
 
 
 class Chat(Desk):
-    """A person's id in Slack is their id here, in capitals."""
+    """What is the same on every platform."""
 
-    slack: FakeSlack
+    @classmethod
+    async def turn_on(cls, org, channel, platform):
+        chat = cls(org, await org.service())
+        chat.platform = platform
+        settings = {"quiet_hours": None, "currency": "INR", "channels.enabled": ["IN_APP"]}
+        async with org.tx() as tx:
+            await tx.execute(tenants.update().values(settings=settings))
+        setup = {"providers": [platform.account()], "enabled": True}
+        ok(await chat.call("ada", "PUT", f"/channels/{channel}", setup))
+        ok(await chat.module.put("/request-types/leave", json={}))
+        return chat
 
     async def relay(self):
         """Until no message is being changed, and no check is due."""
@@ -50,7 +60,7 @@ class Chat(Desk):
 
     async def settle(self):
         await self.relay()
-        self.slack.skipped += 1
+        self.platform.skipped += 1
         if await one_round(self.org, skip_waits=True):
             await self.relay()
 
@@ -65,6 +75,26 @@ class Chat(Desk):
         await self.settle()
         return instance
 
+    async def call_back(self, body):
+        """The body of the answer, once all that follows from it has happened."""
+        self.platform.skipped += 1
+        answer = ok(await self.post(body))
+        await self.org.runtime.resource(Background).finish()
+        await self.relay()
+        return answer
+
+    async def decisions(self, instance):
+        entries = (await self.get(instance))["timeline"]
+        return [(e["kind"], e["actor"], e["source"], e["comment"]) for e in entries if e["source"]]
+
+
+class InSlack(Chat):
+    """A person's id in Slack is their id here, in capitals."""
+
+    @property
+    def slack(self):
+        return self.platform
+
     def latest(self, person):
         return self.slack.sent_to(person.upper())[-1]
 
@@ -77,31 +107,11 @@ class Chat(Desk):
             path = f"/v1/ntf/callbacks/{self.org.tenant}/SLACK/slack"
             return await client.post(path, **signed(body, **signing))
 
-    async def call_back(self, body):
-        """The body of the answer, once all that follows from it has happened."""
-        self.slack.skipped += 1
-        answer = ok(await self.post(body))
-        await self.org.runtime.resource(Background).finish()
-        await self.relay()
-        return answer
-
     async def press(self, person, message, label):
         return await self.call_back(self.slack.press(person.upper(), message, label))
-
-    async def decisions(self, instance):
-        entries = (await self.get(instance))["timeline"]
-        return [(e["kind"], e["actor"], e["source"], e["comment"]) for e in entries if e["source"]]
 
 
 @pytest.fixture
 async def chat(idle_org, slack):
-    chat = Chat(idle_org, await idle_org.service())
-    chat.slack = slack
     slack.members = {idle_org.email(person): person.upper() for person in (*MANAGERS, *ROLES)}
-    settings = {"quiet_hours": None, "currency": "INR", "channels.enabled": ["IN_APP"]}
-    async with idle_org.tx() as tx:
-        await tx.execute(tenants.update().values(settings=settings))
-    setup = {"providers": [slack.account()], "enabled": True}
-    ok(await chat.call("ada", "PUT", "/channels/SLACK", setup))
-    ok(await chat.module.put("/request-types/leave", json={}))
-    return chat
+    return await InSlack.turn_on(idle_org, "SLACK", slack)

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
-from api.console.language import Formats, translations
+from api.console.language import Formats, choose_locale, translations
 from api.console.wording.labels import CODES
+from ntf.db import Tx
+from ntf.directory import names
 from ntf.phrases import Phrase
 
 Labeller = Callable[[str], str]
@@ -69,6 +72,15 @@ class Words:
             return self.labellers[kind](str(value))
         text = str(value).encode(errors="replace").decode()  # It may be what was refused.
         return self.code(kind, text) if kind in CODES else text
+
+
+async def said_to(tx: Tx, person: str, text: str) -> str:
+    """For someone who is not looking at a page, as in chat."""
+    profile = await names.profile_of(tx, person)
+    zone = ZoneInfo(profile.timezone or tx.settings.timezone)
+    formats = Formats(choose_locale(profile.locale, ""), zone, tx.now, tx.settings.currency)
+    known = await names.names_of(tx, set(arguments_of(text, "person")))
+    return Words(formats, {"person": lambda id: known.get(id, id)}).say(text)
 
 
 def arguments_of(text: object, kind: str) -> Iterator[str]:

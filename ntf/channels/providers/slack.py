@@ -12,8 +12,8 @@ from urllib.parse import parse_qs
 import httpx
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
-from ntf.channels.cards import Action, Card, Contact
-from ntf.channels.chat import ChatProvider, Click, Manifest, Reply
+from ntf.channels.cards import Action, Card, Contact, cut
+from ntf.channels.chat import ChatProvider, Click, Failed, Manifest, Reply
 from ntf.channels.provider import (
     Answer,
     Callback,
@@ -89,11 +89,6 @@ class _Pressed(BaseModel):
     reference: Annotated[str, Field(pattern=r"^[!-~]{1,500}$")]
 
 
-class _Failed(Exception):
-    def __init__(self, answer: Retry | Permanent | Misconfigured) -> None:
-        self.answer = answer
-
-
 class SlackProvider(ChatProvider[SlackSettings]):
     channel = Channel("SLACK")
     traits = Traits("Slack")
@@ -134,19 +129,19 @@ class SlackProvider(ChatProvider[SlackSettings]):
             if known := next((one for one in contacts if one.workspace == workspace), None):
                 try:
                     return await self._post(card, known)
-                except _Failed as failed:  # They may have a new account under the same address.
+                except Failed as failed:  # They may have a new account under the same address.
                     if failed.answer.reason.removeprefix("slack_") not in _NO_SUCH_CONVERSATION:
                         raise
             user = _given((await self._call("users.lookupByEmail", email=address)).user_id)
             return await self._post(card, await self._open(workspace, user))
-        except _Failed as failed:
+        except Failed as failed:
             return failed.answer
 
     async def update(self, reference: str, card: Card) -> Answer:
         conversation, _, ts = reference.partition("/")
         try:
             await self._call("chat.update", channel=conversation, ts=ts, **_message(card))
-        except _Failed as failed:
+        except Failed as failed:
             return failed.answer
         return Sent(reference)
 
@@ -154,13 +149,13 @@ class SlackProvider(ChatProvider[SlackSettings]):
         try:
             contact = await self._open(click.workspace, click.user)
             return await self._post(Card("", text), contact)
-        except _Failed as failed:
+        except Failed as failed:
             return failed.answer
 
     async def ask(self, click: Click, action: Action) -> bool:
         try:
             await self._call("views.open", trigger_id=click.handle, view=_form(click, action))
-        except _Failed:
+        except Failed:
             return False
         return True
 
@@ -177,7 +172,7 @@ class SlackProvider(ChatProvider[SlackSettings]):
         try:
             if (payload := _payload(callback)) and payload.workspace != await self._own_workspace():
                 raise ForgedCallback
-        except _Failed:
+        except Failed:
             raise ConnectionError from None
 
     @classmethod
@@ -223,12 +218,12 @@ class SlackProvider(ChatProvider[SlackSettings]):
 
     async def _call(self, method: str, **arguments: Any) -> _Result:
         if (wait := self._paused_until.get(method, 0) - time.monotonic()) > 0:
-            raise _Failed(Retry("slack_ratelimited", timedelta(seconds=wait), throttled=True))
+            raise Failed(Retry("slack_ratelimited", timedelta(seconds=wait), throttled=True))
         body: Json = {"data" if method == "users.lookupByEmail" else "json": arguments}
         try:
             response = await self._http.post(f"/api/{method}", **body)
         except (httpx.HTTPError, AddressError) as error:
-            raise _Failed(http.unreachable("slack", error)) from None
+            raise Failed(http.unreachable("slack", error)) from None
         try:
             result = _Result.model_validate_json(response.content)
         except ValidationError:
@@ -239,18 +234,16 @@ class SlackProvider(ChatProvider[SlackSettings]):
             after, to_one = http.retry_after(response.headers), method == "chat.postMessage"
             if after and not to_one:
                 self._paused_until[method] = time.monotonic() + after.total_seconds()
-            raise _Failed(Retry("slack_ratelimited", after, throttled=True, of_recipient=to_one))
+            raise Failed(Retry("slack_ratelimited", after, throttled=True, of_recipient=to_one))
         if not re.fullmatch(r"[a-z_]{1,60}", result.error):
-            raise _Failed(http.by_status("slack", response.status_code, response.headers))
+            raise Failed(http.by_status("slack", response.status_code, response.headers))
         kind = Permanent if result.error in _PERMANENT else Retry
-        raise _Failed(
-            (Misconfigured if result.error in _ACCOUNT else kind)(f"slack_{result.error}")
-        )
+        raise Failed((Misconfigured if result.error in _ACCOUNT else kind)(f"slack_{result.error}"))
 
 
 def _given(value: str | None) -> str:
     if value is None:
-        raise _Failed(Retry("slack_answer_incomplete"))
+        raise Failed(Retry("slack_answer_incomplete"))
     return value
 
 
@@ -275,7 +268,7 @@ def _message(card: Card) -> Json:
         blocks.append({"type": "actions", "elements": buttons})
     # For notifications. Slack does look for mentions and links here.
     text = " ".join(filter(None, (card.title, card.note))) or card.text
-    text = _cut(text, 500).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = cut(text, 500).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return {"text": text, "blocks": blocks, "parse": "none", "link_names": False}
 
 
@@ -287,7 +280,7 @@ def _button(action: Action, ticket: str) -> Json:
 
 def _form(click: Click, action: Action) -> Json:
     assert action.prompt
-    pressed = _Pressed(action=click.action, ticket=click.ticket, reference=click.reference)
+    pressed = _Pressed(action=action.key, ticket=click.ticket, reference=click.reference)
     box = {"type": "plain_text_input", "action_id": _COMMENT, "multiline": True, "max_length": 3000}
     label = _plain(action.prompt.label, 2000)
     return {
@@ -301,12 +294,4 @@ def _form(click: Click, action: Action) -> Json:
 
 
 def _plain(text: str, limit: int) -> Json:
-    return {"type": "plain_text", "text": _cut(text, limit), "emoji": False}
-
-
-def _cut(text: str, limit: int) -> str:
-    """Counts an emoji as two characters, in case Slack does."""
-    units = text.encode("utf-16-le")
-    if len(units) <= 2 * limit:
-        return text
-    return units[: 2 * limit - 2].decode("utf-16-le", errors="ignore") + "…"
+    return {"type": "plain_text", "text": cut(text, limit), "emoji": False}

@@ -27,6 +27,7 @@ from ntf.channels.recipients import suppressions
 from ntf.channels.registry import KnownChannel
 from ntf.chat import setup as chat
 from ntf.db import Tx
+from ntf.deliveries.cures import CURES
 from ntf.errors import NotFound
 
 router = APIRouter(prefix="/admin/channels")
@@ -85,6 +86,7 @@ async def _page(
         view=view,
         kinds=kinds,
         results=results,
+        cures=CURES,
         guide=guide,
         types=[type for type in types if type.key != PROPOSAL],
         hidden=(await visit.call(chat.get_fields)).hidden,

@@ -1,0 +1,1 @@
+"""Microsoft Teams, through an Azure Bot that belongs to the tenant."""

@@ -20,7 +20,10 @@ from tests.support.desk import ok
 from tests.support.waiting import eventually
 
 # Nothing in these is ever edited, so there is no newer change for a caller to undo.
-NEVER_EDITED = re.compile(r"DELETE /(devices|tokens|channels/suppressions|instances/.*/watchers)/")
+NEVER_EDITED = re.compile(
+    r"DELETE /(devices|tokens|channels/suppressions|instances/.*/watchers)/"
+    r"|(PUT|DELETE) /settings/logo"
+)
 # An omitted field of these takes its default. Any other body must be a Patch.
 REPLACED_WHOLE = {
     "Calendar", "Chain", "DelegationInput", "NewSubscription", "NoticeTypeBody", "OptIn",

@@ -9,13 +9,15 @@ from fastapi import APIRouter, BackgroundTasks, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
-from api.console.templating import environment
 from api.console.visits import Guest, GuestVisit, Visit, credentials, local_path
 from api.deps import Credentials
+from ntf.brand.models import Brand
 from ntf.channels.provider import Message
 from ntf.directory import names
 from ntf.errors import Invalid, NotFound, Suspended, Unauthenticated
 from ntf.ids import new_id
+from ntf.notices.sending.content import Link
+from ntf.notices.sending.emails import lay_out_link
 from ntf.sign_in import links, oidc, sessions
 from ntf.sign_in.personas import list_personas
 from ntf.tenant_settings import SYSTEM_TENANT
@@ -74,6 +76,7 @@ async def ways_in(visit: Guest) -> Response:
     page = {"tenant": tenant, "next": _next(visit)}
     try:
         async with visit.runtime.db.tenant(tenant) as tx:
+            visit.brand = await Brand.load(tx)
             return visit.page(
                 "sign_in/ways.html",
                 organisation=tx.tenant_name,
@@ -97,8 +100,9 @@ async def ask_for_link(visit: Guest, background: BackgroundTasks) -> Response:
         if "@" not in asked.email:
             raise Invalid.field("email", visit.gettext("This is not an e-mail address."))
         with suppress(NotFound):
-            async with visit.runtime.db.tenant(asked.tenant):
-                pass  # A suspended one refuses, where "sent" would be untrue.
+            # A suspended one refuses, where "sent" would be untrue.
+            async with visit.runtime.db.tenant(asked.tenant) as tx:
+                visit.brand = await Brand.load(tx)
         # After the answer, so that not even its timing says whether the address is known.
         background.add_task(_mail_links, visit, asked)
         return visit.page("sign_in/sent.html", asked=asked, next=_next(visit))
@@ -110,6 +114,7 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
         async with visit.runtime.db.tenant(asked.tenant) as tx:
             issued = await links.issue(tx, asked.email)
             profiles = [await names.profile_of(tx, link.person) for link in issued]
+            brand = await Brand.load(tx, for_mail=True)
         for link, profile in zip(issued, profiles, strict=True):
             visit.speak_to(tx, profile)
             query = urlencode({"tenant": tx.tenant, "code": link.code, "next": _next(visit)})
@@ -120,16 +125,17 @@ async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
                 "If you did not ask for it, you can ignore this e-mail.",
                 name=link.name,
             )
-            language = visit.formats.locale.language
-            layout = environment(language).get_template("sign_in/mail.html")
+            button = Link(label=visit.gettext("Sign in"), url=url)
+            email = lay_out_link(title, body, button, brand, visit.formats.locale.language)
             message = Message(
                 id=str(new_id()),
                 tenant=tx.tenant,
                 type="ntf.sign_in",
                 address=link.email,
                 title=title,
-                body=f"{body}\n\n{url}",
-                html=layout.render(title=title, body=body, url=url, language=language),
+                body=email.text,
+                html=email.html,
+                logo=brand.logo_in_mail,
             )
             await links.send(visit.runtime, link, message)
 
@@ -141,6 +147,7 @@ async def follow_link(visit: Guest, tenant: str = "", code: str = "") -> Respons
             if visit.request.method == "POST":
                 session = await sessions.begin(visit.runtime, tx, await links.use(tx, code))
                 return _enter(visit, tenant, session, _next(visit))
+            visit.brand = await Brand.load(tx)
             profile = await names.profile_of(tx, await links.holder(tx, code))
             visit.speak_to(tx, profile)
             return visit.page(

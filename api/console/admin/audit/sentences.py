@@ -8,6 +8,8 @@ SENTENCES = {
     "tenant.resumed": N_("%(actor)s resumed the organisation"),
     "tenant.exported": N_("%(actor)s exported all of the organisation's data"),
     "settings.changed": N_("%(actor)s changed a setting"),
+    "logo.changed": N_("%(actor)s changed the logo"),
+    "logo.removed": N_("%(actor)s removed the logo"),
     "oidc.changed": N_("%(actor)s set up single sign-on"),
     "oidc.removed": N_("%(actor)s removed single sign-on"),
     "key.issued": N_("%(actor)s issued a key to the service %(target)s"),
@@ -106,7 +108,7 @@ KINDS = {
     "channel,suppression": N_("Channels"),
     "webhook": N_("Webhooks"),
     "notification_request,outbox": N_("Replays"),
-    "settings,tenant": N_("Settings"),
+    "settings,tenant,logo": N_("Settings"),
     "oidc,token": N_("Sign-in"),
     "key,producer": N_("Service keys"),
 }
@@ -201,6 +203,11 @@ LABELS = {
     "webhooks.retry_seconds": N_("Seconds between attempts"),
     "retention.days": N_("Keep notices and deliveries for (days)"),
     "embed.origins": N_("Sites that may show the inbox"),
+    "brand.name": N_("Organisation's name"),
+    "brand.colour": N_("Colour"),
+    "links.task": N_("Address of a task"),
+    "links.request": N_("Address of a request"),
+    "links.inbox": N_("Address of the inbox"),
     "sign_in.email_link": N_("People may sign in by a link sent to their work e-mail"),
 }
 

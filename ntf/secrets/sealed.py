@@ -1,7 +1,7 @@
 """Every column that holds encrypted values: reading them all, and sealing them anew."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from ntf.access.tables import stored_answers
 from ntf.channels.tables import channel_setups
 from ntf.db import Tx
 from ntf.db.engine import Row
+from ntf.db.status import TenantStatus, even_if
 from ntf.errors import NotFound
 from ntf.runtime import Runtime
 from ntf.secrets import Secrets
@@ -75,7 +76,7 @@ async def reseal(runtime: Runtime) -> int:
     async for column, rows in _batches(runtime, SEALED):
         if behind := [row for row in rows if _count_behind(runtime.secrets, column, row)]:
             with suppress(NotFound):  # The tenant has just been deleted.
-                async with runtime.db.tenant(behind[0].tenant) as tx:
+                async with _enter(runtime, behind[0].tenant) as tx:
                     count += await _reseal_rows(tx, runtime.secrets, column, behind)
     return count
 
@@ -110,9 +111,17 @@ async def _batches(
             for column in columns:
                 query = first = _select(column).limit(ROWS_AT_ONCE)
                 while True:
-                    async with runtime.db.tenant(tenant) as tx:
+                    async with _enter(runtime, tenant) as tx:
                         rows = await tx.all(query)
                     yield column, rows
                     if len(rows) < ROWS_AT_ONCE:
                         break
                     query = first.where(sa.tuple_(*column.key) > rows[-1][:-1])
+
+
+@asynccontextmanager
+async def _enter(runtime: Runtime, tenant: str) -> AsyncIterator[Tx]:
+    """A suspended tenant needs its credentials when it resumes."""
+    with even_if(TenantStatus.SUSPENDED):
+        async with runtime.db.tenant(tenant) as tx:
+            yield tx

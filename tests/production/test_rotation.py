@@ -161,6 +161,7 @@ async def test_an_interrupted_rotation_loses_nothing_and_goes_on(acme, holding, 
         with pytest.raises(asyncio.CancelledError):
             await rotating
 
+    owner.execute("UPDATE ntf.tenants SET status = 'SUSPENDED' WHERE tenant = %s", [acme.tenant])
     assert "Run `ntf secret rotate`" in (await judge_secret(swapped))[1]
     with pytest.raises(Invalid, match="not the one"):
         await check.require_secret(await holding(NEW))

@@ -91,7 +91,9 @@ def test_dev_leaves_no_process_and_keeps_its_data_however_it_is_ended(tmp_path):
         filed = wait_until(lambda: answer_to(suggestion, **home))
         assert [task["assignee"] for task in filed["tasks"]] == ["max"]
         listing = re.search(r"^  \(set -a.*", output.read_text(), re.MULTILINE)[0]
-        assert b"acme/" in subprocess.check_output(listing, shell=True, env=environment())
+        wait_until(
+            lambda: b"acme/" in subprocess.check_output(listing, shell=True, env=environment())
+        )
 
         second = run_ntf("dev", **home)
         assert second.returncode == 1

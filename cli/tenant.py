@@ -64,9 +64,9 @@ def list_tenants(
         typer.echo(tenant.key)
         # Apart from the keys, which scripts read.
         if tenant.status == TenantStatus.SUSPENDED:
-            typer.echo(f"  suspended since {since}", err=True)
+            typer.echo(f"  {tenant.key} has been suspended since {since}", err=True)
         elif tenant.status == TenantStatus.DELETING:
-            typer.echo(f"  partly deleted; run: ntf tenant delete {tenant.key} --yes", err=True)
+            typer.echo(f"  {tenant.key} is partly deleted; run its delete again", err=True)
 
 
 @app.command()

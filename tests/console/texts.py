@@ -35,7 +35,7 @@ NOT_ON_SCREEN = (
     "ntf/observability/",
     "ntf/submissions/producers.py",
     "ntf/temporal.py",
-    "ntf/tenants.py",
+    "ntf/tenants/",
 )
 _MARKS = {"Phrase", "N_", "gettext"}
 _REFUSALS = {

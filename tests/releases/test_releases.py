@@ -95,9 +95,14 @@ async def test_a_dump_migrates_and_everything_open_in_it_finishes(release, stack
 async def finish_everything(desk):
     found = {one["subject"]: one for one in ok(await desk.module.get("/instances"))["items"]}
 
-    async def move(person, subject, action, **body):
+    async def move(person, subject, action, /, **body):
         ok(await desk.call(person, "POST", f"/instances/{found[subject]['id']}/{action}", body))
 
+    for subject in ("cancelled", "handler owed", "sent back", "blocked"):
+        await move("ada", subject, "comments", text="Noted", private=True)
+        await move("ada", subject, "watchers", person="fay")
+    for person, subject in (("hugo", "halfway"), ("max", "stuck")):
+        await ask_and_answer(desk, person, found[subject])
     await move("eve", "cancellable", "cancel")
     await move("ada", "blocked", "assign", to="max", comment="Covering")
     ok(await desk.module.post(f"/instances/{found['sent back']['id']}/resubmit"))
@@ -106,6 +111,13 @@ async def finish_everything(desk):
         await desk.decide("max", found[subject])
     await desk.until(found["handler owed"], lambda one: one["handler"]["status"] == "DONE")
     return {subject: (await desk.get(one))["status"] for subject, one in found.items()}
+
+
+async def ask_and_answer(desk, asker, instance):
+    task = next(t for t in await desk.inbox(asker) if t["instance_id"] == instance["id"])
+    asked = await desk.call(asker, "POST", f"/tasks/{task['id']}/ask", {"text": "?", "to": "fay"})
+    ok(await desk.call("fay", "POST", f"/questions/{ok(asked)['id']}/answer", {"text": "Yes"}))
+    assert (await desk.get(instance))["timeline"][-1]["kind"] == "ANSWERED"
 
 
 async def nothing_unsent(org):

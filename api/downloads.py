@@ -9,10 +9,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 BYTES = {"type": "string", "format": "binary"}
-# For a route's `responses`. A file comes with its own type, but generators know only the first.
-ANY_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {kind: {"schema": BYTES} for kind in ("application/octet-stream", "*/*")}}
-}
+# For the `responses` of a route whose file comes with its own type.
+ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {"schema": BYTES}}}}
 
 
 def file_download(name: str, media_type: str, content: bytes) -> Response:

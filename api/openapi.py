@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute, iter_route_contexts
 
 from api import etags
+from api.downloads import BYTES
 from api.mentions import describe_people
 from api.middleware.idempotency import HEADER, MAX_KEY_LENGTH
 
@@ -124,7 +125,7 @@ def _name_schemas(document: dict[str, Any]) -> None:
 
 
 def _suit_generators(document: dict[str, Any]) -> None:
-    """openapi-python-client trips over two ways of saying that an object may be left out."""
+    """Rewords what is valid OpenAPI, but more than openapi-python-client understands."""
     for schema in document["components"]["schemas"].values():
         for field in schema.get("properties", {}).values():
             if "anyOf" in field and isinstance(field.get("default"), dict):
@@ -135,6 +136,9 @@ def _suit_generators(document: dict[str, Any]) -> None:
                 match body["schema"]:
                     case {"anyOf": [model, {"type": "null"}]}:
                         body["schema"] = model  # Or a call with no body raises a TypeError.
+            content = operation["responses"].get("200", {}).get("content", {})
+            if {"schema": BYTES} in content.values():
+                content["application/octet-stream"] = {"schema": BYTES}  # Or it reads no file.
 
 
 def _response(status: str, meaning: str) -> dict[str, Any]:

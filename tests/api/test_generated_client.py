@@ -119,4 +119,4 @@ async def test_it_has_every_operation_and_understands_what_each_read_answers(
                     break
             else:
                 unread.add(operation["operationId"])
-    assert unread == {"get_oidc_provider"}  # The tenant has none.
+    assert unread == {"get_oidc_provider", "get_logo"}  # The tenant has neither.

@@ -105,11 +105,15 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 
 def _error_page(
-    request: Request, status: int, detail: str | None, headers: Mapping[str, str] | None = None
+    request: Request,
+    status: int,
+    detail: str | None,
+    headers: Mapping[str, str] | None = None,
+    code: str | None = None,
 ) -> Response:
     visit: GuestVisit = getattr(request.state, "visit", None) or GuestVisit(request)
     visit.form.refusal = None
-    response = visit.page("error.html", status, status=status, detail=detail)
+    response = visit.page("error.html", status, status=status, detail=detail, code=code)
     response.headers.update(headers or {})
     return response
 

@@ -31,7 +31,7 @@ def _guid(text: str) -> str:
     try:
         return str(UUID(text))
     except ValueError:
-        raise ValueError("copy the whole ID from the app's overview in Microsoft Entra") from None
+        raise ValueError("an ID has 32 letters and digits, in five groups") from None
 
 
 Guid = Annotated[str, Field(max_length=50), AfterValidator(_guid)]
@@ -73,7 +73,7 @@ class TeamsProvider(ChatProvider[TeamsSettings]):
         ),
         Phrase(
             "In the bot's app registration, create a client secret. Add Microsoft Graph's "
-            "application permission to read all users' basic profiles, and grant admin consent."
+            "application permission User.ReadBasic.All, and grant admin consent."
         ),
         Phrase("Add Microsoft Teams on this page, with the two IDs and the secret."),
         Phrase(

@@ -25,7 +25,9 @@ class Written:
 def write_folder(root: Path, documents: Documents, *, overwrite: bool = False) -> Written:
     """Writes nothing if a file of the user's is in the way."""
     texts = {root / f"{name}.yaml": _text(name, value) for name, value in documents.items()}
-    written, in_the_way, replaced = Written(), [], []
+    written = Written()
+    in_the_way: list[Path] = []
+    replaced: list[Path] = []
     with _naming_the_file(root):
         for name, path in yaml_files(root) if root.exists() else ():
             if name not in documents:

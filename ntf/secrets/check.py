@@ -17,7 +17,8 @@ WRONG_SECRET = (
 
 async def recorded_proof(runtime: Runtime) -> str | None:
     async with runtime.db.unscoped() as connection:
-        return await connection.scalar(sa.select(secret_check.c.sealed))
+        proof: str | None = await connection.scalar(sa.select(secret_check.c.sealed))
+    return proof
 
 
 async def secret_is_right(runtime: Runtime) -> bool | None:

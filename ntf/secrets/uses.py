@@ -30,7 +30,7 @@ class Use(NamedTuple):
 
 async def last_uses(runtime: Runtime) -> dict[str, Use]:
     """By fingerprint."""
-    query = sa.select(*secret_uses.c["fingerprint", "used_at"], sa.func.now())
+    query = sa.select(secret_uses.c.fingerprint, secret_uses.c.used_at, sa.func.now())
     async with runtime.db.unscoped() as connection:
         rows = await connection.execute(query)
     return {fingerprint: Use(at.astimezone(UTC), now - at) for fingerprint, at, now in rows}

@@ -104,7 +104,7 @@ async def _write_table(tx: Tx, archive: ZipFile, table: str, columns: Iterable[s
 def _as_json(table: str, columns: Iterable[str]) -> sa.Executable:
     """PostgreSQL writes the JSON, so amounts keep every digit."""
     safe_part = secret_columns.PARTLY_SECRET.get(table, {})
-    shown = [
+    shown: list[sa.Label[object]] = [
         (sa.literal_column(safe_part[name]) if name in safe_part else sa.column(name)).label(name)
         for name in columns
         if name not in secret_columns.SECRET.get(table, ())

@@ -51,7 +51,8 @@ class Search:
     async def of(cls, tx: Tx, q: str | None) -> Self:
         """Every word must be somewhere, but not all in the same place."""
         words = await tx.all(_WORDS, {"q": q}) if q else []
-        conditions, parameters, keys = ["true"], {}, []
+        parameters: dict[str, Any] = {}
+        conditions, keys = ["true"], []
         for n, (word, people) in enumerate(words):
             conditions.append(f"(i.requester = ANY(:people_{n}) OR strpos({_TEXT}, :word_{n}) > 0)")
             parameters |= {f"word_{n}": word, f"people_{n}": people}

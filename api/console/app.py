@@ -137,7 +137,7 @@ def _answer_errors_as_pages(console: FastAPI) -> None:
     async def ours(request: Request, error: NtfError) -> Response:
         wait = error.details.get("retry_after")
         headers = {"Retry-After": str(wait)} if wait else None
-        return _error_page(request, error.status, error.message, headers)
+        return _error_page(request, error.status, error.message, headers, error.code)
 
     @console.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

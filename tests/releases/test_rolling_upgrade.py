@@ -63,7 +63,9 @@ async def release(stack, tmp_path, old_code):
 @pytest.fixture
 def on_either_schema(monkeypatch):
     """This process makes the tenant and its tokens, and begins before the schema is upgraded."""
-    first_way_in = "ntf.enter(:tenant), CAST('{}' AS text[]) AS later_channels"
+    first_way_in = """
+        ntf.enter(:tenant), CAST('{}' AS text[]) AS later_channels, CAST('ACTIVE' AS text) AS status
+    """
     entering = engine._ENTER.text.replace("ntf.enter_tenant(:tenant)", first_way_in)
     monkeypatch.setattr(engine, "_ENTER", sa.text(entering))
 

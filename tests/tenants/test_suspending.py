@@ -58,6 +58,7 @@ async def test_every_way_in_says_that_it_is_suspended_and_works_again_afterwards
     refused = await answers()
     assert [(r.status_code, "is suspended" in r.text) for r in refused] == [(403, True)] * 5
     assert refused[0].json()["code"] == "tenant_suspended"
+    assert "Sign in to another organisation" in refused[3].text
     listed = await ntf(org.runtime, "tenant", "list", "--long")
     assert f"{org.tenant}\tSUSPENDED\t20" in listed.stdout
     assert org.tenant in (await ntf(org.runtime, "tenant", "list")).stdout.splitlines()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from api.console.context_fields import Field, fields_of
 from ntf.access import audit
@@ -150,3 +150,8 @@ class Mentions:
                     value = [column.value_in(line) for line in value for column in columns]
                 self._note(value)
         return {id: {"name": name} for id, name in sorted((await names_of(tx, self.ids)).items())}
+
+
+def people_in(answer: BaseModel | None) -> set[str]:
+    """For a page that draws an answer with no context in it."""
+    return Mentions(answer and answer.model_dump()).ids

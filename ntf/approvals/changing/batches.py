@@ -1,17 +1,14 @@
 """Long work that someone waits for: a transaction for each batch, and word of its progress."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pydantic import BaseModel
-
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.writing.actions import Session
 from ntf.db import Tx
-from ntf.directory.names import names_of
 from ntf.errors import RateLimited
 from ntf.limits.slots import FairSlots
 from ntf.phrases import Phrase
@@ -23,10 +20,6 @@ MOST_AT_ONCE = 4  # for a tenant, in one process
 
 # Is told how many are done, and of how many.
 Progress = Callable[[int, int], None]
-
-
-class Named(BaseModel):
-    name: str
 
 
 class _Shares:
@@ -74,7 +67,3 @@ class Batches:
             self.progress(first, len(items))
             yield items[first : first + size]
         self.progress(len(items), len(items))
-
-    async def names(self, ids: Iterable[str | None]) -> dict[str, Named]:
-        async with self.session() as (tx, _):
-            return {id: Named(name=name) for id, name in (await names_of(tx, ids)).items()}

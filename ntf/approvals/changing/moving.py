@@ -17,7 +17,7 @@ from ntf.approvals.background.changes import load_without_facts
 from ntf.approvals.background.summaries import Tally
 from ntf.approvals.background.turns import SignalTurns
 from ntf.approvals.chains import Chain
-from ntf.approvals.changing.batches import Batches, Named
+from ntf.approvals.changing.batches import Batches
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.commands import moves
 from ntf.approvals.setup import schedule, versions
@@ -78,7 +78,6 @@ class MoveResult(BaseModel):
 
 class Moves(BaseModel):
     results: list[MoveResult]
-    people: dict[str, Named]
 
     def having(self, outcome: Literal["MOVED", "REFUSED"]) -> list[MoveResult]:
         return [result for result in self.results if result.outcome == outcome]
@@ -106,9 +105,7 @@ async def _move(batches: Batches, key: str, number: int, given: MoveInput) -> Mo
         async with batches.transaction() as (tx, _):
             await mover.summarise(tx, timedelta())
     await batches.runtime.resource(Signaller).send(*mover.signals)
-    results = [mover.results[id] for id in ids]
-    named = (p for one in results for p in (one.requester, *one.former_approvers, *one.approvers))
-    return Moves(results=results, people=await batches.names(named))
+    return Moves(results=[mover.results[id] for id in ids])
 
 
 async def destination(tx: Tx, caller: Caller, key: str, number: int) -> Chain:

@@ -1,7 +1,7 @@
 """Running a type's past requests through a draft, on today's directory. Nothing is changed."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, time
 from functools import partial
 from typing import Self
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from ntf.approvals.chains import Chain
-from ntf.approvals.changing.batches import Batches, Named
+from ntf.approvals.changing.batches import Batches
 from ntf.approvals.changing.comparison import (
     Comparison,
     Counted,
@@ -92,7 +92,6 @@ class Replay(BaseModel):
     automatic: Outcomes
     load: list[Load]
     turnaround: Estimate
-    people: dict[str, Named] = {}
 
 
 async def replay(
@@ -121,7 +120,7 @@ async def _replay(
             for one in requests:
                 comparison.add(one, *await budget.run(partial(comparison.route, one, facts)))
                 await asyncio.sleep(0)  # Approvals share this event loop.
-    result = Replay(
+    return Replay(
         requests=replayed,
         of_leavers=of_leavers,
         left_out=left_out,
@@ -132,8 +131,6 @@ async def _replay(
         load=comparison.load,
         turnaround=comparison.turnaround,
     )
-    result.people = await batches.names(_people_in(result))
-    return result
 
 
 async def _comparison(tx: Tx, found: RequestType, given: ReplayInput) -> Comparison:
@@ -168,9 +165,3 @@ async def _load(
     facts = await load_facts(tx, scope)
     # Someone may be erased between the two reads.
     return [request for request in requests if request.requester in facts.people], facts
-
-
-def _people_in(result: Replay) -> Iterator[str]:
-    yield from (load.person for load in result.load)
-    for counted in (result.changed, result.blocked, result.refused, result.automatic):
-        yield from (example.requester for example in counted.examples)

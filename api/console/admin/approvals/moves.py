@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from api.console.admin.progress import with_progress
 from api.console.visits import PersonVisit, Visit
+from api.mentions import people_in
 from ntf.access.permissions import Permission
 from ntf.approvals.changing import moving
 from ntf.approvals.changing.batches import Batches
@@ -81,10 +82,9 @@ async def _draw(
     moved: bool = False,
     proposal: Proposal | None = None,
 ) -> Response:
-    if moves:
-        visit.names |= {id: person.name for id, person in moves.people.items()}
     return await visit.render(
         "admin/changing/move.html",
+        people=people_in(moves),
         workflow=await visit.call(versions.get_workflow, key),
         number=number,
         elsewhere=await count_offered(visit, key, number),

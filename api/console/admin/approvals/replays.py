@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 from api.console.admin.progress import with_progress
 from api.console.visits import Visit
 from api.etags import etag_of
+from api.mentions import people_in
 from ntf.access.permissions import Permission
 from ntf.approvals.changing import replaying
 from ntf.approvals.changing.batches import Batches
@@ -32,9 +33,12 @@ async def replay(visit: Visit, key: str, number: int) -> Response:
                 raise Conflict(Phrase("The draft changed after you opened it. Reload this page."))
             given = visit.form.parse(ReplayInput, chain=version.chain)
             result = await replaying.replay(batches, key, given)
-            visit.names |= {id: person.name for id, person in result.people.items()}
         return await visit.render(
-            "admin/changing/replay.html", version=version, reviewed=reviewed, result=result
+            "admin/changing/replay.html",
+            people_in(result),
+            version=version,
+            reviewed=reviewed,
+            result=result,
         )
 
     return with_progress(visit, draw)
@@ -51,10 +55,12 @@ async def replay_proposal(visit: Visit, id: UUID) -> Response:
         effects = None
         with visit.form.catching():
             effects = await reading.effects(batches, id)
-            for found in filter(None, (*effects.replays.values(), effects.moves)):
-                visit.names |= {id: person.name for id, person in found.people.items()}
         return await visit.render(
-            "admin/proposals/replay.html", proposal=proposal, labels=labels, effects=effects
+            "admin/proposals/replay.html",
+            people_in(effects),
+            proposal=proposal,
+            labels=labels,
+            effects=effects,
         )
 
     return with_progress(visit, draw)

@@ -28,7 +28,8 @@ from benchmarks.installation import Installation, installed, until_ready
 from ntf.access import tokens
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain
-from ntf.approvals.setup.request_types import RequestTypeInput, put_request_type
+from ntf.approvals.setup.registering import put_request_type
+from ntf.approvals.setup.request_types import RequestTypeInput
 from ntf.approvals.setup.versions import apply_chain
 from ntf.db.base import tenants
 from ntf.deliveries.tables import deliveries

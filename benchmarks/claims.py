@@ -12,7 +12,8 @@ import uvloop
 from benchmarks.approvals import TENANT, drained, new_request, ok, running
 from ntf.access.permissions import Caller
 from ntf.approvals.chains import Chain, Lines
-from ntf.approvals.setup.request_types import RequestTypeInput, put_request_type
+from ntf.approvals.setup.registering import put_request_type
+from ntf.approvals.setup.request_types import RequestTypeInput
 from ntf.approvals.setup.versions import apply_chain
 from ntf.directory.tables import departments
 

@@ -54,18 +54,23 @@ def apply(
     _show(folder, outcome.changes)
     if outcome.changes:
         typer.echo(f"{'Would change' if check else 'Changed'}: {', '.join(outcome.changes)}.")
-    elif not outcome.proposals:
+    if outcome.changes and outcome.waiting:
+        typer.echo("That part needs no second admin, and stays even if the rest is rejected.\n")
+    _show(folder, outcome.waiting)
+    if outcome.waiting:
+        waits = "Would wait" if check else "Not changed yet, and waiting"
+        typer.echo(f"{waits} for a second admin: {', '.join(outcome.waiting)}.")
+    elif not (outcome.changes or outcome.proposals):
         typer.echo("Nothing to change.")
-    if outcome.proposals:
-        typer.echo("\nThis waits for a second admin. Apply the folder again once it is approved.\n")
-        _show(folder, outcome.waiting)
     for proposal in outcome.proposals:
         typer.echo(summaries.of_proposal(proposal))
+    if outcome.proposals:
+        typer.echo("Apply the folder again once it is approved.")
     if outcome.left_out:
         typer.echo("\n  ".join(["Not in the folder, and left as it is:", *outcome.left_out]))
     for warning in outcome.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    if check and outcome.changes:
+    if check and (outcome.changes or outcome.waiting):
         raise typer.Exit(1)
 
 

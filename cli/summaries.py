@@ -107,5 +107,5 @@ def of_proposal(proposal: Proposal) -> str:
     nobody = ", and there is none to ask yet" if proposal.status == "BLOCKED" else ""
     return (
         f"Proposed: {proposal.title}.\n"
-        f"Nothing changes until a second admin approves request {proposal.instance_id}{nobody}."
+        f"It waits until a second admin approves request {proposal.instance_id}{nobody}."
     )

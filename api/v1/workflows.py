@@ -14,8 +14,13 @@ from ntf.approvals.changing import moving, replaying
 from ntf.approvals.changing.moving import MoveInput, Moves
 from ntf.approvals.changing.replaying import Replay, ReplayInput
 from ntf.approvals.proposals.changes import Cancel, Publish, Retire
-from ntf.approvals.proposals.gate import make_or_propose, propose_if_needed, propose_move_if_needed
-from ntf.approvals.setup import fit, previews, raising, request_types, versions
+from ntf.approvals.proposals.gate import (
+    make_or_propose,
+    propose_if_needed,
+    propose_move_if_needed,
+    propose_type_if_needed,
+)
+from ntf.approvals.setup import fit, previews, raising, registering, request_types, versions
 from ntf.approvals.setup.previews import DryRun, DryRunInput, Preview, PreviewInput
 from ntf.approvals.setup.raising import ListedType, TypeFilter
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
@@ -62,7 +67,11 @@ async def get_request_type(key: Key, tx: TenantTx, etag: ETag) -> RequestType:
     return etag.sent_with(await request_types.find(tx, key))
 
 
-@router.put("/request-types/{key}", dependencies=needs(Permission.REQUEST_TYPE_MANAGE))
+@router.put(
+    "/request-types/{key}",
+    dependencies=needs(Permission.REQUEST_TYPE_MANAGE),
+    responses=MAY_BE_PROPOSED,
+)
 async def put_request_type(
     key: Key, body: RequestTypeInput, tx: TenantTx, caller: Authenticated, etag: IfMatch
 ) -> SavedRequestType:
@@ -71,8 +80,10 @@ async def put_request_type(
     `warnings` names each step that the new schema breaks, and each role that nobody holds.
     """
     await etag.check(tx, caller, editables.request_type(key))
+    if proposal := await propose_type_if_needed(tx, caller, key, body):
+        return accepted(proposal)
     before = await request_types.lookup(tx, key)
-    saved = etag.sent_with(await request_types.put_request_type(tx, caller, key, body))
+    saved = etag.sent_with(await registering.put_request_type(tx, caller, key, body))
     findings = await fit.of_form(tx, before, saved.context_schema) if before else []
     unknown = await unheld_roles(tx, body.raised_by or ())
     return SavedRequestType(**dict(saved), warnings=tuple(map(str, [*findings, *unknown])))

@@ -23,6 +23,7 @@ from ntf.approvals.commands import Command, Cuts, Start, When
 from ntf.approvals.conversation.comments import NewComment, add_comment
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.setup import request_types, versions
+from ntf.approvals.setup.registering import put_request_type
 from ntf.approvals.tables import chains
 from ntf.approvals.writing.engine import Engine
 from ntf.db import Tx
@@ -109,7 +110,7 @@ async def load(runtime: Runtime, tenant: str) -> None:
 async def _set_up(tx: Tx, history: History) -> None:
     operator = Caller.operator(tx.tenant)
     for key, type in history.types.items():
-        await request_types.put_request_type(tx, operator, key, type)
+        await put_request_type(tx, operator, key, type)
     for key, chain in history.chains.items():
         await versions.apply_chain(tx, operator, key, chain)
     await tx.execute(chains.update().values(effective_on=tx.now.date() - timedelta(90)))

@@ -17,6 +17,7 @@ from ntf.as_code.documents import (
     PERSON_FIELDS,
     SETTINGS,
     SUBSCRIPTIONS,
+    Documents,
     Folder,
     Removal,
 )
@@ -33,7 +34,7 @@ from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
 @dataclass
 class Outcome:
-    """`changes` and `waiting` are differences, by name. After a check, nothing is `waiting`."""
+    """`changes` and `waiting` are differences, by name. A check raises no proposal."""
 
     changes: dict[str, str]
     warnings: list[str]
@@ -56,15 +57,23 @@ async def apply_folder(tx: Tx, caller: Caller, folder: Folder, *, check: bool = 
         await savepoint.rollback()
     missing = [str(folder.path(n)) for n in before if before[n] and n not in folder.contents]
     outcome = Outcome(differences(before, wanted), trial.warnings, missing + trial.left_out)
+    if check and outcome.changes and tx.settings.publishing_second_admin:
+        async with tx.connection.begin_nested() as savepoint:
+            outcome = await _apply_guarded(Run(tx, caller, folder, before), outcome, wanted)
+            await savepoint.rollback()
+        return replace(outcome, proposals=[])
     if check or not outcome.changes:
         return outcome
+    return await _apply_guarded(Run(tx, caller, folder, before), outcome, wanted)
 
-    run = Run(tx, caller, folder, before)
+
+async def _apply_guarded(run: Run, outcome: Outcome, wanted: Documents) -> Outcome:
+    """Tells what was saved from what waits for a second admin."""
     await _apply(run)
     if not run.proposals:
         return outcome
-    now = await export(run.tx, caller)
-    made, waiting = differences(before, now), differences(now, wanted)
+    now = await export(run.tx, run.caller)
+    made, waiting = differences(run.before, now), differences(now, wanted)
     return replace(outcome, changes=made, waiting=waiting, proposals=run.proposals)
 
 

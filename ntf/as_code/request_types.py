@@ -10,6 +10,7 @@ from ntf.approvals.proposals import gate, timetables
 from ntf.approvals.proposals.changes import Cancel, Publish, Retire
 from ntf.approvals.setup import fit, versions
 from ntf.approvals.setup import request_types as types
+from ntf.approvals.setup.registering import put_request_type
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, TypeStatus
 from ntf.approvals.setup.versions import Definition
 from ntf.as_code.documents import REQUEST_TYPES, Cancellation, TypeFile
@@ -77,6 +78,9 @@ async def _plan(run: Run, file: TypeFile) -> _Plan:
             plan.type = file.type
             run.warn(name, "type.raised_by", *await unheld_roles(run.tx, file.type.raised_by or ()))
     await _plan_chains(run, plan)
+    if plan.type and not plan.guarded:
+        change = await gate.change_for_type(run.tx, run.caller, key, plan.type)
+        plan.guarded += [("type", change)] if change else []
     return plan
 
 
@@ -142,7 +146,7 @@ async def _save_type(run: Run, plan: _Plan) -> None:
         given = plan.type or RequestTypeInput()
         follows = bool(plan.guarded) and not tx.settings.publishing_second_admin
         with run.at(plan.name, "type"):
-            await types.put_request_type(
+            await put_request_type(
                 tx, run.caller, file.key, given, chain_follows=follows, owner=owner
             )
 

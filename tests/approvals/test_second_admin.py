@@ -15,6 +15,8 @@ from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.commands import Command, Source, Start
 from ntf.approvals.proposals import applying
 from ntf.approvals.setup import versions
+from ntf.approvals.setup.registering import put_request_type
+from ntf.approvals.setup.request_types import RequestTypeInput
 from ntf.approvals.writing.engine import Engine
 from ntf.db import migrate
 from ntf.errors import Forbidden, Unavailable
@@ -22,6 +24,7 @@ from ntf.ids import new_id
 from ntf.outbox.tables import outbox
 from tests.support.cli import ntf
 from tests.support.desk import MANAGER, Desk, holders, named, ok
+from tests.support.policies import BUDGET
 
 FAY = {"steps": [named("fay")]}
 TODAY = datetime.now(UTC).date()
@@ -172,6 +175,40 @@ async def test_unscheduling_retiring_reviving_and_turning_off_all_wait(admins):
     assert holders(await admins.request(proposal)) == ["ada", "hugo"]
     await admins.settle(proposal)
     assert asks(await admins.chain(named("fay"))) == [["fay"]]
+
+
+async def test_a_type_that_is_to_come_back_later_does_not_come_back_sooner_unseen(admins):
+    await admins.settle(await admins.propose("DELETE", body=None))
+    await admins.settle(await admins.propose(body=FAY | {"effective_from": NEXT_YEAR}))
+
+    proposal = await admins.propose(body={"steps": [MANAGER]})
+
+    assert (await admins.leave())["status"] != "LIVE"
+    await admins.settle(proposal)
+    assert (await admins.leave())["status"] == "LIVE"
+
+
+async def test_a_form_or_lines_that_would_route_otherwise_wait(admins):
+    path, lines = "/request-types/trip", {"field": "lines", "amount": "amount"}
+    form = {"type": "object", "properties": {"abroad": {"type": "boolean"}}}
+    ok(await admins.call("ada", "PUT", path, {"lines": lines, "context_schema": form}))
+    steps = [BUDGET, named("fay") | {"condition": "abroad"}]
+    await admins.settle(await admins.propose(path="/workflows/trip", body={"steps": steps}))
+    by_nights = {"lines": lines | {"amount": "nights"}}
+    renamed = {"context_schema": form | {"properties": {"overseas": {"type": "boolean"}}}}
+
+    assert (await admins.call("ada", "PUT", path, {"label": "Journey"})).status_code == 200
+    await admins.propose("PUT", path, renamed)
+    proposal = await admins.propose("PUT", path, by_nights)
+    given = RequestTypeInput.parse(by_nights)
+    with pytest.raises(Forbidden, match="second admin"):
+        async with admins.org.tx() as tx:
+            await put_request_type(tx, Caller.operator(tx.tenant), "trip", given)
+
+    assert ok(await admins.module.get(path))["lines"]["amount"] == "amount"
+    assert (await admins.settle(proposal))["result"]["versions"] == {"trip": 1}
+    assert ok(await admins.module.get(path))["lines"]["amount"] == "nights"
+    assert (await admins.module.put(path, json={"lines": lines})).status_code == 200
 
 
 async def test_only_the_requests_that_were_proposed_move(admins):

@@ -12,6 +12,7 @@ from ntf.approvals.setup import versions
 from ntf.errors import Invalid
 from tests.support.cli import ntf
 from tests.support.desk import Desk, named, ok
+from tests.support.policies import BUDGET
 
 NOW = datetime.now(UTC)
 LATER = str((NOW + timedelta(days=30)).date())
@@ -270,3 +271,26 @@ async def test_chains_and_turning_the_second_admin_off_wait_and_are_proposed_onc
     }
     assert "request-types/old" in rest.changes  # Its draft came after its chain.
     assert (await repo.apply(files, check=True)).changes == {}
+
+
+async def test_the_output_tells_what_is_saved_from_what_waits_for_a_second_admin(repo):
+    def trip(amount):
+        type = {"lines": {"field": "lines", "amount": amount}}
+        return {"request-types/trip": {"key": "trip", "type": type, "chain": {"steps": [BUDGET]}}}
+
+    async def apply(*flags):
+        done = await ntf(repo.org.runtime, "apply", folder, "--tenant", repo.org.tenant, *flags)
+        return done.exit_code, done.output
+
+    await repo.apply({"settings": {"publishing.second_admin": True}} | trip("amount"))
+    folder = repo.folder({"settings": {"digest.hour": 7}} | trip("nights"))
+    stays = "settings.\nThat part needs no second admin, and stays even if the rest is rejected."
+
+    for flags, exit_code, phrases in (
+        (["--check"], 1, [f"Would change: {stays}", "Would wait for a second admin: request-"]),
+        ([], 0, [f"Changed: {stays}", "and waiting for a second admin: request-types/trip."]),
+        (["--check"], 1, ["+     amount: nights"]),
+    ):
+        code, said = await apply(*flags)
+        assert (code, [one for one in phrases if one not in said]) == (exit_code, []), said
+    assert (await repo.documents())["request-types/trip"]["type"]["lines"]["amount"] == "amount"

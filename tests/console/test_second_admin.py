@@ -3,8 +3,10 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.as_code.conftest import Repository
 from tests.console.support import check, text_of
 from tests.support.desk import MANAGER, named, ok
+from tests.support.policies import BUDGET
 from tests.support.waiting import eventually
 
 LEAVE = "/console/admin/chains/leave"
@@ -105,6 +107,44 @@ async def test_the_page_of_a_services_proposal_says_when_it_can_no_longer_be_app
     assert await says(hugo, page, "It was approved, but the change could not be made.")
     log = text_of(await hugo.get("/console/admin/audit"))
     assert "An approved change could not be made: Publish a chain for Trip" in log
+
+
+async def test_each_chain_that_a_folder_has_for_one_type_is_shown_and_replayed(
+    surf, two_admins, tmp_path
+):
+    desk, hugo = two_admins, await surf("hugo")
+    await desk.chain(named("max"), effective_from="2998-01-01")
+    ok(await desk.call("ada", "PATCH", "/settings", {"publishing.second_admin": True}))
+    later = {"effective_from": "2999-01-01", "steps": [named("finn", name="Later")]}
+    scheduled = [{"effective_from": "2998-01-01", "remove": True}, later]
+    file = {"key": "leave", "chain": {"steps": [named("fay", name="Now")]}, "scheduled": scheduled}
+    await Repository(desk.org, tmp_path).apply({"request-types/leave": file})
+    [task] = await desk.inbox("hugo")
+    replay = f"/console/admin/proposals/{task['instance_id']}/replay"
+
+    page = await hugo.get(f"/console/tasks/{task['id']}")
+    replayed = text_of(await hugo.submit(replay))
+
+    assert [part in text_of(page) for part in ("1. Now", "1. Later")] == [True, True]
+    assert replay in page.text
+    assert [name in replayed for name in ("Fay", "Finn", "Leave · 2999-01-01")] == [True] * 3
+
+
+async def test_other_lines_are_proposed_from_the_rules_page(surf, two_admins):
+    desk, ada = two_admins, await surf("ada")
+    line = {"centre": {"type": "string"}, "fare": {"type": "number"}, "km": {"type": "number"}}
+    table = {"type": "array", "items": {"type": "object", "properties": line, "required": [*line]}}
+    form = {"type": "object", "properties": {"legs": table}, "required": ["legs"]}
+    type = {"context_schema": form, "lines": {"field": "legs", "amount": "fare"}}
+    ok(await desk.call("ada", "PUT", "/request-types/trip", type))
+    await desk.chain(BUDGET, key="trip")
+    ok(await desk.call("ada", "PATCH", "/settings", {"publishing.second_admin": True}))
+
+    rules = {"scope": "anyone", "cancel": "never", "lines": '["legs", "km"]'}
+    said = text_of(await ada.submit("/console/admin/chains/trip/rules", rules))
+
+    assert [part in said for part in ("Proposed.", '"fare"', '"km"')] == [True] * 3
+    assert ok(await desk.module.get("/request-types/trip"))["lines"]["amount"] == "fare"
 
 
 async def says(surfer, page, words):

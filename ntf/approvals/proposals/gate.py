@@ -13,6 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.approvals.chains import Chain
 from ntf.approvals.chains.proposals import ISSUERS, PROPOSAL, PROPOSAL_CHAIN
 from ntf.approvals.changing import moving
 from ntf.approvals.changing.batches import Batches
@@ -29,7 +30,9 @@ from ntf.approvals.proposals.changes import (
 )
 from ntf.approvals.proposals.reading import Proposal
 from ntf.approvals.proposals.timetables import Timetable
-from ntf.approvals.setup import request_types
+from ntf.approvals.setup import fit, request_types
+from ntf.approvals.setup.registering import is_module
+from ntf.approvals.setup.request_types import RequestTypeInput
 from ntf.approvals.tables import chains, proposals
 from ntf.approvals.tables import request_types as type_table
 from ntf.approvals.writing import signals
@@ -76,15 +79,38 @@ async def propose_if_needed(tx: Tx, caller: Caller, *changes: Proposed) -> Propo
             await change.make(tx, seconded)
         after = await timetables.read(tx, changes)
 
-    def matters(change: Proposed) -> bool:
+    async def matters(change: Proposed) -> bool:
         key = change.request_type
-        return key is None or isinstance(change, Move) or before[key] != after[key]
+        if key is None or isinstance(change, Move) or before[key] != after[key]:
+            return True
+        return await _changes_type(tx, change)
 
-    if not any(map(matters, changes)):
-        return None
     # A file's other chains are in force already, and would only bury the difference.
-    kept = [one for one in changes if matters(one) or await _changes_type(tx, one)]
-    return await _propose(tx, caller, [await _listed(tx, one) for one in kept], before)
+    kept = [await _listed(tx, one) for one in changes if await matters(one)]
+    return await _propose(tx, caller, kept, before) if kept else None
+
+
+async def change_for_type(
+    tx: Tx, caller: Caller, key: str, given: RequestTypeInput
+) -> Publish | None:
+    """A form or lines that would route otherwise wait as a publication of the same chain."""
+    if not tx.settings.publishing_second_admin:
+        return None
+    await request_types.lock(tx, key)
+    type = await request_types.lookup(tx, key)
+    if not type or type.owner or is_module(caller):
+        return None
+    if not await fit.reroutes(tx, type, type.after(given)):
+        return None
+    first, *_ = await request_types.now_or_later(tx, key)
+    return Publish(request_type=key, chain=Chain.from_stored(first.chain), type=given)
+
+
+async def propose_type_if_needed(
+    tx: Tx, caller: Caller, key: str, given: RequestTypeInput
+) -> Proposal | None:
+    change = await change_for_type(tx, caller, key, given)
+    return await propose_if_needed(tx, caller, change) if change else None
 
 
 async def make_or_propose(tx: Tx, caller: Caller, change: Cancel | Retire) -> Proposal | None:

@@ -20,7 +20,7 @@ from ntf.approvals.proposals import timetables
 from ntf.approvals.proposals.changes import CHANGES, Move, Proposed, Publish
 from ntf.approvals.proposals.timetables import Timetable
 from ntf.approvals.setup import request_types
-from ntf.approvals.setup.request_types import RequestType
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.tables import instances, proposals
 from ntf.db import Tx
 from ntf.db.engine import Row
@@ -69,6 +69,11 @@ class Proposal(BaseModel):
     def is_open(self) -> bool:
         return self.status in ("WAITING", "BLOCKED")
 
+    def type_of(self, key: str) -> RequestTypeInput | None:
+        """What is saved with the first of a request type's chains, and holds for them all."""
+        own = (one for one in self.changes if isinstance(one, Publish) and one.request_type == key)
+        return next((one.type for one in own if one.type), None)
+
     def proposer(self, tenant: str) -> Caller:
         """With the right that they had when they proposed it, which the approval confirms."""
         person = None if self.service or self.created_by == "operator" else self.created_by
@@ -80,7 +85,9 @@ class ProposalFilter(Paging):
 
 
 class Effects(BaseModel):
-    replays: dict[str, Replay] = Field(description="Of each chain, by request type.")
+    replays: dict[str, Replay] = Field(
+        description="By request type. A further chain of the same type is `KEY@DAY`."
+    )
     moves: Moves | None = Field(description="A dry run.")
 
 
@@ -152,7 +159,8 @@ async def effects(batches: Batches, instance_id: UUID) -> Effects:
     for change in proposal.changes:
         if isinstance(change, Publish) and (key := change.request_type) in registered:
             given = ReplayInput(chain=change.chain)
-            found.replays[key] = await replaying.replay(batches, key, given, change.type)
+            name = f"{key}@{change.chain.effective_from}" if key in found.replays else key
+            found.replays[name] = await replaying.replay(batches, key, given, proposal.type_of(key))
         elif isinstance(change, Move):
             theirs, dry_run = replace(batches, session=as_proposer), change.as_input(dry_run=True)
             found.moves = await moving.move(theirs, change.request_type, change.version, dry_run)

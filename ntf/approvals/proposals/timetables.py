@@ -1,6 +1,7 @@
 """Which chain of a request type is in force, today and from each later day."""
 
 from collections.abc import Iterable
+from datetime import date
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from ntf.approvals.proposals.changes import Proposed
 from ntf.approvals.setup import request_types, schedule
 from ntf.approvals.setup.schedule import Scheduled
 from ntf.approvals.tables import chains
+from ntf.approvals.tables import request_types as types
 from ntf.db import Tx
 
 
@@ -16,6 +18,7 @@ class Timetable(BaseModel):
     in_force: int
     scheduled: list[Scheduled]
     retired: bool
+    live_from: date | None = None
 
 
 async def lock(tx: Tx, changes: Iterable[Proposed]) -> None:
@@ -41,4 +44,5 @@ async def _timetable(tx: Tx, key: str) -> Timetable:
         in_force=await schedule.in_force(tx, key, today),
         scheduled=[Scheduled.model_validate(row._mapping) for row in await tx.all(later)],
         retired=bool(type and type.retired_at),
+        live_from=await tx.scalar(sa.select(types.c.live_from).where(types.c.key == key)),
     )

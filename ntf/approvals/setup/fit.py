@@ -101,6 +101,20 @@ async def of_change(tx: Tx, type: RequestType, changed: RequestType) -> list[Fin
     return found
 
 
+async def reroutes(tx: Tx, type: RequestType, changed: RequestType) -> bool:
+    """Whether a published chain would go by other figures, or no longer find what it reads."""
+    if type.retired_at:
+        return False
+    for row in await now_or_later(tx, type.key):
+        chain = Chain.from_stored(row.chain)
+        if changed.lines != type.lines and any(step.per or step.can_adjust for step in chain.flat):
+            return True
+        was, now = (chain.requester_is_field(one.context_schema) for one in (type, changed))
+        if chain.reads_requester and was != now:
+            return True
+    return any(finding.certain for finding in await of_change(tx, type, changed))
+
+
 def _gist(finding: Finding) -> object:
     """A field that was missing already is no news, whichever other field now resembles it."""
     match finding.cause:

@@ -10,34 +10,25 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access import audit
-from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.cancel_windows import CancelWindow
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.rules.change import Registration
 from ntf.approvals.tables import request_types
-from ntf.approvals.writing.signals import REFRESH
-from ntf.approvals.writing.store import IN_FORCE, TAKEN_OVER
+from ntf.approvals.writing.store import IN_FORCE
 from ntf.conditions import InvalidCondition, UnknownChoice
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound
 from ntf.limits import budget
-from ntf.outbox.entries import enqueue
 from ntf.phrases import Phrase
-from ntf.schemas import check_schema
 from ntf.values import Data, Key, Name, Patch, Text, suggest
-from ntf_client.payloads import TASK_QUEUE, HandlerName
+from ntf_client.payloads import HandlerName
 
 ALL_HANDLERS: tuple[HandlerName, ...] = get_args(HandlerName)
 
 _BY_KEY = sa.select(request_types).where(request_types.c.key == sa.bindparam("key"))
-_TO_HOLD = sa.text(f"""
-    SELECT i.request_type, i.subject
-    FROM ntf.instances i JOIN ntf.request_types t ON t.key = i.request_type
-    WHERE t.key = :key AND (i.needs_workflow OR i.handler_failed) AND {TAKEN_OVER}
-""")
 _NOW_OR_LATER = sa.text(f"""
     SELECT version, chain FROM ntf.chains
     WHERE request_type = :request_type AND (effective_on > :today OR version = ({IN_FORCE}))
@@ -106,58 +97,6 @@ class RequestType(BaseModel):
         )
 
 
-# The audit log only names the rest: a schema is too long to repeat, and an address may be secret.
-async def put_request_type(
-    tx: Tx,
-    caller: Caller,
-    key: str,
-    given: RequestTypeInput,
-    *,
-    chain_follows: bool = False,
-    owner: str | None = None,
-) -> RequestType:
-    """A module that registers a type owns it from then on. Only publishing makes it live.
-
-    If a `chain_follows` in the same transaction, call `check_published_chains` after it. An
-    operator can name the `owner` before that service has registered the type.
-    """
-    caller.require(Permission.REQUEST_TYPE_MANAGE)
-    if given.context_schema is not None:
-        await budget.run(partial(check_schema, given.context_schema, "context_schema"))
-    if (given.handler_task_queue or "").partition("-")[0] == TASK_QUEUE:
-        raise Invalid.field("handler_task_queue", "`ntf` and `ntf-…` are NTF's own queues")
-    # Temporal refuses to call a handler on one of these, which would halt the workflow.
-    if (given.handler_task_queue or "").startswith(("/_sys/", "temporal-sys")):
-        raise Invalid.field("handler_task_queue", "is one of Temporal's own queues")
-    await ensure_registered(tx, key, draft=False)
-    before = await find(tx, key)
-    check_owner(caller, before)
-
-    changes = given.model_dump(mode="json", exclude_unset=True)
-    if changes.get("label", "") is None:
-        del changes["label"]
-    if caller.service and caller.can(Permission.INSTANCE_WRITE):
-        owner = caller.service
-    if owner and before.owner is None:
-        changes |= {"owner": owner, "owned_since": tx.now, "draft": False}
-    if changes:
-        await tx.execute(_update(key), changes)
-    after = await find(tx, key)
-    if after.cancel_window:
-        after.cancel_window.check_against(after.context_schema)
-    reshaped = (after.context_schema, after.lines) != (before.context_schema, before.lines)
-    if reshaped and not chain_follows:
-        await check_published_chains(tx, after)
-    # Modules register at every start; only a real change is worth a line.
-    if changed := [name for name, value in after if value != getattr(before, name)]:
-        values = difference(*(type.model_dump(mode="json") for type in (before, after)))
-        await audit.record(tx, caller, "request_type.changed", key, fields=changed, **values)
-    if {"owner", "handler_task_queue"}.intersection(changed):
-        # The rules would hold these at their decision anyway. This shows them to admins sooner.
-        await enqueue(tx, REFRESH, *(row._asdict() for row in await tx.all(_TO_HOLD, {"key": key})))
-    return after
-
-
 async def now_or_later(tx: Tx, key: str) -> Sequence[Row]:
     """The `version` and `chain` that is in force, and each that is scheduled."""
     return await tx.all(_NOW_OR_LATER, {"request_type": key, "today": today(tx)})
@@ -190,7 +129,7 @@ async def create_draft_type(tx: Tx, caller: Caller, key: str, label: str) -> Req
         raise Conflict(
             Phrase("There is already a request type %(name)r.", name=key), code="key_taken"
         )
-    await tx.execute(_update(key), {"label": label})
+    await tx.execute(update_of(key), {"label": label})
     await audit.record(tx, caller, "request_type.changed", key, fields=["label"])
     return await find(tx, key)
 
@@ -212,23 +151,23 @@ async def ensure_registered(tx: Tx, key: str, *, draft: bool = True) -> bool:
     return True
 
 
-async def go_live(tx: Tx, key: str, day: date) -> None:
+async def go_live(tx: Tx, caller: Caller, key: str, day: date) -> None:
     """From the day on which a published version comes into force, unless it is live before."""
     columns = request_types.c
-    first = sa.case(
-        (columns.retired_at.is_(None), sa.func.least(columns.live_from, day)), else_=day
-    )
-    await tx.execute(_update(key).values(live_from=first, retired_at=None))
+    not_by_then = columns.retired_at.is_not(None) | columns.live_from.is_(None)
+    update = update_of(key).where(not_by_then | (columns.live_from > day))
+    if (await tx.execute(update.values(live_from=day, retired_at=None))).rowcount:
+        caller.require_seconded(tx.settings)
 
 
 async def postpone(tx: Tx, key: str, day: date | None) -> None:
     """For a type that is still waiting to go live; with no day, until the next publication."""
     waiting = request_types.c.live_from > today(tx)
-    await tx.execute(_update(key).where(waiting).values(live_from=day))
+    await tx.execute(update_of(key).where(waiting).values(live_from=day))
 
 
 async def retire(tx: Tx, key: str) -> None:
-    await tx.execute(_update(key), {"retired_at": tx.now})
+    await tx.execute(update_of(key), {"retired_at": tx.now})
 
 
 def check_owner(caller: Caller, type: RequestType) -> None:
@@ -286,5 +225,5 @@ def _request_type(tx: Tx, row: Row) -> RequestType:
     return RequestType.model_validate({**row._mapping, "status": status})
 
 
-def _update(key: str) -> sa.Update:
+def update_of(key: str) -> sa.Update:
     return request_types.update().where(request_types.c.key == key)

@@ -15,6 +15,7 @@ from ntf.approvals.chains import DEFAULT_CHAIN, Chain
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.approvals.setup import fit, schedule
 from ntf.approvals.setup import request_types as types
+from ntf.approvals.setup.registering import put_request_type
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, today
 from ntf.approvals.setup.schedule import IfScheduled, Scheduled
 from ntf.approvals.tables import chains
@@ -155,7 +156,7 @@ async def publish(
         former = await schedule.in_force(tx, key, day) or None
         changes = {"published_at": tx.now, "effective_on": day}
         await tx.execute(chains.update().where(_is(key, number)), changes)
-        await types.go_live(tx, key, day)
+        await types.go_live(tx, caller, key, day)
         about = {"version": number, "former_version": former, "starts_on": day.isoformat()}
         await audit.record(tx, caller, "chain.published", key, **about)
     warnings = await schedule.settle(tx, caller, key, day, scheduled)
@@ -203,9 +204,7 @@ async def apply_chain(
     if changed := stored != given:
         number = (await create_draft(tx, caller, key, chain)).version
     else:
-        if (await types.find(tx, key)).retired_at:
-            caller.require_seconded(tx.settings)
-        await types.go_live(tx, key, day)
+        await types.go_live(tx, caller, key, day)
     version = await publish(tx, caller, key, number, scheduled)
     return Published(request_type=key, version=number, changed=changed, warnings=version.warnings)
 
@@ -220,7 +219,7 @@ async def apply_definition(
         if known and known.owner:
             warnings = [f"{key} belongs to the service {known.owner}; only its chain is applied."]
         else:
-            await types.put_request_type(tx, caller, key, definition.type, chain_follows=True)
+            await put_request_type(tx, caller, key, definition.type, chain_follows=True)
     published = await apply_chain(tx, caller, key, definition.chain, scheduled)
     if definition.type:
         await types.check_published_chains(tx, type := await types.find(tx, key))

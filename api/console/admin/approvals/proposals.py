@@ -30,7 +30,7 @@ class Review:
     proposal: Proposal
     outdated: Phrase | None
     labels: dict[str | None, str]  # By request type.
-    chains: dict[str, dict[str, Any]]  # By request type: what its diagram and differences need.
+    chains: dict[int, dict[str, Any]]  # By place among the changes: what a diagram needs.
 
 
 def sent(visit: PersonVisit, proposal: Proposal) -> Response:
@@ -53,8 +53,11 @@ async def review_of(visit: PersonVisit, instance: InstanceView) -> Review | None
         proposal = await reading.get_proposal(tx, visit.caller, instance.id)
         outdated = await reading.outdated(tx, proposal) if proposal.is_open else None
         labels = await reading.labels_of(tx, proposal.changes)
-    published = [change for change in proposal.changes if isinstance(change, Publish)]
-    chains = {one.request_type: await _compared(visit, proposal, one) for one in published}
+    chains = {
+        at: await _compared(visit, proposal, change)
+        for at, change in enumerate(proposal.changes)
+        if isinstance(change, Publish)
+    }
     return Review(proposal, outdated, labels, chains)
 
 
@@ -64,7 +67,7 @@ async def _compared(visit: PersonVisit, proposal: Proposal, change: Publish) -> 
     async with visit.tx() as tx:
         _, base = await versions.chain_of(tx, key, proposal.timetables[key].in_force)
         stored = await request_types.lookup(tx, key) or RequestType.new(key)
-        type = stored.after(change.type)
+        type = stored.after(proposal.type_of(key))
         amiss = await fit.of_chain(tx, type, change.chain) if proposal.is_open else []
     terms = await Terms.load(visit, type, change.chain, base)
     return {
@@ -73,12 +76,12 @@ async def _compared(visit: PersonVisit, proposal: Proposal, change: Publish) -> 
         "vocabulary": sentences,
         "amiss": findings.in_words(visit, amiss, type.context_schema),
         "differences": list(differences(terms, base, change.chain)),
-        "of_type": list(_type_changes(visit, stored, type)),
+        "of_type": list(_type_changes(visit, stored, type)) if change.type else [],
     }
 
 
 def _type_changes(visit: PersonVisit, before: RequestType, after: RequestType) -> Iterator[Change]:
-    """Only a file can propose these, so they are shown as data."""
+    """As data, since a file can propose what no screen draws."""
     for name, value in after:
         if value != (was := getattr(before, name)):
             old, new = (to_json(one).decode() for one in (was, value))

@@ -5,14 +5,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from api.console.admin.approvals import proposals
 from api.console.admin.types import lines
 from api.console.admin.types.saving import PAGE, load, saved
 from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables
 from ntf.approvals.cancel_windows import MAX_DAYS, CancelWindow, date_fields
+from ntf.approvals.proposals.gate import propose_type_if_needed
 from ntf.approvals.setup import raising
-from ntf.approvals.setup.request_types import RequestType, RequestTypeInput, put_request_type
+from ntf.approvals.setup.registering import put_request_type
+from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.errors import Invalid
 from ntf.values import Key, Model, Name
 
@@ -73,6 +76,8 @@ async def save(visit: Visit, key: str) -> Response:
         async with editing(visit, editables.request_type(key), _initial) as tx:
             declared = await lines.chosen(visit, tx, type, rules.lines, rules.adjustable)
             given = RequestTypeInput(raised_by=raised_by, cancel_window=window, lines=declared)
+            if proposal := await propose_type_if_needed(tx, visit.caller, key, given):
+                return proposals.sent(visit, proposal)
             await put_request_type(tx, visit.caller, key, given)
         draft = f"?version={max(type.drafts)}" if type.drafts else ""
         return saved(visit, f"{PAGE}/{key}" + (f"/design{draft}" if type.status == "DRAFT" else ""))

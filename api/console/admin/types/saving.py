@@ -10,6 +10,7 @@ from api.console.visits import PersonVisit
 from ntf.access.permissions import Permission
 from ntf.approvals.cancel_windows import date_fields
 from ntf.approvals.setup import fit, request_types, versions
+from ntf.approvals.setup.registering import put_request_type
 from ntf.approvals.setup.request_types import RequestType, RequestTypeInput
 from ntf.approvals.setup.versions import Workflow
 from ntf.db import Tx
@@ -40,7 +41,7 @@ async def save_schema(
     lines.check_kept(visit, type, checked)
     broken = await fit.of_form(tx, type, checked)
     findings.refuse_form(visit, broken, type.context_schema)
-    await request_types.put_request_type(tx, visit.caller, type.key, given)
+    await put_request_type(tx, visit.caller, type.key, given)
     return " ".join(findings.in_words(visit, broken, type.context_schema))
 
 

@@ -19,7 +19,7 @@ from ntf.runtime import Runtime
 
 _bearer = HTTPBearer(auto_error=False)
 
-# Where a request carries the transaction that its Idempotency-Key has already opened.
+# Where a request carries its transaction, which an Idempotency-Key opens ahead of the route.
 OPEN_SESSION = "ntf.open_session"
 # Where it carries a way to read the names for its answer while a transaction is still open.
 NAME_AHEAD = "ntf.name_ahead"
@@ -70,6 +70,7 @@ async def _session(request: Request, credentials: Bearer) -> AsyncIterator[tuple
             raise
     else:
         async with credentials.session() as session:
+            request.scope[OPEN_SESSION] = session
             yield session
 
 

@@ -7,9 +7,10 @@ from pydantic_core import from_json, to_json
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.deps import NAME_AHEAD, OPEN_SESSION
-from api.mentions import Mentions, Names, member_of
+from api.deps import NAME_AHEAD
+from api.mentions import Mentions, Names
 from api.middleware.limits import JSON_BODY, bearer_token
+from api.routing import names_member
 from ntf.access import tokens
 from ntf.db import Database, Tx
 from ntf.errors import Unavailable
@@ -29,10 +30,10 @@ class People:
         held: tuple[Message, str] | None = None
         known: Names | None = None
 
-        async def name_ahead(tx: Tx, answer: BaseModel) -> None:
-            """Saves a decision, which someone waits for, a second transaction."""
+        async def name_ahead(tx: Tx, answer: BaseModel | bytes) -> None:
             nonlocal known
-            known = await Mentions(answer.model_dump()).names(tx)
+            parts = answer.model_dump() if isinstance(answer, BaseModel) else from_json(answer)
+            known = await Mentions(parts).names(tx)
 
         async def sending(message: Message) -> None:
             nonlocal held
@@ -42,7 +43,8 @@ class People:
             if held:
                 (start, member), body = held, message["body"]
                 succeeded = start["status"] < 300
-                names = known if known and succeeded else await self._names(scope, body, succeeded)
+                ahead = succeeded and known is not None
+                names = known if ahead else await self._names(scope, body)
                 if names or succeeded:
                     # Spliced in, so that the rest stays byte for byte, as exact amounts must.
                     message["body"] = body[:-1] + b"," + to_json({member: names})[1:]
@@ -53,13 +55,11 @@ class People:
         scope[NAME_AHEAD] = name_ahead
         return await self._app(scope, _without_names(scope, receive), sending)
 
-    async def _names(self, scope: Scope, body: bytes, succeeded: bool) -> Names:
+    async def _names(self, scope: Scope, body: bytes) -> Names:
+        """For a refusal, and for a route that holds no transaction to its end."""
         mentions = Mentions(from_json(body))
         if not mentions.ids:
             return {}
-        # A keyed call has not committed yet. After a refusal, it has rolled back.
-        if succeeded and OPEN_SESSION in scope:
-            return await mentions.names(scope[OPEN_SESSION][0])
         try:
             async with self._db.tenant(tokens.tenant_of(bearer_token(Headers(scope=scope)))) as tx:
                 return await mentions.names(tx)
@@ -71,15 +71,9 @@ class People:
 
 def _member(scope: Scope, start: Message) -> str | None:
     """The member to add to this answer, if any. A conflict may say who closed a task."""
-    status, headers = start["status"], Headers(raw=start["headers"])
-    if status == 409 and bearer_token(Headers(scope=scope)):
+    if start["status"] == 409 and bearer_token(Headers(scope=scope)):
         return "people"
-    whole_json = headers.get("content-type") == "application/json" and "content-length" in headers
-    if status >= 300 or not whole_json:
-        return None
-    route = scope["route"]
-    model = route.responses.get(status, {}).get("model", route.response_model)
-    return member_of(model) if model else None
+    return names_member(scope, start["status"], Headers(raw=start["headers"]))
 
 
 def _without_names(scope: Scope, receive: Receive) -> Receive:

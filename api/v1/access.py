@@ -3,10 +3,11 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Body, Query
+from fastapi import Body, Query
 
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from api.v1.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access import audit, issuing
@@ -17,7 +18,7 @@ from ntf.paging import Page
 from ntf.tenant_settings import TenantSettings
 from ntf.values import Data
 
-router = APIRouter(tags=["access"])
+router = Router(tags=["access"])
 
 
 class SavedSettings(TenantSettings):

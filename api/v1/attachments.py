@@ -3,18 +3,19 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import Header, Request, Response
 
 from api.deps import Authenticated, Bearer, TenantTx
 from api.downloads import ANY_FILE, BYTES
 from api.middleware.idempotency import MAX_KEY_LENGTH
+from api.routing import Router
 from api.transfers import receive_file, send_file
 from ntf.approvals.reading.instances import get_instance
 from ntf.attachments import reading
 from ntf.attachments.models import Attached, Attachment
 from ntf.paging import Page
 
-router = APIRouter(tags=["attachments"])
+router = Router(tags=["attachments"])
 
 # Declared as a parameter, the file would be read before the caller is known.
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": BYTES}}

@@ -1,16 +1,17 @@
 """Where providers report on messages, and on clicks. Each provider checks its own signature."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 
 from api.console.wording.words import said_to
 from api.deps import AppRuntime
+from api.routing import Router
 from api.v1.channels import ChannelName
 from ntf.channels import registry, reports
 from ntf.channels.provider import Callback
 from ntf.chat import clicks
 
-router = APIRouter(prefix="/callbacks/{tenant}/{channel}/{name}", tags=["callbacks"])
+router = Router(prefix="/callbacks/{tenant}/{channel}/{name}", tags=["callbacks"])
 
 
 @router.get("", response_class=PlainTextResponse)

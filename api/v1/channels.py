@@ -3,12 +3,13 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import Depends, Query, Response
 from pydantic import BeforeValidator
 
 from api.deps import AppRuntime, Authenticated, Bearer, TenantTx, needs
 from api.downloads import ANY_FILE, file_download
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Caller, Permission
 from ntf.channels.accounts import setup, test_messages
@@ -28,7 +29,7 @@ from ntf.chat import setup as chat
 from ntf.paging import Page
 from ntf.values import at_most
 
-router = APIRouter(prefix="/channels", tags=["channels"])
+router = Router(prefix="/channels", tags=["channels"])
 
 ChannelName = Annotated[KnownChannel, BeforeValidator(str.upper)]
 

@@ -3,10 +3,11 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
+from api.routing import Router
 from ntf.approvals.commands import Files
 from ntf.approvals.conversation import asking, comments, questions
 from ntf.approvals.conversation.comments import NewComment
@@ -14,7 +15,7 @@ from ntf.approvals.models import CommentView, QuestionView
 from ntf.paging import Page, Paging
 from ntf.values import Model, PersonId, Remark
 
-router = APIRouter(tags=["conversation"])
+router = Router(tags=["conversation"])
 
 
 class OnBehalfBody(Model):

@@ -3,16 +3,17 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.approvals import delegations
 from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
 from ntf.paging import Page
 
-router = APIRouter(prefix="/delegations", tags=["delegations"])
+router = Router(prefix="/delegations", tags=["delegations"])
 
 
 @router.get("")

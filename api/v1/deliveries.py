@@ -3,16 +3,17 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx
+from api.routing import Router
 from ntf.deliveries import history
 from ntf.deliveries.models import Delivery, HistoryFilter
 from ntf.notices.centre import omissions
 from ntf.notices.centre.omissions import OmissionFilter, Omissions
 from ntf.paging import Page
 
-router = APIRouter(prefix="/deliveries", tags=["Deliveries"])
+router = Router(prefix="/deliveries", tags=["Deliveries"])
 
 
 @router.get("")

@@ -2,16 +2,15 @@
 
 from uuid import UUID
 
-from fastapi import APIRouter
-
 from api.deps import Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.channels.models import Code, Device, DeviceInput, OptIn, Phone
 from ntf.channels.recipients import devices, phones
 from ntf.paging import Page
 
-router = APIRouter(tags=["devices"])
+router = Router(tags=["devices"])
 
 
 @router.get("/devices")

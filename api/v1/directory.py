@@ -3,10 +3,11 @@
 from dataclasses import dataclass, fields
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.directory import auditors, people
@@ -30,7 +31,7 @@ from ntf.paging import Page, Paging
 from ntf.values import Name, PersonId
 
 # Ids are the tenant's own, and `EMP/0042` is a common shape: hence `:path`.
-router = APIRouter(tags=["directory"])
+router = Router(tags=["directory"])
 
 Paged = Annotated[Paging, Query()]
 

@@ -6,12 +6,13 @@ from functools import partial
 from typing import Annotated, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import Field, StrictBool, StrictInt
 
 from api.deps import ApprovalActions, Authenticated, Bearer, Credentials, TenantTx
 from api.downloads import csv_download
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.approvals.commands import Move, NewTitle, Start
 from ntf.approvals.models import InstanceView
@@ -21,7 +22,7 @@ from ntf.formats.spreadsheets import to_csv
 from ntf.paging import Page
 from ntf.values import Comment, Data, Model, Name, PersonId
 
-router = APIRouter(prefix="/instances", tags=["instances"])
+router = Router(prefix="/instances", tags=["instances"])
 
 _COLUMNS = (
     *("id", "request_type", "subject", "title", "requester", "initiator", "status"),

@@ -1,12 +1,13 @@
 """The tenant's logo."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from api.deps import Authenticated, TenantTx
+from api.routing import Router
 from ntf.access.permissions import Permission
 from ntf.brand import logos
 
-router = APIRouter(prefix="/settings/logo", tags=["access"])
+router = Router(prefix="/settings/logo", tags=["access"])
 
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}

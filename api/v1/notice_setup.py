@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel
 
 from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.db import Tx
@@ -24,7 +25,7 @@ from ntf.notices.types.overrides import (
 from ntf.outbox.event_types import EVENT_TYPES, unknown_events
 from ntf.paging import Page
 
-router = APIRouter(tags=["notice set-up"])
+router = Router(tags=["notice set-up"])
 
 
 class SavedSubscription(Subscription):

@@ -3,10 +3,11 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.errors import Invalid
@@ -19,7 +20,7 @@ from ntf.notices.types.definitions import NoticeType
 from ntf.paging import Page, Paging
 from ntf.values import Key
 
-router = APIRouter(tags=["notices"])
+router = Router(tags=["notices"])
 
 
 class NoticeTypeBody(NoticeType):

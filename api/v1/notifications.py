@@ -3,11 +3,12 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Header, Query
+from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 
 from api.deps import Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.notices.centre import explanations, items, preferences, stream
 from ntf.notices.centre.explanations import Explanation
@@ -16,7 +17,7 @@ from ntf.notices.centre.preferences import TypeChoices
 from ntf.notices.models import Preferences
 from ntf.paging import Page
 
-router = APIRouter(tags=["notification centre"])
+router = Router(tags=["notification centre"])
 
 
 @router.get("/notifications")

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field
 
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.standing import count_waiting
@@ -16,7 +17,7 @@ from ntf.directory.profiles import ProfileChange
 from ntf.notices.centre.items import unread_count
 from ntf.paging import Page
 
-router = APIRouter(tags=["directory"])
+router = Router(tags=["directory"])
 
 
 class Me(BaseModel):

@@ -3,14 +3,15 @@
 from typing import Annotated, Any, TypeVar, cast
 from uuid import UUID
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from api.deps import Authenticated, InBatches, TenantTx
+from api.routing import Router
 from ntf.approvals.proposals import reading
 from ntf.approvals.proposals.reading import Effects, Proposal, ProposalFilter
 from ntf.paging import Page
 
-router = APIRouter(prefix="/proposals", tags=["workflows"])
+router = Router(prefix="/proposals", tags=["workflows"])
 
 Usual = TypeVar("Usual")
 

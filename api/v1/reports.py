@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from api.deps import AppRuntime, Authenticated, TenantTx
 from api.downloads import csv_download
+from api.routing import Router
 from ntf.reports.ageing import Ageing, ageing
 from ntf.reports.automatic import AutomaticDecisions, AutomaticFilter, auto_approvals
 from ntf.reports.decisions import DecisionFilter, Decisions, ExceptionFilter, decisions, exceptions
@@ -21,9 +22,7 @@ from ntf.reports.exports import (
 from ntf.reports.periods import Period, RequestPeriod
 from ntf.reports.turnaround import Turnaround, turnaround
 
-router = APIRouter(
-    prefix="/reports", tags=["reports"], responses={200: {"content": {"text/csv": {}}}}
-)
+router = Router(prefix="/reports", tags=["reports"], responses={200: {"content": {"text/csv": {}}}})
 
 S = TypeVar("S", bound=Summary)
 

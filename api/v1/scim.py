@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.directory.scim import groups, pending, settings
@@ -13,7 +14,7 @@ from ntf.directory.scim.groups import GroupRoles, ScimGroup
 from ntf.directory.scim.mapping import ScimSettings
 from ntf.paging import Page, Paging
 
-router = APIRouter(prefix="/scim", tags=["directory"])
+router = Router(prefix="/scim", tags=["directory"])
 
 
 @router.get("/settings")

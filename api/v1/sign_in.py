@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from fastapi import APIRouter
-
 from api.deps import AppRuntime, Authenticated, Bearer, TenantTx
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.sign_in import providers
 
-router = APIRouter(prefix="/settings/oidc", tags=["access"])
+router = Router(prefix="/settings/oidc", tags=["access"])
 
 
 @router.get("")

@@ -3,13 +3,14 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import Authenticated, TenantTx
+from api.routing import Router
 from ntf.paging import Page, Paging
 from ntf.submissions import events, parked
 
-router = APIRouter(tags=["events and parked work"])
+router = Router(tags=["events and parked work"])
 
 
 @router.post("/events", status_code=202)

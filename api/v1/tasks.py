@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
+from api.routing import Router
 from api.v1.instances import AssignBody
 from ntf.approvals.commands import Cuts, Decision, When
 from ntf.approvals.models import InboxTask, InstanceView
@@ -16,7 +17,7 @@ from ntf.approvals.writing.actions import BulkResult
 from ntf.paging import Page
 from ntf.values import Comment, Model, PersonId
 
-router = APIRouter(prefix="/tasks", tags=["tasks"])
+router = Router(prefix="/tasks", tags=["tasks"])
 
 _DECISIONS: dict[str, Decision] = {
     "APPROVE": "approve",

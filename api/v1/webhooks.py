@@ -3,10 +3,11 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from api.deps import AppRuntime, Authenticated, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.paging import Page, Paging
@@ -24,7 +25,7 @@ from ntf.webhooks.models import (
     WebhookDeliveryDetail,
 )
 
-router = APIRouter(prefix="/webhooks", tags=["Webhooks"])
+router = Router(prefix="/webhooks", tags=["Webhooks"])
 
 
 @router.post("", status_code=201, dependencies=needs(Permission.WEBHOOK_MANAGE))

@@ -109,13 +109,34 @@ async def test_people_in_a_requests_lines_are_named(org):
     assert started["people"] == named("eve", "fay", "max")
 
 
-async def test_a_saved_change_is_reported_though_names_cannot_be_read(idle_org, monkeypatch):
+async def test_names_cost_no_transaction_of_their_own(idle_org, monkeypatch):
+    ada, db, opened = await idle_org.person("ada"), idle_org.runtime.db, []
+    tenant = db.tenant
+    monkeypatch.setattr(db, "tenant", lambda key, **how: opened.append(key) or tenant(key, **how))
+
+    read = ok(await ada.get("/people/eve"))
+    saved = ok(await ada.put("/people/eve", json={"manager_id": "pia"}))
+
+    assert (read["people"], saved["people"]) == (named("max"), named("pia"))
+    assert opened.count(idle_org.tenant) == 2
+
+
+async def test_an_answer_stays_true_when_names_cannot_be_read(org, monkeypatch):
     async def away(*_):
         raise Unavailable("PostgreSQL is busy. Try again.")
 
-    monkeypatch.setattr(mentions, "names_of", away)
-    saved = ok(await (await idle_org.person("ada")).put("/people/eve", json={"manager_id": "pia"}))
-    assert (saved["manager_id"], saved["people"]) == ("pia", {})
+    desk = await Desk.open(org)
+    started = await desk.start()
+    await desk.decide("max", started)
+    reject = f"/tasks/{started['tasks'][0]['id']}/reject"
+    with monkeypatch.context() as patch:
+        patch.setattr(mentions, "names_of", away)
+        late = await desk.call("max", "POST", reject, {"comment": "No"})
+        change = await desk.call("ada", "PUT", "/people/eve", {"manager_id": "pia"})
+
+    assert (late.status_code, "people" in late.json()) == (409, False)
+    assert change.status_code == 503
+    assert ok(await desk.call("ada", "GET", "/people/eve"))["manager_id"] == "max"
 
 
 async def test_me_counts_what_waits(org):

@@ -1,6 +1,7 @@
 """SCIM users as people: their ids, their managers, their fields, and their leaving."""
 
 import random
+from itertools import permutations
 
 import pytest
 from scim2_server.routing import ROUTES
@@ -19,6 +20,11 @@ from tests.support.waiting import eventually
 
 def mail(address):
     return [{"type": "work", "value": address}]
+
+
+async def imported(idp, csv):
+    async with idp.org.tx() as tx:
+        await import_people(tx, Caller.operator(tx.tenant), csv.encode(), ImportOptions())
 
 
 def test_a_persons_id_is_the_first_that_is_sent_unless_the_tenant_chose():
@@ -114,9 +120,7 @@ async def test_a_pending_manager_may_also_come_by_the_api_or_an_import(idp):
     assert (await idp.person("eve"))["manager_id"] == "max"
 
     ok(await idp.owner.put("/people/m1", json={"name": "One"}))
-    async with idp.org.tx() as tx:
-        file = b"id,name,email\nm2,Two,M2@corp.example\n"
-        await import_people(tx, Caller.operator(tx.tenant), file, ImportOptions())
+    await imported(idp, "id,name,email\nm2,Two,M2@corp.example\n")
 
     assert [(await idp.person(id))["manager_id"] for id in ("eve", "pia")] == ["m1", "m2"]
 
@@ -139,6 +143,56 @@ async def test_a_line_that_turns_round_waits_for_the_imported_one_to_go(idp):
     await idp.add("eve", {"manager": "dana"})
 
     assert [(await idp.person(id))["manager_id"] for id in ("max", "eve")] == ["eve", "dana"]
+
+
+@pytest.mark.parametrize("provider", ["Entra ID", "Okta"])
+async def test_imported_lines_turn_round_in_any_order(idp, provider):
+    """Each order has three people of its own, imported as a → b → c and sent as c → b → a."""
+    # Entra ID sends managers afterwards, and so none for `a`.
+    orders = list(enumerate(permutations("abc" if provider == "Okta" else "bc")))
+    rows = (f"a{n},A,b{n}\nb{n},B,c{n}\nc{n},C,\n" for n, _ in orders)
+    await imported(idp, "id,name,manager_id\n" + "".join(rows))
+    bosses = {}
+    for n, order in orders:
+        bosses |= {f"a{n}": None, f"b{n}": f"a{n}", f"c{n}": f"b{n}"}
+        people = [f"{letter}{n}" for letter in order]
+        if provider == "Okta":
+            for person in people:
+                await idp.add(person, {"manager": bosses[person]})
+        else:
+            ids = {person: await idp.add(person) for person in (f"a{n}", *people)}
+            for person in people:
+                ok(await idp.patch(ids[person], op("Add", "manager", ids[bosses[person]])))
+
+    everyone = ok(await idp.owner.get("/people"))["items"]
+    assert {p["id"]: p["manager_id"] for p in everyone if p["id"] in bosses} == bosses
+    assert await idp.pending() == []
+
+
+async def test_no_older_line_ends_while_either_of_two_could_be_the_wrong_one(idp):
+    eve, max, dana = [await idp.add(person) for person in ("eve", "max", "dana")]
+
+    async def managers():
+        return [(await idp.person(id))["manager_id"] for id in ("eve", "max", "dana")]
+
+    before = await managers()
+    ok(await idp.patch(dana, op("Add", "manager", eve)))
+    assert await managers() == before
+    assert await idp.pending() == [("dana", "manager_id", eve, "LOOP")]
+
+    ok(await idp.patch(eve, op("Add", "manager", max)))
+    assert (await managers(), await idp.pending()) == (["max", None, "eve"], [])
+    entries = ok(await idp.owner.get("/audit", params={"action": "person.updated"}))["items"]
+    assert {"max", "dana"} <= {entry["target"] for entry in entries}
+
+
+async def test_a_managers_address_is_not_taken_for_that_of_the_leaver_who_had_it(idp):
+    ok(await idp.owner.put("/people/pia", json={"status": "INACTIVE"}))
+
+    await idp.add("ravi", {"manager": idp.org.email("pia")})
+    await idp.add("newcomer", emails=mail(idp.org.email("pia")))
+
+    assert (await idp.person("ravi"))["manager_id"] == "newcomer"
 
 
 async def test_a_number_with_no_country_code_is_listed_and_holds_nobody_up(idp):

@@ -69,6 +69,10 @@ def person_id(user: Resource, settings: ScimSettings) -> str:
     raise Invalid.field(sources[-1], "is required, since people's ids are taken from it")
 
 
+def manager_of(user: Resource) -> str | None:
+    return _text(user.get(ENTERPRISE, {}).get("manager", {}).get("value"))
+
+
 def texts_of(user: Resource, settings: ScimSettings) -> Texts:
     name = user.get("name", {})
     in_parts = " ".join(name.get(part, "") for part in ("givenName", "familyName"))
@@ -84,7 +88,7 @@ def texts_of(user: Resource, settings: ScimSettings) -> Texts:
         "department": read(user, "department"),
         "timezone": read(user, "timezone"),
         "locale": _text(re.split("[,;]", languages)[0]),
-        MANAGER: _text(user.get(ENTERPRISE, {}).get("manager", {}).get("value")),
+        MANAGER: manager_of(user),
     }
     if settings.location_from:
         texts["location"] = read(user, settings.location_from)

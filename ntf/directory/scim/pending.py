@@ -1,6 +1,6 @@
 """Values that were sent and cannot be used yet, such as a manager who has still to arrive."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -15,9 +15,10 @@ from ntf.directory import queries, writes
 from ntf.directory.fields.attributes import merged
 from ntf.directory.models import Person
 from ntf.directory.queries import among
-from ntf.directory.rules import Change, find_loops, is_allowed
+from ntf.directory.rules import Change, is_allowed
+from ntf.directory.scim import lines
 from ntf.directory.scim.mapping import ATTRIBUTE, MANAGER
-from ntf.directory.scim.tables import scim_pending, scim_users
+from ntf.directory.scim.tables import IS_USER, scim_pending
 from ntf.directory.tables import people
 from ntf.paging import Page, Paging
 
@@ -58,23 +59,11 @@ async def whom(tx: Tx, name: str) -> set[str]:
         return {row.person_id for row in found if row.rank == best}
     if "@" not in name:
         return set()
-    holders = await tx.all(people.select().where(sa.func.lower(people.c.email) == name.lower()))
+    # The address of a leaver whom the provider has not sent may be that of someone still to come.
+    current = (people.c.status != "INACTIVE") | IS_USER
+    holds = sa.func.lower(people.c.email) == name.lower()
+    holders = await tx.all(people.select().where(holds, current))
     return {row.id for row in holders if row.status != "INACTIVE"} or {row.id for row in holders}
-
-
-async def loop_through(tx: Tx, person: str, manager: str) -> list[str]:
-    """The loop that this line would close, or nothing."""
-    managers = await queries.reporting_line(tx, manager) | {person: manager}
-    return next(iter(find_loops(managers, [person])), [])
-
-
-async def may_yet_open(tx: Tx, loop: Sequence[str]) -> bool:
-    """Whether the loop rests on an old line, of someone whose new manager is still to come."""
-    others = set(loop[1:])
-    waiting = sa.select(scim_pending.c.person_id).where(scim_pending.c.field == MANAGER)
-    user = scim_users.c.person_id
-    settled = sa.select(user).where(among(user, others), user.not_in(waiting))
-    return others != set(await tx.scalars(settled))
 
 
 async def forget(tx: Tx, fields: Mapping[str, Collection[str]]) -> None:
@@ -113,26 +102,27 @@ async def _linked(tx: Tx, caller: Caller, value: PendingValue) -> bool:
     person, found = value.person_id, await whom(tx, value.value)
     if len(found) != 1:
         return await _still(tx, value, "SEVERAL" if found else "NOBODY")
-    before, meant = (await queries.load(tx, [person]))[person], found.pop()
-    if value.field == MANAGER:
-        if await loop_through(tx, person, meant):
-            return await _still(tx, value, "LOOP")
-        after = replace(before, manager_id=meant)
-    else:
-        key = value.field.removeprefix(ATTRIBUTE)
-        declared = (await queries.declared_fields(tx)).get(key)
-        # The field may have been deleted, or given another type, during the wait.
-        filled = {key: meant} if declared and declared.type == "PERSON" else {}
-        after = replace(before, attributes=merged(before.attributes, filled))
-    change = Change.between(before, after)
-    if not is_allowed(caller, change):
+    changes = await _changes(tx, person, value.field, found.pop())
+    if changes is None:
+        return await _still(tx, value, "LOOP")
+    if not all(is_allowed(caller, change) for change in changes):
         return False
     await forget(tx, {person: [value.field]})
-    if change.fields:
-        await writes.save(tx, caller, [change])
-    if change.audited["fields"]:
-        await audit.record(tx, caller, "person.updated", person, **change.audited)
+    await writes.save(tx, caller, [change for change in changes if change.fields])
+    audited = {change.after.id: change.audited for change in changes if change.audited["fields"]}
+    await audit.record_each(tx, caller, "person.updated", audited)
     return True
+
+
+async def _changes(tx: Tx, person: str, field: str, meant: str) -> list[Change] | None:
+    """What it takes to use this value, or None while a loop stands in the way."""
+    if field == MANAGER:
+        return await lines.changes_for(tx, person, meant)
+    before, key = (await queries.load(tx, [person]))[person], field.removeprefix(ATTRIBUTE)
+    declared = (await queries.declared_fields(tx)).get(key)
+    # The field may have been deleted, or given another type, during the wait.
+    filled = {key: meant} if declared and declared.type == "PERSON" else {}
+    return [Change.between(before, replace(before, attributes=merged(before.attributes, filled)))]
 
 
 async def _still(tx: Tx, value: PendingValue, reason: Reason) -> Literal[False]:

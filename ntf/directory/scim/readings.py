@@ -6,7 +6,7 @@ from typing import Any
 from ntf.db import Tx
 from ntf.directory.fields.attributes import MAX_TEXT, Fields
 from ntf.directory.models import PersonChange
-from ntf.directory.scim import pending
+from ntf.directory.scim import lines, pending
 from ntf.directory.scim.mapping import ATTRIBUTE, MANAGER, Texts, value_of
 from ntf.directory.scim.pending import PendingValue, Reason
 from ntf.errors import Invalid
@@ -62,8 +62,8 @@ async def _read_person(tx: Tx, reading: Reading, name: str, text: str) -> None:
     if len(found) != 1:
         return reading.hold(name, text, "SEVERAL" if found else "NOBODY")
     meant = found.pop()
-    loop = await pending.loop_through(tx, reading.person, meant) if name == MANAGER else []
-    if loop and await pending.may_yet_open(tx, loop):
+    loop = await lines.loop_through(tx, reading.person, meant) if name == MANAGER else []
+    if loop and await lines.older_in(tx, loop):
         return reading.hold(name, text, "LOOP")
     # Any other loop is refused when the person is saved.
     return reading.give(name, meant)

@@ -1,6 +1,7 @@
 import sqlalchemy as sa
 
 from ntf.db.base import Json, Timestamp, optional, required, tenant_table
+from ntf.directory.tables import people
 
 scim_settings = tenant_table("scim_settings", required("settings", Json), key=())
 
@@ -22,6 +23,8 @@ scim_users = tenant_table(
     sa.Index("scim_users_by_external_id", "tenant", "external_id"),
     sa.Index("scim_users_by_number", "tenant", "employee_number"),
 )
+
+IS_USER = sa.exists().where(scim_users.c.person_id == people.c.id)
 
 scim_groups = tenant_table(
     "scim_groups",

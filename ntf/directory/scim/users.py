@@ -16,7 +16,7 @@ from ntf.directory.people import put_person
 from ntf.directory.scim import groups, mapping, pending
 from ntf.directory.scim.mapping import Resource, ScimSettings, Texts
 from ntf.directory.scim.readings import read_texts
-from ntf.directory.scim.tables import scim_members, scim_pending, scim_users
+from ntf.directory.scim.tables import IS_USER, scim_members, scim_pending, scim_users
 from ntf.directory.spelling.spellings import folded
 from ntf.directory.tables import people
 from ntf.errors import Conflict, NotFound
@@ -24,8 +24,6 @@ from ntf.ids import new_id
 from ntf.values import Data, Model, Name
 
 USERS = sa.select(scim_users, people.c.status).join(people, people.c.id == scim_users.c.person_id)
-
-_IS_USER = sa.exists().where(scim_users.c.person_id == people.c.id)
 
 
 class _Stored(Model):
@@ -151,7 +149,7 @@ class Users:
         small = (address.lower() for address in addresses)
         alike = queries.among(sa.func.lower(people.c.email), small)
         alike |= sa.func.lower(people.c.id) == sa.func.lower(id)
-        return await self._tx.all(people.select().where(alike, ~_IS_USER))
+        return await self._tx.all(people.select().where(alike, ~IS_USER))
 
 
 def _status(held: str, active: bool | None) -> str:

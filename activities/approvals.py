@@ -12,14 +12,14 @@ from temporalio import activity
 from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
 from ntf.approvals.rules.handlers.callbacks import needs_workflow
 from ntf.approvals.writing.engine import Engine, Outcome, report_failure
-from ntf.approvals.writing.progress import progress_of
+from ntf.approvals.writing.progress import open_tasks, progress_of
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
-from ntf.errors import Invalid, NtfError, Suspended, Unavailable
+from ntf.errors import Invalid, NotFound, NtfError, Suspended, Unavailable
 from ntf.outbox.entries import enqueue
 from ntf.runtime import Runtime
 from ntf.values import printable
 from ntf_client.calls import Address
-from ntf_client.payloads import workflow_id
+from ntf_client.payloads import OPEN_TASKS, workflow_id
 from workflows.approval import APPLY, Progress
 
 # After an error of our own. Without it a failing tick would repeat as fast as it can.
@@ -43,6 +43,8 @@ class ApprovalActivities:
         except Invalid as error:
             return Progress(refusal=error.as_json())
         try:
+            if kind == "act" and signal is None and _asks_for_tasks(payloads):
+                return await self._with_open_tasks(address)
             return await self._in_transaction(address, kind, payloads, signal, command_id)
         except Suspended as error:
             return Progress(refusal=error.as_json(), suspended=True)
@@ -60,6 +62,13 @@ class ApprovalActivities:
             with suppress(Exception):
                 return replace(await self._in_transaction(address, "look"), refusal=refusal)
         return Progress(done=False, wait=PAUSE_SECONDS, refusal=refusal)
+
+    async def _with_open_tasks(self, address: Address) -> Progress:
+        async with self._db.tenant(address.tenant) as tx:
+            change = (await Engine(tx, address.request_type, address.subject).look()).change
+        if change is None:
+            raise NotFound("There is no such request.")
+        return replace(progress_of(address.tenant, change), tasks=open_tasks(change.instance))
 
     async def _in_transaction(self, address: Address, kind: str, *work: Any) -> Progress:
         async with self._db.tenant(address.tenant) as tx:
@@ -96,6 +105,10 @@ def _only_object(payloads: list[Any]) -> dict[str, Any]:
     if len(payloads) != 1 or not isinstance(payloads[0], dict):
         raise Invalid("The input must be one JSON object.")
     return payloads[0]
+
+
+def _asks_for_tasks(payloads: list[Any]) -> bool:
+    return any(isinstance(one, dict) and one.get("command") == OPEN_TASKS for one in payloads)
 
 
 def _parse_signal(name: str, payloads: list[Any], command_id: str) -> Command:

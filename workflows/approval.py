@@ -44,6 +44,7 @@ class Progress:
     handler_error: str | None = None
     seq: int = 0  # the length of the timeline
     suspended: bool = False  # The tenant is, so nothing was read and only `refusal` counts.
+    tasks: list[dict[str, Any]] | None = None  # The open ones, if they were asked for.
 
 
 @dataclass
@@ -235,7 +236,8 @@ class Approval:
         assert work.result
         if work.result.refusal:
             raise _failure(work.result)
-        return _result(work.result) | {"created": work.result.created}
+        answer = _result(work.result) | {"created": work.result.created}
+        return answer if work.result.tasks is None else answer | {"tasks": work.result.tasks}
 
     def _hear(self, decision: str | None, payloads: Sequence[Any]) -> None:
         given = _object_in(payloads)

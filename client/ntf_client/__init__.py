@@ -3,7 +3,7 @@
 from ntf_client.approvals import Approvals
 from ntf_client.callbacks import handlers
 from ntf_client.calls import OutcomeUnknown, Refused
-from ntf_client.payloads import ApprovedLine, Callback, Result, Status
+from ntf_client.payloads import ApprovedLine, Callback, OpenTask, Result, Status
 from ntf_client.submissions import (
     SubmissionOutcome,
     read_outcome,
@@ -16,6 +16,7 @@ __all__ = [
     "Approvals",
     "ApprovedLine",
     "Callback",
+    "OpenTask",
     "OutcomeUnknown",
     "Refused",
     "Result",

@@ -8,14 +8,13 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from pydantic_core import to_jsonable_python
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
 from ntf_client.calls import Address, Refused, ask
-from ntf_client.payloads import RESUME, WORKFLOW, Result
+from ntf_client.payloads import OPEN_TASKS, RESUME, WORKFLOW, OpenTask, Result, plain
 
 # Far over every limit. Temporal would not carry much more to NTF, which refuses the rest.
 _MAX_CALL_BYTES = 1024 * 1024
@@ -82,6 +81,13 @@ class Approvals:
                 raise
             raise Refused(failure.cause.details[0]) from None
 
+    async def open_tasks(self, subject: str) -> list[OpenTask]:
+        """Who has the request now. Ask when you show it to them, and decide with that task's id:
+        if the request is revised meanwhile, the decision is refused.
+        """
+        answer = await self._send(subject, "act", {"command": OPEN_TASKS})
+        return [OpenTask.model_validate(task) for task in answer["tasks"]]
+
     async def edit(
         self,
         subject: str,
@@ -136,8 +142,9 @@ class Approvals:
     ) -> Result:
         """Decides for `actor`, whom the caller must have signed in: NTF takes its word.
 
-        `lines` has what is approved of each line that is cut, by its id. `task_id` is needed
-        once the request has been revised, or if the actor has decided on it or holds two tasks.
+        `lines` has what is approved of each line that is cut, by its id. A `task_id` from
+        `open_tasks` is needed once the request has been revised, or if the actor has decided on
+        it or holds two tasks.
         """
         cuts = [{"id": id, "amount": float(amount)} for id, amount in (lines or {}).items()]
         return await self._act(
@@ -181,15 +188,14 @@ class Approvals:
         return await self._ask(subject, "act", command=command, command_id=command_id, **said)
 
     async def _ask(self, subject: str, update: str, /, **fields: Any) -> Result:
-        payload = to_jsonable_python({k: value for k, value in fields.items() if value is not None})
+        payload = plain({name: value for name, value in fields.items() if value is not None})
         if len(json.dumps(payload)) > _MAX_CALL_BYTES:
             limits = "The limits are 32 KB for a context and 4,000 characters for a comment."
             raise Refused({"status": 413, "code": "too_large", "detail": limits})
-        return await self._send(subject, update, payload)
+        return Result.model_validate(await self._send(subject, update, payload))
 
-    async def _send(self, subject: str, update: str, payload: dict[str, Any]) -> Result:
-        answer = await ask(self._client, self._address(subject), update, payload, self._timeout)
-        return Result.model_validate(answer)
+    async def _send(self, subject: str, update: str, payload: dict[str, Any]) -> dict[str, Any]:
+        return await ask(self._client, self._address(subject), update, payload, self._timeout)
 
     def _address(self, subject: str) -> Address:
         return Address(self._tenant, self._request_type, subject)

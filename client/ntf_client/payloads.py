@@ -1,10 +1,13 @@
 """The names and JSON shapes that modules and NTF exchange through Temporal."""
 
+import json
+from collections.abc import Mapping
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import to_jsonable_python
 from temporalio.common import SearchAttributeKey
 
 WORKFLOW = "Approval"
@@ -12,6 +15,8 @@ TASK_QUEUE = "ntf"
 
 # The input of a run that carries on from the database, or whose first update starts the request.
 RESUME = {"resume": True}
+# The command of the update `act` that changes nothing, and answers with `tasks`.
+OPEN_TASKS = "open_tasks"
 
 TENANT = SearchAttributeKey.for_keyword("NtfTenant")
 REQUEST_TYPE = SearchAttributeKey.for_keyword("NtfRequestType")
@@ -19,6 +24,8 @@ STATUS = SearchAttributeKey.for_keyword("NtfStatus")
 ATTENTION = SearchAttributeKey.for_keyword("NtfAttention")
 
 HandlerName = Literal["on_approved", "on_rejected", "on_sent_back", "on_cancelled"]
+
+_ANYTHING: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class Status(StrEnum):
@@ -53,6 +60,15 @@ class Result(BaseModel):
     handler_error: str | None = None
 
 
+class OpenTask(BaseModel):
+    id: str
+    assignee: str
+    step: int
+    revision: int
+    # In a step that is asked for each group of lines, the value that this task's lines share.
+    group: str | int | bool | None = None
+
+
 class ApprovedLine(BaseModel):
     id: str | int
     claimed: Decimal
@@ -79,3 +95,16 @@ class Callback(BaseModel):
 
 def workflow_id(tenant: str, request_type: str, subject: str) -> str:
     return f"{tenant}/{request_type}/{subject}"
+
+
+def plain(value: object) -> Any:
+    """As JSON holds it. A `Decimal` stays a number, or a chain's condition could not compare it."""
+    return to_jsonable_python(_with_numbers(_ANYTHING.dump_python(value, by_alias=True)))
+
+
+def _with_numbers(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_with_numbers(item) for item in value]
+    return json.loads(str(value)) if isinstance(value, Decimal) else value

@@ -7,12 +7,12 @@ Neither library is needed unless you pass one of its objects.
 import inspect
 import json
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+
+from ntf_client.payloads import plain
 
 Kind = Literal["approval", "notification", "cancel", "event"]
 Body = Mapping[str, Any] | BaseModel
@@ -56,13 +56,8 @@ def _outcome(text: str | None) -> SubmissionOutcome | None:
 
 
 def _json(body: Body) -> str:
-    plain = body.model_dump(exclude_unset=True) if isinstance(body, BaseModel) else dict(body)
-    return json.dumps(plain, allow_nan=False, default=_plain)
-
-
-def _plain(value: object) -> object:
-    # An amount must stay a number, or a chain's condition could not compare it.
-    return float(value) if isinstance(value, Decimal) else to_jsonable_python(value)
+    fields = body.model_dump(exclude_unset=True) if isinstance(body, BaseModel) else dict(body)
+    return json.dumps(plain(fields), allow_nan=False)
 
 
 def _ask(connection: Any, query: str, **values: str) -> Any:

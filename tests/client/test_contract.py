@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import get_args
 from uuid import uuid4
@@ -31,7 +31,6 @@ class Module:
     tenant: str
     clients: dict = field(default_factory=dict)
     calls: list = field(default_factory=list)
-    desk: Desk | None = None
 
     def handlers(self):
         def noting(name):
@@ -43,12 +42,6 @@ class Module:
             return handle
 
         return handlers(**{name: noting(name) for name in get_args(HandlerName)})
-
-    async def open_tasks(self, type, subject, instance_id):
-        if self.desk is None:
-            return self.clients[type].open_tasks(subject)
-        tasks = (await self.desk.get({"id": instance_id}))["tasks"]
-        return {task["assignee"]: task["id"] for task in tasks if not task["closed_at"]}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +58,7 @@ def stand_in():
 async def service(runtime, app):
     org = await Org.create(runtime, app)
     desk = Desk(org, await org.service())
-    module = Module(org.tenant, desk=desk)
+    module = Module(org.tenant)
     for key, (steps, lines) in TYPES.items():
         await desk.register(key, lines=lines)
         people = ([step] if isinstance(step, str) else step for step in steps)
@@ -97,7 +90,7 @@ class Request:
         return self
 
     async def tasks(self):
-        return await self.module.open_tasks(self.type, self.subject, self.started.instance_id)
+        return {task.assignee: task.id for task in await self.open_tasks()}
 
     @property
     def calls(self):
@@ -115,7 +108,7 @@ async def test_the_last_approval_calls_the_handler_with_what_is_left_after_cuts(
     waiting = asyncio.create_task(trip.wait())
 
     assert (await trip.approve(actor="max")).status == "RUNNING"
-    assert set(await trip.tasks()) == {"fay", "finn"}
+    assert {(t.assignee, t.step) for t in await trip.open_tasks()} == {("fay", 2), ("finn", 2)}
     assert not (waiting.done() or trip.calls)
     decided = await trip.approve(actor="finn", lines={"hotel": Decimal("150.20")}, comment="Cap")
 
@@ -150,14 +143,32 @@ async def test_a_request_that_is_sent_back_starts_again_and_is_decided_by_task(m
     assert (await trip.resubmit(actor="eve", context=less)).status == "RUNNING"
     assert await refusal(trip.approve(actor="max")) == (409, "task_id_required")
     assert await refusal(trip.approve(actor="max", task_id=old)) == (409, "task_closed")
-    await trip.reject(actor="max", comment="No taxi", task_id=(await trip.tasks())["max"])
+    [new] = await trip.open_tasks()
+    assert (new.assignee, new.step, new.revision, new.group) == ("max", 1, 2, None)
+    await trip.reject(actor="max", comment="No taxi", task_id=new.id)
 
     assert (await trip.wait()).status == "REJECTED"
+    assert await trip.open_tasks() == []
     assert [(n, c.revision, c.context, c.comment, c.approved_amount) for n, c in trip.calls] == [
         ("on_sent_back", 1, CLAIM, "No hotel", None),
         ("on_rejected", 2, less, "No taxi", None),
     ]
     assert len({callback.callback_id for _, callback in trip.calls}) == 2
+
+
+async def test_a_decimal_is_a_number_wherever_it_is_in_a_context(module):
+    @dataclass
+    class Item:
+        id: Decimal
+        amount: Decimal
+
+    context = {"items": (Item(Decimal(7), Decimal("40.10")),), "on": date(2027, 1, 4)}
+    trip = await Request(module, "trip").file(context=context)
+    await trip.withdraw(actor="eve")
+    await trip.wait()
+
+    [(_, callback)] = trip.calls
+    assert callback.context == {"items": [{"id": 7, "amount": 40.1}], "on": "2027-01-04"}
 
 
 async def test_a_refused_decision_changes_nothing(module):
@@ -239,6 +250,7 @@ async def test_a_refused_start_leaves_the_subject_free(module):
     for given, expected in [
         ({"context": {}}, (422, "invalid")),
         ({"context": {"items": [taxi | {"amount": "40"}]}}, (422, "invalid")),
+        ({"context": CLAIM | {"rate": Decimal("NaN")}}, (422, "invalid")),
         ({"context": {"items": [taxi, taxi]}}, (422, "duplicate_line")),
         ({"context": CLAIM | {"note": "x" * 33_000}}, (422, "invalid")),
         ({"context": {"note": "x" * 1_100_000}}, (413, "too_large")),
@@ -247,6 +259,7 @@ async def test_a_refused_start_leaves_the_subject_free(module):
         assert await refusal(trip.file(**given)) == expected
     assert await refusal(trip.approve(actor="max")) == (404, "not_found")
     assert await refusal(trip.wait()) == (404, "not_found")
+    assert await refusal(trip.open_tasks()) == (404, "not_found")
 
     assert (await trip.file()).started.status == "RUNNING"
 

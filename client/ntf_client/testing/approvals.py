@@ -9,7 +9,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
 
 from ntf_client.approvals import Approvals
-from ntf_client.payloads import HandlerName, Result
+from ntf_client.payloads import HandlerName, OpenTask, Result
 from ntf_client.testing.inputs import Command, Lines, Start, parse, refusal
 from ntf_client.testing.requests import Call, Request
 
@@ -60,9 +60,8 @@ class InMemoryApprovals(Approvals):
             await self._changed.wait_for(lambda: request.done)
         return request.result()
 
-    def open_tasks(self, subject: str) -> dict[str, str]:
-        """Each `task_id` by its assignee, which NTF gives in `GET /instances/{id}`."""
-        return dict(self._find(subject).tasks)
+    async def open_tasks(self, subject: str) -> list[OpenTask]:
+        return self._find(subject).open_tasks()
 
     async def repeat_callback(self, subject: str) -> None:
         """Makes the last call to a handler once more, as NTF may."""
@@ -70,7 +69,7 @@ class InMemoryApprovals(Approvals):
             raise LookupError(f"No handler has been called for {subject!r}.")
         await self._call(made[-1])
 
-    async def _send(self, subject: str, update: str, payload: dict[str, Any]) -> Result:
+    async def _send(self, subject: str, update: str, payload: dict[str, Any]) -> dict[str, Any]:
         if update == "start":
             request = self._start(parse(Start, payload))
         else:
@@ -78,7 +77,7 @@ class InMemoryApprovals(Approvals):
             request.act(command)
         result = request.result()
         await self._call_handlers(request)
-        return result
+        return result.model_dump()
 
     def _start(self, start: Start) -> Request:
         if start.subject not in self._requests:

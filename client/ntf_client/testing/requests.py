@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ntf_client.calls import Refused
-from ntf_client.payloads import ApprovedLine, Callback, Result, Status
+from ntf_client.payloads import ApprovedLine, Callback, OpenTask, Result, Status
 from ntf_client.testing.inputs import Command, Cut, Lines, Start, refusal
 
 _DECISIONS = {"approve": Status.APPROVED, "reject": Status.REJECTED, "send_back": Status.SENT_BACK}
@@ -23,7 +23,6 @@ class Request:
     def __init__(self, start: Start, steps: list[list[str]], lines: Lines | None) -> None:
         self.start = start
         self.status = Status.RUNNING
-        self.tasks: dict[str, str] = {}  # The open ones' ids, by assignee.
         self.calls_owed: list[Call] = []
         self.calls_made: list[Call] = []
         self.handler_error: str | None = None
@@ -33,6 +32,7 @@ class Request:
         self._context = start.context
         self._lines: list[ApprovedLine] | None = None
         self._ahead: list[list[str]] = []  # The steps that have yet to open.
+        self._tasks: dict[str, str] = {}  # The open ones' ids, by assignee.
         self._task_ids: set[str] = set()
         self._decided_by: set[str] = set()
         self._receipts: dict[str | None, tuple[Start | Command, Refused | None]] = {
@@ -46,6 +46,13 @@ class Request:
 
     def result(self) -> Result:
         return Result(instance_id=self._id, status=self.status, handler_error=self.handler_error)
+
+    def open_tasks(self) -> list[OpenTask]:
+        step = len(self._steps) - len(self._ahead)
+        return [
+            OpenTask(id=id, assignee=assignee, step=step, revision=self._revision)
+            for assignee, id in self._tasks.items()
+        ]
 
     def act(self, command: Command) -> None:
         """A repeat of a `command_id` changes nothing, and a refusal is repeated too."""
@@ -83,12 +90,12 @@ class Request:
     def _check_task(self, actor: str, task_id: str) -> None:
         if task_id and task_id not in self._task_ids:
             raise refusal(404, "not_found", "This request has no such task.")
-        if not self.tasks or (task_id and task_id not in self.tasks.values()):
+        if not self._tasks or (task_id and task_id not in self._tasks.values()):
             raise refusal(409, "task_closed", "This task is closed.")
         if not task_id and (self._revision > 1 or actor in self._decided_by):
             message = f"The request was revised or has had {actor}'s decision, so name the task_id."
             raise refusal(409, "task_id_required", message)
-        own = self.tasks.get(actor)
+        own = self._tasks.get(actor)
         if actor == self.start.requester or (own and task_id and task_id != own):
             raise refusal(403, "not_eligible", f"{actor} cannot decide this.")
         if own is None:
@@ -139,14 +146,14 @@ class Request:
             self._finish(Status.APPROVED, approval)
             return
         approvers = [person for person in self._ahead.pop(0) if person != self.start.requester]
-        self.tasks = {person: str(uuid4()) for person in approvers}
-        self._task_ids.update(self.tasks.values())
+        self._tasks = {person: str(uuid4()) for person in approvers}
+        self._task_ids.update(self._tasks.values())
         self.status = Status.RUNNING if approvers else Status.BLOCKED
 
     def _finish(self, status: Status, command: Command | None) -> None:
         # Cancelling an approved request must undo what was paid, so it has the lines too.
         lines = self._lines if Status.APPROVED in (status, self.status) else None
-        self.status, self.tasks = status, {}
+        self.status, self._tasks = status, {}
         callback = Callback(
             callback_id=str(uuid4()),
             tenant=self.start.tenant,

@@ -6,7 +6,7 @@ from ntf.approvals.rules import clock
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Instance, PendingCallback, approved_amount
-from ntf_client.payloads import Attention, Callback, Status
+from ntf_client.payloads import Attention, Callback, OpenTask, Status
 from workflows.approval import Progress
 
 
@@ -32,6 +32,19 @@ def standing(change: Change) -> dict[str, Any]:
         "summary": _summary(change),
         "seq": instance.timeline_length,
     }
+
+
+def open_tasks(instance: Instance) -> list[dict[str, Any]]:
+    return [
+        OpenTask(
+            id=str(task.id),
+            assignee=task.assignee,
+            step=task.step,
+            revision=task.revision,
+            group=task.group.key if task.group else None,
+        ).model_dump()
+        for task in instance.tasks
+    ]
 
 
 def _attention(instance: Instance) -> Attention | None:

@@ -18,6 +18,7 @@ PLACEHOLDER = re.compile(r"%\(\w+\)[sr]|%")
 # Only programs and operators read what these say.
 NOT_ON_SCREEN = (
     "ntf/access/idempotency.py",
+    "ntf/approvals/testing/",
     "ntf/as_code/",
     "ntf/channels/accounts/lookup.py",
     "ntf/channels/provider.py",

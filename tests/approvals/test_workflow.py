@@ -254,6 +254,10 @@ async def test_signals_that_wait_go_along_when_a_run_continues_as_new(desk):
             await workflow.signal("refresh", "x" * 450_000)
         await workflow.signal("approve", {"actor": "pia"})
         await workflow.signal("approve", {"actor": "max"})
+        # Temporal says that the history is long only as a workflow task starts.
+        async for event in workflow.fetch_history_events(wait_new_event=True):
+            if event.workflow_task_started_event_attributes.suggest_continue_as_new:
+                break
     assert (await workflow.result())["status"] == "APPROVED"
     assert (await workflow.describe()).run_id != first_run
     assert kinds(await desk.get(leave)).count("REFUSED") == 1

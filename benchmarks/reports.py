@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -25,6 +26,8 @@ from ntf.runtime import open_runtime
 from ntf.tenants import NewTenant, create_tenant
 
 REPORTS = ("turnaround", "ageing", "auto-approvals", "delivery-health", "webhooks")
+# Their CSV has a row for each decision, and is streamed for as long as the period needs.
+BY_DECISION = ("decisions", "exceptions")
 LIMIT_SECONDS = 2
 
 # Each request has a 1 KB record, two tasks, six timeline entries, four messages and a webhook.
@@ -55,9 +58,13 @@ HISTORY = """
         CASE WHEN done THEN 'p' || n * step % 1499 END, CASE WHEN done THEN 'approve' END
     FROM made, generate_series(1, 2) step, LATERAL (SELECT step = 1 OR NOT open AS done) state;
 
-    INSERT INTO ntf.timeline (instance_id, seq, at, kind, revision, step, actor, via, auto, reason)
-    SELECT id, seq, at, CASE seq WHEN 6 THEN 'COMPLETED' ELSE 'APPROVED' END, 1, 1, 'p1', '{{}}',
-        seq = 3 AND n % 5 = 1, 'Filed on behalf (FULL)'
+    INSERT INTO ntf.timeline (instance_id, seq, at, kind, revision, step, actor, via, auto, reason,
+        context)
+    SELECT id, seq, at,
+        (ARRAY['STARTED', 'ASSIGNED', 'APPROVED', 'ASSIGNED', 'APPROVED', 'COMPLETED'])[seq], 1, 1,
+        CASE WHEN seq IN (1, 3, 5) THEN 'p' || seq END, '{{}}',
+        seq = 3 AND n % 5 = 1, 'Filed on behalf (FULL)',
+        CASE seq WHEN 1 THEN jsonb_build_object('amount', n) END
     FROM made, generate_series(1, 6) seq ORDER BY n, seq;
 
     INSERT INTO ntf.deliveries (id, channel, type, endpoint_id, content, status, attempts,
@@ -98,8 +105,10 @@ async def measure(stack: Stack, count: int) -> float:
         ) as client:
             print(f"{f'{count:,} requests':20}{'JSON':>8}{'CSV':>8}")
             slowest = 0.0
-            for name in REPORTS:
-                taken = [await seconds(client, f"{name}?format={f}") for f in ("json", "csv")]
+            week = f"&starts_on={datetime.now(UTC) - timedelta(days=11):%F}"  # The history's last.
+            for name in (*REPORTS, *BY_DECISION):
+                csv = f"{name}?format=csv{week if name in BY_DECISION else ''}"
+                taken = [await seconds(client, path) for path in (name, csv)]
                 print(f"{name:20}" + "".join(f"{value:6.2f} s" for value in taken))
                 slowest = max(slowest, *taken)
             return slowest

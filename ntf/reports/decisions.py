@@ -67,8 +67,8 @@ _SELECT = f"""
     SELECT e.at, e.instance_id, e.seq, i.request_type, i.subject, i.title, i.requester,
         e.revision, {version_then("i")} AS version, e.step, e.group -> 'key' AS group,
         CASE WHEN {_APPROVAL} THEN 'APPROVED' ELSE e.kind END AS decision,
-        e.actor, e.acting_for, e.auto, e.source, e.comment, {_EXCEPTIONS} AS exceptions,
-        i.state -> 'lines' AS lines,
+        e.actor, e.acting_for, e.added IS NOT NULL AS added, e.auto, e.source, e.comment,
+        {_EXCEPTIONS} AS exceptions, i.state -> 'lines' AS lines,
         (SELECT context FROM ntf.timeline o WHERE o.instance_id = e.instance_id
             AND o.revision = e.revision AND o.kind IN ('STARTED', 'REVISED') LIMIT 1),
         (SELECT jsonb_agg(o.lines ORDER BY o.seq) FROM ntf.timeline o
@@ -111,6 +111,7 @@ class Decision(BaseModel):
     actor_name: str | None
     acting_for: str | None
     acting_for_name: str | None
+    added: bool = Field(description="An approver added them; the chain did not ask for them")
     auto: bool
     source: Source | None
     amount: Number | None = Field(description="As claimed in that revision, for the group if any")

@@ -14,16 +14,24 @@ Json = Mapping[str, Any]
 
 def in_a_field(context: Json, chain: Chain, schema: Json | None) -> Number | None:
     """The field that the chain's limits go by, else `amount`, else the form's only money field."""
-    limited = {step.resolver_args.amount for step in chain.flat if step.limited}
+    limited = {step.resolver_args.amount or "" for step in chain.flat if step.limited}
     money = {
         name
         for name, field in (schema or {}).get("properties", {}).items()
         if isinstance(field, dict) and field.get("format") == "money"
     }
     for names in (limited, {"amount"}, money):
-        if len(names) == 1 and is_number(value := context.get(min(filter(None, names)))):
+        if len(names) == 1 and is_number(value := _at(context, min(names))):
             return value
     return None
+
+
+def _at(context: Json, path: str) -> Any:
+    """A limit may go by a field inside another, such as `trip.cost`."""
+    value: Any = context
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
 
 
 def of_lines(

@@ -81,6 +81,15 @@ async def test_a_dump_migrates_and_everything_open_in_it_finishes(release, stack
             assert {type.status for type in await all_types(tx)} == {"LIVE"}
             taken_over = sa.select(request_types.c.key).where(request_types.c.owned_since < tx.now)
             assert await tx.scalars(taken_over) == ["leave"]
+        decided = ok(await desk.call("ada", "GET", "/reports/decisions"))["items"]
+        columns = ("subject", "actor", "acting_for", "decision", "step", "source", "exceptions")
+        assert [[row[name] for name in columns] for row in reversed(decided)] == [
+            ["cancellable", "max", None, "APPROVED", 1, None, []],
+            ["handler owed", "max", None, "APPROVED", 1, None, []],
+            ["sent back", "max", None, "SENT_BACK", 1, None, []],
+            ["halfway", "pia", "max", "APPROVED", 1, None, []],
+            ["halfway", "hana", None, "APPROVED", 2, None, []],
+        ]
         async with worker.running(runtime), desk.module_running() as calls:
             await for_every_tenant(runtime, REPAIRS)
             ended = await finish_everything(desk)

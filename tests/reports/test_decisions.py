@@ -2,6 +2,7 @@
 
 import csv
 import io
+from datetime import UTC, datetime
 
 import pytest
 
@@ -119,13 +120,40 @@ async def test_each_kind_of_exception_is_listed_and_a_plain_approval_is_not(desk
     assert steps == [(1, "manager"), (1, "hr")]
 
 
+async def test_a_delegate_and_an_added_approver_are_told_from_the_steps_own(desk):
+    await desk.chain(MANAGER, named("fay", can_add=True), named("finn", can_add=True))
+    days = dict.fromkeys(["starts_on", "ends_on"], f"{datetime.now(UTC):%F}")
+    ok(await desk.call("max", "POST", "/delegations", {"delegate": "pia", **days}))
+    request = await desk.start()
+    await desk.decide("pia", request)
+    for adder, added in (("fay", "pia"), ("finn", "hana")):
+        (task,) = await desk.inbox(adder)
+        first = {"person": added, "when": "BEFORE", "comment": "Please look"}
+        ok(await desk.call(adder, "POST", f"/tasks/{task['id']}/add-approver", first))
+        if adder == "fay":
+            await desk.decide(added, request)
+            await desk.decide(adder, request)
+    await desk.decide("hana", request, "reject", "No")
+
+    assert await columns(
+        desk, "decisions", "step", "actor", "acting_for", "added", "exceptions"
+    ) == [
+        (1, "pia", "max", False, []),
+        (2, "pia", None, True, ["TWO_STEPS"]),
+        (2, "fay", None, False, []),
+        (3, "hana", None, True, []),
+    ]
+
+
 MONEY = {"type": "number", "format": "money"}
+BY_COST = by_limit(resolver_args=by_limit()["resolver_args"] | {"amount": "trip.cost"})
 
 
 @pytest.mark.parametrize(
     ("step", "fields", "context", "amount"),
     [
         (by_limit(), {}, {"total": 5, "amount": 7}, 5),
+        (BY_COST, {}, {"trip": {"cost": 5}, "amount": 7}, 5),
         (MANAGER, {"fare": MONEY}, {"fare": 5, "amount": 7}, 7),
         (MANAGER, {"fare": MONEY}, {"fare": 5}, 5),
         (MANAGER, {"fare": MONEY, "tip": MONEY}, {"fare": 5, "tip": 1}, None),

@@ -130,7 +130,7 @@ def _time_out(change: Change, at: OpenStep, seat: Seat) -> None:
     verdict = Verdict(auto=True, reason=Phrase("Timeout: nobody decided in time"))
     approves = step.timeout_action == "APPROVE" and not step.never_auto
     if step.timeout_action == "REJECT":
-        change.record(Kind.REJECTED, at, **vars(verdict), person=seat.owner)
+        change.record(Kind.REJECTED, at, **vars(verdict), person=seat.owner, added=seat.added)
         steps.finish(change, Status.REJECTED, verdict)
     elif approves and not change.in_question(at):
         steps.approve(change, at, seat, verdict)

@@ -71,7 +71,7 @@ def decide(change: Change, command: Command) -> None:
         steps.approve(change, at, seat, verdict)
     else:
         status = Status.REJECTED if command.command == "reject" else Status.SENT_BACK
-        change.record(Kind(status), at, **vars(verdict), person=seat.owner)
+        change.record(Kind(status), at, **vars(verdict), person=seat.owner, added=seat.added)
         steps.finish(change, status, verdict)
 
 

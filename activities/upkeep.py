@@ -16,7 +16,9 @@ from ntf.chat import messages as chat_messages
 from ntf.db.status import TenantStatus, even_if
 from ntf.deliveries import starting as delivery_workflows
 from ntf.errors import Suspended, Unavailable
+from ntf.limits import turns
 from ntf.notices import retention as notices_retention
+from ntf.outbox import retention as outbox_retention
 from ntf.runtime import Runtime
 from ntf.sign_in import links
 from ntf.webhooks import history as webhook_history
@@ -38,6 +40,7 @@ REPAIRS: dict[str, Chore] = {
 # Each deletes what has outlived the tenant's retention.
 PRUNES: dict[str, Chore] = {
     "notices": notices_retention.prune,
+    "outbox": outbox_retention.prune,
     "channels": prune_channels,
     "chat_messages": chat_messages.prune,
     "webhook_deliveries": webhook_history.prune,
@@ -61,12 +64,12 @@ async def for_every_tenant(runtime: Runtime, chores: Mapping[str, Chore]) -> dic
 async def _visit(
     runtime: Runtime, tenants: Iterable[str], chores: Mapping[str, Chore]
 ) -> dict[str, int]:
-    """A few at a time, so that a large tenant keeps none of the others waiting."""
+    """A few at a time, and a long chore gives way between batches, so no tenant waits for long."""
     totals = dict.fromkeys(chores, 0)
-    waiting = iter(tenants)
+    at_once = asyncio.Semaphore(_TENANTS_AT_ONCE)
 
-    async def visit_in_turn() -> None:
-        for tenant in waiting:
+    async def visit(tenant: str) -> None:
+        async with turns.taking(at_once):
             for name, chore in chores.items():
                 try:
                     touched = await chore(runtime, tenant)
@@ -82,8 +85,8 @@ async def _visit(
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(_TENANTS_AT_ONCE):
-                group.create_task(visit_in_turn())
+            for tenant in tenants:
+                group.create_task(visit(tenant))
     except ExceptionGroup as outages:
         outage = outages.exceptions[0]
         raise outage from outage.__cause__

@@ -14,6 +14,7 @@ from ntf.attachments.bucket import Buckets, BucketUnavailable, key_of
 from ntf.attachments.models import Place
 from ntf.attachments.tables import attachment_parts, attachment_uses, attachments
 from ntf.db import Tx
+from ntf.limits.turns import give_way
 from ntf.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,8 @@ _DISCARDED = attachments.c.uploader.is_(None) & attachments.c.expires_at.is_not(
 
 
 async def prune(runtime: Runtime, tenant: str) -> int:
-    async with runtime.db.tenant(tenant) as tx:
-        await _discard(tx, attachments.c.uploader.is_not(None), attachments.c.expires_at <= tx.now)
+    while await _discard_some_expired(runtime, tenant):
+        await give_way()
     try:
         return await _purge(runtime, tenant)
     except BucketUnavailable as error:  # Raised, it would stop every tenant's other pruning.
@@ -57,6 +58,14 @@ async def remove_all(runtime: Runtime, tenant: str) -> int:
     return await _purge(runtime, tenant)
 
 
+async def _discard_some_expired(runtime: Runtime, tenant: str) -> bool:
+    async with runtime.db.tenant(tenant) as tx:
+        expired = attachments.c.uploader.is_not(None) & (attachments.c.expires_at <= tx.now)
+        ids = await tx.scalars(sa.select(attachments.c.id).where(expired).limit(_BATCH))
+        await _discard(tx, expired, attachments.c.id.in_(ids))
+    return len(ids) == _BATCH
+
+
 async def _discard(tx: Tx, *where: sa.ColumnElement[bool]) -> None:
     blank = {"uploader": None, "name": "", "sha256": "", "size": 0, "expires_at": tx.now}
     await tx.execute(attachments.update().where(*where).values(blank))
@@ -78,3 +87,4 @@ async def _purge(runtime: Runtime, tenant: str) -> int:
         async with runtime.db.tenant(tenant) as tx:
             await tx.execute(attachments.delete().where(attachments.c.id.in_([r.id for r in rows])))
         purged += len(rows)
+        await give_way()

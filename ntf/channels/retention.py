@@ -10,15 +10,18 @@ from ntf.channels.tables import awaited_receipts, devices, message_reports, phon
 from ntf.db import Tx
 from ntf.directory.tables import people
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
+
+# A day more, in case the provider's clock is ahead of ours.
+_REPEATABLE_FOR = CALLBACK_LIFETIME + timedelta(days=1)
+_SWEEPS = (
+    Sweep(message_reports.c.reference, lambda at: message_reports.c.at < at.now - _REPEATABLE_FOR),
+    Sweep(suppressions.c.id, lambda at: suppressions.c.expires_at < at.now),
+)
 
 
 async def prune(runtime: Runtime, tenant: str) -> int:
-    async with runtime.db.tenant(tenant) as tx:
-        # A day more, in case the provider's clock is ahead of ours.
-        unrepeatable = message_reports.c.at < tx.now - CALLBACK_LIFETIME - timedelta(days=1)
-        reports = await tx.execute(message_reports.delete().where(unrepeatable))
-        lapsed = await tx.execute(suppressions.delete().where(suppressions.c.expires_at < tx.now))
-    return reports.rowcount + lapsed.rowcount
+    return await sweep(runtime, tenant, *_SWEEPS)
 
 
 async def erase_person(tx: Tx, person: str) -> None:

@@ -1,7 +1,7 @@
 """The record of messages about tasks, and asking for them to be checked when anything moves."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -15,6 +15,7 @@ from ntf.deliveries.tables import deliveries
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 
 CHECK = "chat_check"  # An outbox kind: compare one message with its task.
 
@@ -71,6 +72,7 @@ async def redraw(tx: Tx, instance_ids: Collection[UUID]) -> None:
 
 
 async def prune(runtime: Runtime, tenant: str) -> int:
-    async with runtime.db.tenant(tenant) as tx:
-        old = _row.created_at < tx.now - timedelta(days=tx.settings.retention_days)
-        return (await tx.execute(chat_messages.delete().where(_row.settled, old))).rowcount
+    settled = Sweep(
+        _row.id, lambda at: _row.settled & (_row.created_at < at.cutoff), _row.created_at
+    )
+    return await sweep(runtime, tenant, settled)

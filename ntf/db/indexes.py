@@ -17,6 +17,9 @@ _INDEXES = {
     "tasks_closed": "ntf.tasks (tenant, assignee, instance_id) WHERE closed_at IS NOT NULL",
     "readers_by_person": "ntf.readers (tenant, person_id, instance_id)",
     "instances_by_initiator": "ntf.instances (tenant, initiator, id) WHERE initiator <> requester",
+    "notice_requests_unpruned": """
+        ntf.notice_requests (tenant, id) WHERE body IS NOT NULL OR kind = 'event'
+    """,
     # Every search reads the whole list of pending entries, so it is kept short.
     "instances_search": """
         ntf.instances USING gin (ntf.search_keys(tenant, title, subject, requester))

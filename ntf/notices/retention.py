@@ -4,67 +4,60 @@ A submitted request loses its content and keeps its row, so its repeat key and a
 good. Occurrences are never pruned.
 """
 
-from datetime import datetime, timedelta
-from uuid import UUID
+from collections.abc import Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
+from ntf.db import Tx
+from ntf.db.engine import Row
 from ntf.deliveries import queue
-from ntf.notices.intake.fanout import OWN_EVENTS
+from ntf.notices.tables import UNPRUNED, notice_requests, notices
 from ntf.runtime import Runtime
+from ntf.sweeps import Condition, Sweep, Times, sweep
 
-BATCH = 2000
-
-
-def _in_batches(change: str, table: str, condition: str) -> sa.TextClause:
-    return sa.text(f"""
-        {change} WHERE id = ANY(ARRAY(
-            SELECT id FROM ntf.{table} t WHERE id > :after AND {condition}
-            ORDER BY id LIMIT {BATCH} FOR UPDATE SKIP LOCKED
-        )) RETURNING id
-    """)
+_notice, _request = notices.c, notice_requests.c
 
 
-# A notice that still applies, such as that of an open task, stays however old it is.
-_NOTICES = _in_batches(
-    "DELETE FROM ntf.notices",
-    "notices",
-    "created_at < :cutoff AND (withdrawn_at IS NOT NULL OR expires_at <= :now)",
-)
-_FINISHED = """
-    created_at < :cutoff AND outcome <> 'PENDING' AND (settles_at IS NULL OR settles_at <= :now)
-    AND NOT EXISTS (SELECT FROM ntf.notices WHERE id = ANY(t.notice_ids))
-"""
-# NTF never emits an event's id twice, so these rows have no repeat to recognise.
-_OWN_REQUESTS = _in_batches(
-    "DELETE FROM ntf.notice_requests",
-    "notice_requests",
-    f"kind = 'event' AND starts_with(service, :own) AND {_FINISHED}",
-)
-_CONTENT = _in_batches(
-    "UPDATE ntf.notice_requests SET body = NULL, problems = '[]', notice_ids = '{}', "
-    "mentions = '{}'",
-    "notice_requests",
-    f"body IS NOT NULL AND {_FINISHED}",
-)
-_OUTBOX = _in_batches(
-    "DELETE FROM ntf.outbox", "outbox", "status = 'DONE' AND available_at < :cutoff"
+def _lapsed(at: Times) -> Condition:
+    """A notice that still applies, such as that of an open task, stays however old it is."""
+    over = _notice.withdrawn_at.is_not(None) | (_notice.expires_at <= at.now)
+    return (_notice.created_at < at.cutoff) & over
+
+
+async def _forget_deliveries(tx: Tx, pruned: Sequence[Row]) -> None:
+    await queue.forget(tx, [notice.id for notice in pruned])
+
+
+def _finished(at: Times) -> Condition:
+    # The offset keeps this a look-up for each request, where a join could read every notice.
+    left = sa.select(_notice.id).where(_notice.id == sa.any_(_request.notice_ids)).offset(0)
+    return sa.and_(
+        _request.created_at < at.cutoff,
+        _request.outcome != "PENDING",
+        _request.settles_at.is_(None) | (_request.settles_at <= at.now),
+        ~left.exists(),
+    )
+
+
+_SWEEPS = (
+    Sweep(_notice.id, _lapsed, _notice.created_at, then=_forget_deliveries),
+    # An event is relayed once, so the requests that it made have no repeat to recognise.
+    Sweep(
+        _request.id,
+        lambda at: _finished(at) & (_request.kind == "event"),
+        _request.created_at,
+        among=UNPRUNED,
+    ),
+    Sweep(
+        _request.id,
+        lambda at: _finished(at) & _request.body.is_not(None),
+        _request.created_at,
+        among=UNPRUNED,
+        blank={"body": None, "problems": [], "notice_ids": [], "mentions": []},
+    ),
 )
 
 
 async def prune(runtime: Runtime, tenant: str, now: datetime | None = None) -> int:
-    """Works in short transactions, so that it holds nothing up."""
-    total = 0
-    for statement in (_NOTICES, _OWN_REQUESTS, _CONTENT, _OUTBOX):
-        after: UUID | None = UUID(int=0)
-        while after:
-            async with runtime.db.tenant(tenant) as tx:
-                now = now or tx.now
-                cutoff = now - timedelta(days=tx.settings.retention_days)
-                params = {"after": after, "now": now, "cutoff": cutoff, "own": OWN_EVENTS}
-                ids = await tx.scalars(statement, params)
-                if statement is _NOTICES:
-                    await queue.forget(tx, ids)
-            total += len(ids)
-            after = max(ids) if len(ids) == BATCH else None
-    return total
+    return await sweep(runtime, tenant, *_SWEEPS, now=now)

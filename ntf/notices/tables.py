@@ -41,6 +41,9 @@ notice_requests = tenant_table(
         postgresql_where=sa.text("replaces IS NOT NULL"),
     ),
 )
+# Pruning reads these alone, and never the rows that stay for good.
+UNPRUNED = notice_requests.c.body.is_not(None) | (notice_requests.c.kind == "event")
+sa.Index("notice_requests_unpruned", *notice_requests.primary_key, postgresql_where=UNPRUNED)
 
 notices = tenant_table(
     "notices",

@@ -18,6 +18,7 @@ from ntf.errors import Unauthenticated
 from ntf.runtime import Runtime
 from ntf.sign_in.sessions import active_people, has_email
 from ntf.sign_in.tables import links
+from ntf.sweeps import Sweep, sweep
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +93,5 @@ async def use(tx: Tx, code: str) -> str:
 
 
 async def prune(runtime: Runtime, tenant: str) -> int:
-    async with runtime.db.tenant(tenant) as tx:
-        old = links.c.created_at < tx.now - timedelta(days=1)
-        return (await tx.execute(links.delete().where(old))).rowcount
+    old = Sweep(links.c.hash, lambda at: links.c.created_at < at.now - timedelta(days=1))
+    return await sweep(runtime, tenant, old)

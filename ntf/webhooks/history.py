@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -19,6 +18,7 @@ from ntf.ids import new_id
 from ntf.outbox.entries import Event
 from ntf.paging import Page
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 from ntf.webhooks.backlog import DEAD_LETTER, REPLAYABLE
 from ntf.webhooks.endpoints import get_endpoint
 from ntf.webhooks.messages import delivery_of
@@ -102,19 +102,20 @@ async def replay(tx: Tx, caller: Caller, endpoint_id: UUID, what: Replay) -> Rep
 
 async def prune(runtime: Runtime, tenant: str) -> int:
     """Dead letters go too, and the audit log says how many each endpoint never received."""
-    total = 0
-    while True:
-        async with runtime.db.tenant(tenant) as tx:
-            old = _row.finished_at < tx.now - timedelta(days=tx.settings.retention_days)
-            ids = sa.select(_row.id).where(_row.endpoint_id.is_not(None), old).limit(_CHUNK * 10)
-            delete = deliveries.delete().where(_row.id.in_(ids))
-            deleted = await tx.all(delete.returning(_row.endpoint_id, DEAD_LETTER))
-            lost = Counter(endpoint_id for endpoint_id, dead in deleted if dead)
-            counts = {str(id): {"count": count} for id, count in lost.items()}
-            await audit.record_each(tx, Caller.operator(tenant), "webhook.pruned", counts)
-        if not deleted:
-            return total
-        total += len(deleted)
+    finished = Sweep(
+        _row.id,
+        lambda at: _row.endpoint_id.is_not(None) & (_row.finished_at < at.cutoff),
+        _row.created_at,
+        then=_audit_lost,
+        returning=(_row.endpoint_id, DEAD_LETTER),
+    )
+    return await sweep(runtime, tenant, finished)
+
+
+async def _audit_lost(tx: Tx, pruned: Sequence[Row]) -> None:
+    lost = Counter(endpoint_id for _, endpoint_id, dead in pruned if dead)
+    counts = {str(id): {"count": count} for id, count in lost.items()}
+    await audit.record_each(tx, Caller.operator(tx.tenant), "webhook.pruned", counts)
 
 
 async def _mark_replayed(

@@ -7,6 +7,7 @@ from activities.relay import CONSUMERS
 from ntf.notices import retention
 from ntf.notices.tables import notice_requests
 from ntf.outbox.relay import Relay
+from ntf.outbox.retention import prune as prune_outbox
 from ntf.outbox.tables import outbox
 from tests.support.notices import channels, codes, definition, english, schema
 
@@ -235,13 +236,14 @@ async def test_pruning_removes_old_rows_and_still_knows_repeats_and_cancels(desk
     waiting = await desk.submit(not_before=from_now(days=250))
 
     await retention.prune(org.runtime, org.tenant, datetime.now(UTC) + timedelta(days=179))
+    assert await prune_outbox(org.runtime, org.tenant, datetime.now(UTC) + timedelta(days=2))
+    assert (await desk.history(old["id"]))["outcome"] == "ACCEPTED"
     assert len(await desk.titles()) == 2
     await retention.prune(org.runtime, org.tenant, datetime.now(UTC) + timedelta(days=181))
 
     assert await desk.titles() == ["Payslip for June"]
     assert len(await desk.deliveries()) == 1
     async with org.tx() as tx:
-        assert set(await tx.scalars(sa.select(outbox.c.status))) == {"PENDING"}
         rows = await tx.all(sa.select(notice_requests).order_by(notice_requests.c.id))
     assert [row.body is not None for row in rows] == [False, True, False, True]
     assert await desk.submit(repeat_key="old") == old["id"]

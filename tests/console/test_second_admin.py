@@ -128,6 +128,11 @@ async def test_each_chain_that_a_folder_has_for_one_type_is_shown_and_replayed(
     assert [part in text_of(page) for part in ("1. Now", "1. Later")] == [True, True]
     assert replay in page.text
     assert [name in replayed for name in ("Fay", "Finn", "Leave · 2999-01-01")] == [True] * 3
+    assert task["title"].count("Publish a chain") == 1
+    await desk.decide("hugo", {"id": task["instance_id"]})
+    await finished(desk)
+    done = text_of(await hugo.get(f"/console/requests/{task['instance_id']}"))
+    assert "Leave · Version 3 Leave · Version 4" in done
 
 
 async def test_other_lines_are_proposed_from_the_rules_page(surf, two_admins):

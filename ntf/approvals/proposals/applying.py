@@ -15,7 +15,7 @@ from ntf.access.permissions import Caller
 from ntf.approvals.changing import moving
 from ntf.approvals.changing.batches import Batches
 from ntf.approvals.proposals import reading, timetables
-from ntf.approvals.proposals.changes import Move
+from ntf.approvals.proposals.changes import Move, Publish
 from ntf.approvals.proposals.reading import Proposal, Result, Unmoved
 from ntf.approvals.tables import proposals
 from ntf.db import Tx
@@ -63,8 +63,8 @@ async def _apply(tx: Tx, proposal: Proposal) -> Result:
             if problem := await reading.outdated(tx, proposal):
                 raise Conflict(problem)
             for change in proposal.changes:
-                if (number := await change.make(tx, proposer)) and change.request_type:
-                    result.versions[change.request_type] = number
+                if (number := await change.make(tx, proposer)) and isinstance(change, Publish):
+                    result.versions[proposal.name_of(change)] = number
     except (Unavailable, RateLimited):
         raise
     except NtfError as error:

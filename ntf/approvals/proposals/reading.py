@@ -48,7 +48,7 @@ class Unmoved(BaseModel):
 class Result(BaseModel):
     applied: bool
     problem: Phrased | None = Field(default=None, description="Why not, or why only in part.")
-    versions: dict[str, int] = Field(default={}, description="As published, by request type.")
+    versions: dict[str, int] = Field(default={}, description="As published, keyed as replays are.")
     moved: int = 0
     unmoved: list[Unmoved] = []
 
@@ -69,10 +69,17 @@ class Proposal(BaseModel):
     def is_open(self) -> bool:
         return self.status in ("WAITING", "BLOCKED")
 
+    def name_of(self, change: Publish) -> str:
+        """Its request type, and for any but the first chain of that type, `KEY@DAY`."""
+        key = change.request_type
+        return key if change is self._chains_of(key)[0] else f"{key}@{change.chain.effective_from}"
+
     def type_of(self, key: str) -> RequestTypeInput | None:
         """What is saved with the first of a request type's chains, and holds for them all."""
-        own = (one for one in self.changes if isinstance(one, Publish) and one.request_type == key)
-        return next((one.type for one in own if one.type), None)
+        return next((one.type for one in self._chains_of(key) if one.type), None)
+
+    def _chains_of(self, key: str) -> list[Publish]:
+        return [one for one in self.changes if isinstance(one, Publish) and one.request_type == key]
 
     def proposer(self, tenant: str) -> Caller:
         """With the right that they had when they proposed it, which the approval confirms."""
@@ -141,7 +148,7 @@ async def labels_of(tx: Tx, changes: Iterable[Proposed]) -> dict[str | None, str
 
 async def summary_of(tx: Tx, changes: Sequence[Proposed]) -> Phrase:
     labels = await labels_of(tx, changes)
-    return joined("; ", (change.said(labels[change.request_type]) for change in changes))
+    return joined("; ", dict.fromkeys(one.said(labels[one.request_type]) for one in changes))
 
 
 async def effects(batches: Batches, instance_id: UUID) -> Effects:
@@ -159,8 +166,8 @@ async def effects(batches: Batches, instance_id: UUID) -> Effects:
     for change in proposal.changes:
         if isinstance(change, Publish) and (key := change.request_type) in registered:
             given = ReplayInput(chain=change.chain)
-            name = f"{key}@{change.chain.effective_from}" if key in found.replays else key
-            found.replays[name] = await replaying.replay(batches, key, given, proposal.type_of(key))
+            replay = await replaying.replay(batches, key, given, proposal.type_of(key))
+            found.replays[proposal.name_of(change)] = replay
         elif isinstance(change, Move):
             theirs, dry_run = replace(batches, session=as_proposer), change.as_input(dry_run=True)
             found.moves = await moving.move(theirs, change.request_type, change.version, dry_run)

@@ -1,5 +1,6 @@
 """A client that openapi-python-client writes from `/openapi.json`, used as a module would."""
 
+import copy
 import json
 import re
 import sys
@@ -38,7 +39,10 @@ def generated(document, tmp_path_factory):
         ("output-path", "ntf_api"),
     ):
         arguments += [f"--{flag}", str(folder / name)]
-    result = CliRunner().invoke(generator, arguments, catch_exceptions=False)
+    with pytest.MonkeyPatch.context() as patch:
+        # Half its time goes on copying every schema for each operation. It writes the same without.
+        patch.setattr("openapi_python_client.parser.openapi.deepcopy", copy.copy)
+        result = CliRunner().invoke(generator, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     sys.path.append(str(folder))
     yield folder / "ntf_api"

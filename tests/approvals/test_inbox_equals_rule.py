@@ -12,12 +12,14 @@ from ntf.access.permissions import Caller
 from ntf.approvals import delegations
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
-from ntf.approvals.reading import inbox
+from ntf.approvals.reading import inbox, visibility
+from ntf.approvals.reading.readers import readers_of
 from ntf.approvals.setup import versions
+from ntf.approvals.tables import instances, readers, tasks
 from ntf.approvals.writing.engine import Engine
 from ntf.approvals.writing.store import STATE
 from ntf.db.base import tenants
-from ntf.directory.tables import people
+from ntf.directory.tables import grants, people
 from ntf.errors import Invalid
 from ntf.tenant_settings import TenantSettings
 from tests.support.desk import HR, MANAGER, named
@@ -62,6 +64,32 @@ async def by_the_query(tx):
     return able
 
 
+async def check_who_may_read(tx):
+    """The rule has three forms: by request and person, by person, and by request."""
+
+    async def ids(query, parameters):
+        return await tx.scalars(sa.text(f"{visibility.WITH_VISIBILITY} {query}"), parameters)
+
+    allowed, ways = set(), [set() for _ in visibility.WAYS_TO_READ]
+    active = await tx.scalars(sa.select(people.c.id).where(people.c.status == "ACTIVE"))
+    for person in active:
+        me = visibility.viewer(tx, Caller(tx.tenant, person))
+        me["overseen"] = await tx.scalars(sa.text(visibility.OVERSEEN), me)
+        readable = await ids(f"SELECT id FROM ntf.instances i WHERE {visibility.MAY_READ}", me)
+        allowed |= {(person, id) for id in readable}
+        for found, way in zip(ways, visibility.WAYS_TO_READ, strict=True):
+            found |= {(person, id) for id in await ids(way, me)}
+    listed = {
+        (reader.person, id)
+        for id in await tx.scalars(sa.select(instances.c.id))
+        for reader in (await readers_of(tx, Caller.operator(tx.tenant), id)).readers
+        if reader.active and reader.reasons != ["ADMIN"]
+    }
+    assert set().union(*ways) == allowed == listed
+    for n, found in enumerate(ways):
+        assert found.difference(*ways[:n], *ways[n + 1 :]), f"nobody reads by way {n} alone"
+
+
 async def decide_twice(engines, actor, task_id, command_id):
     """Whatever the first answer was, the repeat gets the same one and changes nothing."""
     for engine in engines:
@@ -75,7 +103,7 @@ async def decide_twice(engines, actor, task_id, command_id):
 
 
 @pytest.mark.parametrize("seed", range(2))
-async def test_the_inbox_offers_exactly_what_the_rule_allows(idle_org, seed):
+async def test_the_inbox_and_the_lists_offer_exactly_what_the_rules_allow(idle_org, seed):
     dice, longest_path = random.Random(seed), 0
     settings = TenantSettings(delegation_bar_reports=seed % 2 == 1)
     async with idle_org.tx() as tx:
@@ -104,4 +132,23 @@ async def test_the_inbox_offers_exactly_what_the_rule_allows(idle_org, seed):
             longest_path = max([longest_path, *(len(via) for *_, via in able)])
             actor, task_id, _ = dice.choice(sorted(able))
             await decide_twice(engines, actor, task_id, f"c{round}")
+
+        # The ways to read that the walk may not have made.
+        await tx.execute(
+            people.insert(), [{"id": id, "name": id} for id in ("ida", "wes", "hal", "dev")]
+        )
+        await tx.execute(
+            instances.update().where(instances.c.subject == "eve").values(initiator="ida")
+        )
+        watched = await tx.scalar(sa.select(instances.c.id).limit(1))
+        await tx.execute(
+            readers.insert().values(instance_id=watched, person_id="wes", reason="WATCHER")
+        )
+        await tx.execute(
+            grants.insert().values(person_id="hal", role="hr_manager", department="office")
+        )
+        await tx.execute(
+            tasks.update().where(tasks.c.decision == "approve").values(closed_by="dev")
+        )
+        await check_who_may_read(tx)
     assert longest_path >= 1, "the walk never made a delegation of two hops"

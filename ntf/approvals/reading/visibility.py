@@ -77,7 +77,7 @@ MAY_READ = f"""(
     OR i.requester IN (SELECT ntf.people_below(ARRAY[CAST(:me AS text)]))
 )"""
 
-# MAY_READ seen from the other end, for someone who does not read all: change the two together.
+# MAY_READ seen from the other end, for someone who does not read all. A test holds them equal.
 # Each gives ids of instances, once each, and :overseen is the answer to OVERSEEN.
 WAYS_TO_READ = (
     "SELECT id FROM ntf.instances WHERE requester = ANY(:overseen)",

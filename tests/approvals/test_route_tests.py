@@ -12,7 +12,7 @@ from cli.main import app
 from ntf.as_code.schemas import json_schemas
 from ntf.errors import Invalid
 from tests.support import docs
-from tests.support.desk import MANAGER, named
+from tests.support.desk import HR, MANAGER, named
 
 PEOPLE = {"eve": {"manager_id": "max"}, "max": {}, "fay": {}, "finn": {}}
 CHAIN = {"steps": [MANAGER | {"id": "boss"}]}
@@ -120,6 +120,12 @@ def test_the_directory_takes_numbers_as_ids_and_places_in_any_case():
     assert result.output == "1 passed, 0 failed.\n"
 
 
+def test_a_person_may_be_an_id_alone_and_one_role_needs_no_list():
+    people = {"eve": None, "hana": {"roles": "hr_manager"}}
+
+    assert passes([{"hr": "hana"}], people=people, chain={"steps": [HR | {"id": "hr"}]})
+
+
 def test_one_chain_of_a_file_is_tested_with_its_types_schema():
     shipped = {"chain": None, "chain_file": str(docs.ROOT / "definitions" / "chains.yaml")}
     case = {
@@ -170,6 +176,11 @@ def test_the_examples_fit_the_schema_for_editors_and_a_misspelling_does_not():
         ({"people": {"eve": {"manager_id": "max"}}}, "people.eve.manager_id: there is no person"),
         ({"people": {"eve": {"manager_id": "eve"}}}, "reporting loop"),
         ({"people": {"eve": {"attributes": {"grade": "M1"}}}}, "'grade' is not a person field"),
+        (
+            {"cases": [{"name": "One", "requester": "evee", "refused": "requester"}]},
+            "cases.0.requester: there is no person 'evee'; did you mean 'eve'",
+        ),
+        ({"cases": [CASE | {"initiator": "mx"}]}, "cases.0.initiator: there is no person"),
         ({"steps": []}, "this is a chain"),
     ],
 )

@@ -6,19 +6,15 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from ntf.approvals.chains import Chain
 from ntf.approvals.setup.request_types import RequestTypeInput
-from ntf.approvals.testing.directory import Directory, Written
+from ntf.approvals.testing.directory import Directory, Written, listed
 from ntf.values import Data, Key, Name, PersonId, Text
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 def _kind(value: Any) -> str:
     return "groups" if isinstance(value, dict) else "people"
 
 
-People = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+People = Annotated[list[Text], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
 Asked = Annotated[
     Annotated[People, Tag("people")] | Annotated[dict[Text, People], Tag("groups")],
     Discriminator(_kind),

@@ -29,6 +29,10 @@ def plain(data: dict[str, Any]) -> dict[str, Any]:
     return parsed
 
 
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 class Grant(Written, Role):
     """A role, and where it is held."""
 
@@ -37,15 +41,25 @@ def _grant(value: Any) -> Any:
     return {"role": value} if isinstance(value, str) else value
 
 
+_Held = Annotated[Grant, BeforeValidator(_grant, json_schema_input_type=Grant | str)]
+
+
 class Member(Written):
     manager_id: PersonId | None = None
     department: Name | None = None
     location: Name | None = None
     status: Status = "ACTIVE"
-    roles: tuple[
-        Annotated[Grant, BeforeValidator(_grant, json_schema_input_type=Grant | str)], ...
+    roles: Annotated[
+        tuple[_Held, ...], BeforeValidator(listed, json_schema_input_type=list[_Held] | _Held)
     ] = ()
     attributes: Data = Field(default_factory=dict, description="Values of the person fields.")
+
+
+def _member(value: Any) -> Any:
+    return {} if value is None else value  # `max:`, with nothing after it.
+
+
+_Entry = Annotated[Member, BeforeValidator(_member, json_schema_input_type=Member | None)]
 
 
 class Department(Written):
@@ -59,7 +73,7 @@ class Project(Written):
 class Directory(Written):
     settings: TenantSettings = Field(default_factory=TenantSettings)
     person_fields: dict[FieldKey, FieldType] = Field(default_factory=dict)
-    people: dict[PersonId, Member] = Field(min_length=1, max_length=1000)
+    people: dict[PersonId, _Entry] = Field(min_length=1, max_length=1000)
     departments: dict[Name, Department] = Field(default_factory=dict)
     projects: dict[Name, Project] = Field(default_factory=dict)
 

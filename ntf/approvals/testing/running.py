@@ -41,6 +41,9 @@ def run(tests: RouteTests, definition: Definition) -> list[Trial]:
     for arguments in chain.arguments():
         for person in arguments.named:
             tests.check_known("steps", person)
+    for number, case in enumerate(tests.cases):  # Or a misspelt id could pass for a refusal.
+        tests.check_known(f"cases.{number}.requester", case.requester)
+        tests.check_known(f"cases.{number}.initiator", case.initiator or case.requester)
     return [_try(case, definition, type.for_routing(), facts) for case in tests.cases]
 
 

@@ -23,6 +23,9 @@ _UPLOAD_LIMIT = MAX_FILE_BYTES + MAX_BODY_BYTES, "The file is over the limit of 
 _ATTACHMENT_LIMIT = attachments.MAX_BYTES + 4096, attachments.TOO_LARGE
 _ATTACHMENT_PATHS = re.compile(r"/(v1/ntf|console)/attachments(/by-link/[^/]+)?")
 _LOGO_PATH = "/v1/ntf/settings/logo"  # Its body is the image.
+_LOGO_FORM = "/console/admin/settings/brand/logo"
+# A photo is read, so that the form can refuse it beside its field.
+_LOGO_FORM_LIMIT = attachments.MAX_BYTES, _BODY_LIMIT[1]
 
 # Where inner middleware finds the parsed body.
 JSON_BODY = "ntf.json_body"
@@ -47,6 +50,7 @@ class Limits:
         if scope["path"].startswith("/console/") and scope["method"] != "GET":
             # The console reads forms as they arrive, and shows a refusal as a page.
             limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
+            limit = _LOGO_FORM_LIMIT if scope["path"] == _LOGO_FORM else limit
             limit = _ATTACHMENT_LIMIT if attaching else limit
             return await self._app(scope, _capped(receive, headers, *limit), send)
         refusal = scim.refusal if scope["path"].startswith(scim.PREFIX) else problem_for

@@ -10,6 +10,7 @@ from ntf.errors import Invalid
 from ntf.phrases import Phrase
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_MAX_BYTES = 1024 * 1024
 _MAX_PIXELS = 25_000_000
 _TOO_MANY_PIXELS = Phrase("is over the limit of 25 megapixels")
 _SHOWN = (180, 40)  # The most room that it takes, in CSS pixels.
@@ -34,11 +35,16 @@ def redraw(file: bytes) -> Logo:
 
 
 def _read(file: bytes) -> Image.Image:
+    if len(file) > _MAX_BYTES:
+        raise Invalid.field("logo", "is over the limit of 1 MB. Save a smaller copy of the image")
     try:
         image = Image.open(BytesIO(file), formats=_FORMATS)
         if image.width * image.height > _MAX_PIXELS:
             raise Invalid.field("logo", _TOO_MANY_PIXELS)
-        return ImageOps.exif_transpose(image).convert("RGBA")
+        upright = ImageOps.exif_transpose(image)
+        if upright.mode == "I;16":  # Converting would clip a 16-bit grey to white.
+            upright = upright.point(lambda grey: grey / 257)
+        return upright.convert("RGBA")
     except Image.DecompressionBombError:
         raise Invalid.field("logo", _TOO_MANY_PIXELS) from None
     except (OSError, ValueError, SyntaxError):

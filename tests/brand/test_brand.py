@@ -13,7 +13,7 @@ from ntf.brand.images import redraw
 from ntf.channels.providers.mime import Composer
 from ntf.errors import Invalid
 from ntf.tenant_settings import TenantSettings
-from tests.console.support import Surfer
+from tests.console.support import Surfer, session_of, text_of
 from tests.support.deliveries import to_the_end
 from tests.support.desk import ok
 from tests.support.sending import Scripted, declare, plan, use_providers
@@ -90,6 +90,25 @@ def test_a_photograph_is_turned_as_its_camera_says():
     exif[0x0112] = 6
     logo = redraw(saved(Image.new("CMYK", (200, 100)), "JPEG", exif=exif))
     assert (logo.width, logo.height) == (20, 40)
+
+
+def test_a_grey_of_16_bits_keeps_its_shade():
+    logo = redraw(saved(Image.new("I;16", (90, 30), 78 * 257)))
+    assert Image.open(BytesIO(logo.png)).getpixel((50, 50)) == (78, 78, 78)
+
+
+async def test_the_console_takes_a_logo_at_the_limit_and_refuses_more_beside_its_field(idle_org):
+    ada, page = Surfer(idle_org.app), "/console/admin/settings/brand"
+    ada.cookies.set("ntf_session", await session_of(idle_org, "ada"))
+
+    async def upload(size):
+        files = {"logo": ("logo.png", RED.ljust(size, b"\0"))}
+        return await ada.submit(f"{page}/logo", on=page, files=files)
+
+    refused = await upload(2**20 + 1)
+    assert refused.status_code == 422
+    assert re.search("Image file.*over the limit of 1 MB.*Upload the logo", text_of(refused))
+    assert "/console/brand/logos/" in (await upload(2**20)).text
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from ntf.values import storable
 
 _OF_REQUEST = ("instance_id", "request_type", "subject")
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
+_ESCAPED = re.compile(r"%7B(\w+)%7D", re.IGNORECASE)  # As a browser's address bar copies one.
 _SITE = re.compile(r"https?://([^/?#]+)")
 _LONGEST_FILLED = 3000  # Slack's limit, and most of a push's payload.
 
@@ -33,7 +34,7 @@ def fill(template: str | None, values: Mapping[str, object]) -> str | None:
 
 
 def _template(allowed: tuple[str, ...], typed: str) -> str:
-    template = storable(typed).strip()
+    template = _ESCAPED.sub(r"{\1}", storable(typed).strip())
     site = _SITE.match(template)
     if site and re.search("[{}@]", site[1]):
         raise ValueError(Phrase("must name its site in full, with no placeholder or password"))

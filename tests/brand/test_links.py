@@ -138,3 +138,8 @@ async def test_a_badge_counts_delegated_tasks_too(suite):
     ok(await suite.desk.call("max", "POST", "/delegations", away))
     async with suite.org.tx() as tx:
         assert await counts_waiting(tx, ["max", "ada", "eve"]) == {"max": 1, "ada": 1, "eve": 0}
+
+
+def test_a_placeholder_copied_from_an_address_bar_is_still_one():
+    settings = TenantSettings.parse({"links.task": "https://hr.example.com/t/%7Btask_id%7d"})
+    assert settings.links_task == "https://hr.example.com/t/{task_id}"

@@ -5,10 +5,11 @@ type's schema says so.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
+from pydantic_core import from_json, to_json
 
 from api.console.context_fields import Field, fields_of
 from ntf.access import audit
@@ -97,10 +98,11 @@ def member_of(model: Any) -> str | None:
     return member_for(schema, schema.get("$defs", {}))
 
 
-def _person_fields(schema: Schema | None) -> list[tuple[Field, list[Field]]]:
+@lru_cache(maxsize=256)
+def _person_fields(schema: bytes) -> list[tuple[Field, list[Field]]]:
     """Each with its columns of people, if it is a table. `counterpart` needs no declaring."""
     found = []
-    for field in fields_of(schema, {"counterpart": ""}):
+    for field in fields_of(from_json(schema), {"counterpart": ""}):
         columns = [column for column in field.columns if column.kind == "person"]
         if columns or field.kind == "person":
             found.append((field, columns))
@@ -142,7 +144,7 @@ class Mentions:
 
     async def names(self, tx: Tx) -> Names:
         schemas = await context_schemas(tx, {key for key, _ in self._contexts})
-        fields = {key: _person_fields(schema) for key, schema in schemas.items()}
+        fields = {key: _person_fields(to_json(schema)) for key, schema in schemas.items()}
         for key, context in self._contexts:
             for field, columns in fields.get(key, ()):
                 value = field.value_in(context)

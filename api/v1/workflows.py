@@ -2,10 +2,11 @@
 
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 
 from api.deps import Authenticated, InBatches, TenantTx, needs
 from api.etags import ETag, IfMatch
+from api.routing import Router
 from api.v1.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access.permissions import Permission
@@ -31,7 +32,7 @@ from ntf.errors import Invalid
 from ntf.paging import Page, Paging
 from ntf.values import Key
 
-router = APIRouter(tags=["workflows"])
+router = Router(tags=["workflows"])
 
 Saved = TypeVar("Saved", Version, Workflow)
 

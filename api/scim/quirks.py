@@ -72,11 +72,13 @@ def for_user(operation: Operation) -> Operation:
     _check_entries(operation.get("value"))
     if _UNQUALIFIED.fullmatch(path):
         path = f"{ENTERPRISE}:{path}"
-    if path.lower() == _MANAGER.lower() and "value" in operation:
+    is_manager = path.lower() == _MANAGER.lower()
+    if is_manager and "value" in operation:
         operation = operation | {"value": _manager(operation["value"])}
-        if op == "remove":
-            del operation["value"]
-    if op in ("add", "replace") and operation.get("value", "") is None and path:
+    value = operation.get("value", "")
+    # Objects choose which entries to remove. Anything else repeats the value that is to go.
+    removes = op == "remove" and (is_manager or not isinstance(value, list | dict))
+    if path and (removes or (op in ("add", "replace") and value is None)):
         return {"op": "remove", "path": path}
     return operation | {"path": path} if path else operation
 

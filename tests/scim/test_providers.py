@@ -105,6 +105,17 @@ async def test_entra_patches_attributes_that_the_user_did_not_have(idp, flagged)
     ]
 
 
+async def test_a_removal_may_repeat_the_value_that_goes(idp):
+    work, other = ({"type": type, "value": f"{type}@corp.example"} for type in ("work", "other"))
+    id = await idp.add("ravi", {"department": "eng"}, emails=[work, other])
+
+    removals = op("Remove", "department", "eng"), op("Remove", WORK_MAIL, work["value"])
+    ok(await idp.patch(id, *removals))
+
+    person = await idp.person("ravi")
+    assert (person["department"], person["email"]) == (None, other["value"])
+
+
 async def test_the_filters_of_both(idp):
     boss = await idp.add("boss")
     emails = [

@@ -121,7 +121,9 @@ def _chosen(user: Resource, attribute: str) -> Resource:
     def kind(entry: Resource) -> str:
         return str(entry.get("type", "")).lower()
 
-    entries = [e for e in user.get(attribute, ()) if e.get("primary") or kind(e) != "home"]
+    # Removing an entry's value leaves its type behind.
+    filled = (e for e in user.get(attribute, ()) if e.keys() - {"type", "primary", "display"})
+    entries = [e for e in filled if e.get("primary") or kind(e) != "home"]
     return min(entries, key=lambda e: (not e.get("primary"), kind(e) != "work"), default={})
 
 

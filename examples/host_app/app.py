@@ -34,12 +34,15 @@ def create_portal(ntf_url: str, identity_key: str, person: str) -> FastAPI:
     @portal.post("/ntf-token")
     async def token() -> dict[str, str]:
         """The `identity` key can act as anyone, so it never leaves this server."""
-        async with httpx.AsyncClient(trust_env=False) as client:
-            answer = await client.post(
-                f"{ntf_url}/v1/ntf/tokens",
-                json={"person": person, "expires_in_hours": 1},
-                headers={"Authorization": f"Bearer {identity_key}"},
-            )
+        try:
+            async with httpx.AsyncClient(trust_env=False) as client:
+                answer = await client.post(
+                    f"{ntf_url}/v1/ntf/tokens",
+                    json={"person": person, "expires_in_hours": 1},
+                    headers={"Authorization": f"Bearer {identity_key}"},
+                )
+        except httpx.TransportError:
+            raise HTTPException(502, f"NTF does not answer at {ntf_url}.") from None
         if answer.is_error:
             raise HTTPException(502, answer.json()["detail"])
         return {"token": answer.json()["token"]}

@@ -9,8 +9,10 @@ import pytest
 import uvicorn
 from playwright.async_api import expect
 
+from api.console.embed import views
 from examples.host_app.app import create_portal
 from ntf.access import tokens
+from ntf.errors import Unavailable
 from tests.console.conftest import _Server
 from tests.console.support import check
 from tests.support import notices
@@ -131,7 +133,9 @@ async def test_an_approver_works_in_the_hosts_page(desk, org, portal, browse, su
     [task] = await desk.inbox("dana")
     ok(await desk.call("dana", "POST", f"/tasks/{task['id']}/ask", {"text": "Who covers?"}))
     await button("Inbox").click()
-    await button("Dana · Holi").click()
+    await expect(button("Dana · Holi")).to_be_visible()
+    await bell.locator("[part=button]").click()
+    await bell.get_by_role("link", name="Question from Dana").click()
     await inbox.get_by_label("Your answer").fill("Pia does")
     await check(page, "embed-question")
     await button("Send the answer").click()
@@ -174,6 +178,29 @@ async def test_a_view_needs_a_persons_token_and_takes_no_cookie(desk, surf):
     ]
     assert [answer.status_code for answer in answers] == [401, 403, 403, 404, 409, 422]
     assert (await desk.get(started))["status"] == "RUNNING"
+
+
+async def test_an_inbox_of_one_type_lists_only_its_questions(desk):
+    [task] = (await desk.start())["tasks"]
+    ok(await desk.call("max", "POST", f"/tasks/{task['id']}/ask", {"text": "Who covers?"}))
+    eve = await desk.api("eve")
+    for type, listed in [("", True), ("leave", True), ("claim", False)]:
+        inbox = await eve.get(f"http://127.0.0.1/embed/views/tasks?request_type={type}")
+        assert (inbox.status_code, "Who covers?" in inbox.text) == (200, listed)
+
+
+async def test_a_saved_decision_is_never_shown_as_refused(desk, monkeypatch):
+    async def away(*_):
+        raise Unavailable("PostgreSQL is busy. Try again.")
+
+    started, max = await desk.start(), await desk.api("max")
+    monkeypatch.setattr(views, "list_tasks", away)
+    path = f"http://127.0.0.1/embed/views/tasks/{started['tasks'][0]['id']}"
+    answer = await max.post(path, json={"decision": "approve"})
+
+    # To the element this means that it may have been saved.
+    assert (answer.status_code, answer.json()["code"]) == (503, "unavailable")
+    assert (await desk.get(started))["status"] == "APPROVED"
 
 
 async def test_a_browser_keeps_the_script_until_it_changes(idle_app):

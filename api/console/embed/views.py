@@ -29,8 +29,7 @@ async def _inbox(visit: Visit, said: str | None = None) -> Response:
             filters = visit.query(TaskFilter, state="open", cursor=None)
             page = await list_tasks(tx, visit.caller, filters)
         rows = await tasks.rows_of(visit, tx, page, await all_types(tx))
-        asked = (await list_questions(tx, visit.caller, Paging())).items
-    questions = [one for one in asked if filters.request_type in (None, one.request_type)]
+        questions = (await list_questions(tx, visit.caller, Paging(), filters.request_type)).items
     rows["people"] += [one.asker for one in questions]
     return await visit.render(
         "embed/inbox.html", **rows, questions=questions, filters=filters, said=said
@@ -45,8 +44,9 @@ async def task(visit: Visit, id: UUID) -> Response:
 @router.post("/tasks/{id}")
 async def decide(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        return await _inbox(visit, await tasks.decide_and_confirm(visit, id))
-    return await task(visit, id)
+        said = await tasks.decide_and_confirm(visit, id)
+    # Outside that block, since a failure to list what is left is no refusal of the decision.
+    return await (task(visit, id) if visit.form.refusal else _inbox(visit, said))
 
 
 @router.get("/questions/{id}")
@@ -60,8 +60,8 @@ async def question(visit: Visit, id: UUID) -> Response:
 @router.post("/questions/{id}")
 async def answer(visit: Visit, id: UUID) -> Response:
     with visit.form.catching():
-        return await _inbox(visit, await answer_as_posted(visit, visit.actions, id))
-    return await question(visit, id)
+        said = await answer_as_posted(visit, visit.actions, id)
+    return await (question(visit, id) if visit.form.refusal else _inbox(visit, said))
 
 
 @router.get("/notices")

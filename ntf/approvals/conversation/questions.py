@@ -24,7 +24,10 @@ _SELECT = f"""
 """
 _BY_ID = sa.text(f"{WITH_VISIBILITY} {_SELECT} WHERE q.id = :id AND {MAY_READ}")
 _OPEN = "q.person = :me AND q.closed_at IS NULL"
-_WAITING = sa.text(f"{_SELECT} WHERE {_OPEN} AND q.id > :after ORDER BY q.id LIMIT :limit")
+_WAITING = sa.text(f"""
+    {_SELECT} WHERE {_OPEN} AND i.request_type = coalesce(:type, i.request_type) AND q.id > :after
+    ORDER BY q.id LIMIT :limit
+""")
 _COUNT = sa.text(f"SELECT count(*) FROM ntf.questions q WHERE {_OPEN}")
 
 
@@ -36,10 +39,12 @@ async def get_question(tx: Tx, caller: Caller, question_id: UUID) -> QuestionVie
     return QuestionView.model_validate(row._mapping)
 
 
-async def list_questions(tx: Tx, caller: Caller, paging: Paging) -> Page[QuestionView]:
+async def list_questions(
+    tx: Tx, caller: Caller, paging: Paging, request_type: str | None = None
+) -> Page[QuestionView]:
     """Those that wait for the caller's answer, longest waiting first."""
     page = {"after": paging.cursor_id() or UUID(int=0), "limit": paging.limit + 1}
-    rows = await tx.all(_WAITING, page | {"me": caller.require_person()})
+    rows = await tx.all(_WAITING, page | {"me": caller.require_person(), "type": request_type})
     found = [QuestionView.model_validate(row._mapping) for row in rows]
     return paging.page(found, lambda question: question.id)
 

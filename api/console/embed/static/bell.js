@@ -58,13 +58,14 @@ class NtfBell extends NtfElement {
     const link = event.target.closest("a");
     const item = link?.closest("[data-notice]");
     if (!item) return;
-    const taskId = (link.matches(".whole") && item.dataset.task) || null;
+    const { task, question } = link.matches(".whole") ? item.dataset : {};
+    const taskId = task || null;
     const handled = !this.emit("ntf-open", { noticeId: item.dataset.notice, taskId, url: link.href });
-    const inbox = taskId && !handled && (this.getRootNode().querySelector("ntf-inbox") ?? document.querySelector("ntf-inbox"));
+    const inbox = (task || question) && !handled && (this.getRootNode().querySelector("ntf-inbox") ?? document.querySelector("ntf-inbox"));
     if (handled || inbox) event.preventDefault();
     this.#panel.hidePopover();
     if (item.matches(".unread")) this.go(`notices/${item.dataset.notice}/read`, {});
-    if (inbox) await inbox.open(taskId);
+    if (inbox) await (question ? inbox.go(`questions/${question}`) : inbox.open(task));
   }
 }
 

@@ -1,13 +1,14 @@
 """Hearing of decisions."""
 
-from collections.abc import Awaitable, Callable
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from temporalio import activity
 
 from ntf_client.payloads import Callback
 
-Handler = Callable[[Callback], Awaitable[object]]
+Handler = Callable[[Callback], object]
 
 
 def handlers(
@@ -34,8 +35,9 @@ def _as_activity(name: str, handler: Handler | None) -> Callable[..., Any]:
     # A plain dict, so that it works whichever data converter the module's client has.
     @activity.defn(name=name)
     async def call(payload: dict[str, Any]) -> None:
-        if handler:
-            await handler(Callback.model_validate(payload))
+        # Awaiting what a plain function returns would fail after its work, and so repeat that.
+        if handler and inspect.isawaitable(work := handler(Callback.model_validate(payload))):
+            await work
 
     call.__name__ = name  # By which the stand-in finds it.
     return call

@@ -56,13 +56,25 @@ async def test_a_handler_may_send_a_command_whose_own_handler_runs_after_it():
     assert seen == ["sent back", "cancelled"]
 
 
+async def test_a_plain_function_may_be_a_handler():
+    seen = []
+    leave = await started(on_approved=seen.append)
+
+    await leave.approve("1", actor="max")
+    await leave.wait("1")
+
+    assert [callback.subject for callback in seen] == ["1"]
+
+
 async def test_mistakes_in_setting_it_up_are_named():
     async def book(callback): ...
 
-    with pytest.raises(TypeError, match="steps is a list"):
-        InMemoryApprovals("acme", "leave", steps="max")
-    with pytest.raises(TypeError, match="not book"):
-        InMemoryApprovals("acme", "leave", steps=["max"], handlers=[book])
+    for steps in ("max", [1042]):
+        with pytest.raises(TypeError, match="steps is a list"):
+            InMemoryApprovals("acme", "leave", steps=steps)
+    for given in ([book], book, {"on_approved": book}):
+        with pytest.raises(TypeError, match=r"Pass handlers=.*book"):
+            InMemoryApprovals("acme", "leave", steps=["max"], handlers=given)
     with pytest.raises(LookupError, match="No handler has been called"):
         await (await started()).repeat_callback("1")
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast, get_args
 
+from pydantic import TypeAdapter, ValidationError
 from temporalio.client import Client
 from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
@@ -42,12 +43,8 @@ class InMemoryApprovals(Approvals):
         lines: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(cast(Client, None), tenant, request_type)
-        if isinstance(steps, str):
-            raise TypeError(f"steps is a list, such as [{steps!r}].")
-        self._steps = [[step] if isinstance(step, str) else list(step) for step in steps]
-        self._handlers = {handler.__name__: handler for handler in handlers}
-        if unknown := self._handlers.keys() - get_args(HandlerName):
-            raise TypeError(f"Pass handlers=handlers(on_approved=...), and not {min(unknown)}.")
+        self._steps = _approvers(steps)
+        self._handlers = _by_name(handlers)
         self._lines = None if lines is None else Lines.model_validate(lines)
         self._requests: dict[str, Request] = {}
         self._calling: set[str] = set()
@@ -115,3 +112,19 @@ class InMemoryApprovals(Approvals):
     async def _call(self, call: Call) -> None:
         if handler := self._handlers.get(call.handler):
             await ActivityEnvironment().run(handler, call.callback.model_dump())
+
+
+def _approvers(steps: object) -> list[list[str]]:
+    try:
+        given = TypeAdapter(list[str | list[str]]).validate_python(steps)
+    except ValidationError:
+        raise TypeError(f"steps is a list of ids as text, like ['max'], not {steps!r}.") from None
+    return [[step] if isinstance(step, str) else step for step in given]
+
+
+def _by_name(handlers: Iterable[Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    given = handlers if isinstance(handlers, Iterable) else [handlers]
+    named = {getattr(handler, "__name__", repr(handlers)): handler for handler in given}
+    if unknown := named.keys() - get_args(HandlerName):
+        raise TypeError(f"Pass handlers=handlers(on_approved=...), and not {min(unknown)}.")
+    return named

@@ -134,7 +134,8 @@ async def _run(
             command = _parse_signal(signal, payloads, command_id)
         except Invalid as error:
             return await engine.refuse_signal(printable(signal, 50), error, command_id)
-        return await engine.act(command, record_refusal=True)
+        unkeyed = command.command_id == command_id
+        return await engine.act(command, record_refusal=True, unkeyed=unkeyed)
 
     try:
         asked = (

@@ -9,6 +9,7 @@ from temporalio import activity
 
 from ntf.access.retention import prune_access
 from ntf.approvals.background import repair as approvals
+from ntf.approvals.background.retention import prune as prune_receipts
 from ntf.attachments.retention import prune as prune_attachments
 from ntf.channels.reports import check_receipts
 from ntf.channels.retention import prune as prune_channels
@@ -41,6 +42,7 @@ REPAIRS: dict[str, Chore] = {
 PRUNES: dict[str, Chore] = {
     "notices": notices_retention.prune,
     "outbox": outbox_retention.prune,
+    "command_receipts": prune_receipts,
     "channels": prune_channels,
     "chat_messages": chat_messages.prune,
     "webhook_deliveries": webhook_history.prune,

@@ -19,6 +19,7 @@ from ntf.runtime import Runtime
 BATCH = 1000
 
 Condition = sa.ColumnElement[bool]
+_ALL = sa.true()
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Times:
 
 @dataclass(frozen=True)
 class Sweep:
-    key: sa.Column[Any]  # The table's primary key, after the tenant.
+    key: sa.Column[Any]  # Of the primary key, after the tenant. Rows that share it go together.
     due: Callable[[Times], Condition]
     # For keys that sort by this time: the sweep ends where the rows are newer than the cutoff.
-    made_at: sa.Column[datetime] | None = None
-    among: Condition | None = None  # The condition of a partial index on the key.
+    made_at: sa.ColumnElement[datetime] | None = None
+    among: Condition = _ALL  # The condition of a partial index on the key.
     blank: Mapping[str, Any] | None = None  # Set these, and keep the row.
     # Given the pruned rows, in their transaction: the key of each, and `returning`.
     then: Callable[[Tx, Sequence[Row]], Awaitable[None]] | None = None
@@ -61,9 +62,7 @@ async def _prune_range(tx: Tx, sweep: Sweep, times: Times, after: Any) -> tuple[
     """Returns the count, and the key to go on from, if any."""
     await plan_afresh(tx)
     key, table = sweep.key, sweep.key.table
-    keys = sa.select(key).order_by(key)
-    if sweep.among is not None:
-        keys = keys.where(sweep.among)
+    keys = sa.select(key).where(sweep.among).order_by(key)
     if after is not None:
         keys = keys.where(key > after)
     is_new = sa.false() if sweep.made_at is None else sweep.made_at >= times.cutoff
@@ -73,7 +72,7 @@ async def _prune_range(tx: Tx, sweep: Sweep, times: Times, after: Any) -> tuple[
     due = keys.where(sweep.due(times)).with_for_update(skip_locked=True).correlate(None)
     change = table.update().values(sweep.blank) if sweep.blank else table.delete()
     chosen = key == sa.any_(sa.func.array(due.scalar_subquery()))
-    rows = await tx.all(change.where(chosen).returning(key, *sweep.returning))
+    rows = await tx.all(change.where(chosen, sweep.among).returning(key, *sweep.returning))
     if sweep.then:
         await sweep.then(tx, rows)
     return len(rows), last[0] if last and not last.is_new else None

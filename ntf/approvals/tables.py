@@ -193,6 +193,8 @@ commands = tenant_table(
     required("id"),
     required("digest"),  # of what was asked, to tell a repeat from a reused id
     optional("refusal", Json),
+    optional("unkeyed", sa.Boolean),  # NTF chose the id; the first release does not say
+    sa.Index("commands_unkeyed", "tenant", "instance_id", postgresql_where=sa.text("unkeyed")),
     key=("instance_id", "id"),
 )
 

@@ -17,6 +17,7 @@ _INDEXES = {
     "tasks_closed": "ntf.tasks (tenant, assignee, instance_id) WHERE closed_at IS NOT NULL",
     "readers_by_person": "ntf.readers (tenant, person_id, instance_id)",
     "instances_by_initiator": "ntf.instances (tenant, initiator, id) WHERE initiator <> requester",
+    "commands_unkeyed": "ntf.commands (tenant, instance_id) WHERE unkeyed",
     "notice_requests_unpruned": """
         ntf.notice_requests (tenant, id) WHERE body IS NOT NULL OR kind = 'event'
     """,

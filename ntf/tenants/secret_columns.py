@@ -41,7 +41,7 @@ HARMLESS = {
     "audit": {"details"},
     "calendars": {"calendar"},
     "chains": {"chain"},
-    "commands": {"refusal"},
+    "commands": {"refusal", "unkeyed"},
     "comments": {"key", "private"},
     "deliveries": {"content", "events", "memo"},  # Links are signed only as a message leaves.
     "departments": {"key"},

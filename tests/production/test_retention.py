@@ -7,12 +7,15 @@ import sqlalchemy as sa
 
 from activities import upkeep
 from ntf import sweeps
+from ntf.approvals.background import retention as receipts
+from ntf.approvals.tables import commands
 from ntf.db import migrate
 from ntf.ids import new_id
 from ntf.notices import retention as notices_retention
 from ntf.notices.tables import notice_requests
 from ntf.outbox import retention as outbox_retention
 from ntf.outbox.tables import outbox
+from tests.support.desk import HR, MANAGER, Desk, ok
 from tests.support.org import Org
 
 TABLES = sa.text("SELECT tablename FROM pg_tables WHERE schemaname = 'ntf'")
@@ -142,3 +145,30 @@ async def test_a_processed_entry_goes_after_a_day_unless_something_still_reads_i
     for days in (1.1, 179):
         assert await left_after(days) == {name: bodies[name] for name in read} | {"started": {}}
     assert set(await left_after(181)) == {"waiting", "parked"}
+
+
+async def test_only_the_receipts_that_no_caller_can_repeat_go_and_only_once_finished(org):
+    desk = await Desk.open(org)
+    await desk.chain(MANAGER, HR)
+    by_http, by_signal, still_open = [await desk.start() for _ in range(3)]
+
+    async def approve_with_key():
+        path = f"/tasks/{by_http['tasks'][0]['id']}/approve"
+        return ok(await desk.call("max", "POST", path, {}, headers={"Idempotency-Key": "k"}))
+
+    await approve_with_key()
+    await desk.decide("hana", by_http)
+    await desk.decide("max", still_open)
+    await desk.workflow(by_signal).signal("approve", {"actor": "max", "command_id": "mine"})
+    await desk.workflow(by_signal).signal("approve", {"actor": "hana"})
+    for closed in (by_http, by_signal):
+        await desk.workflow(closed).result()
+
+    assert await receipts.prune(org.runtime, org.tenant, days_on(179)) == 0
+    assert await receipts.prune(org.runtime, org.tenant, days_on(181)) == 2
+    async with org.tx() as tx:
+        left = {(str(row.instance_id), row.unkeyed) for row in await tx.all(commands.select())}
+    assert left == {(by_http["id"], False), (by_signal["id"], False), (still_open["id"], True)}
+    assert await approve_with_key() == ok(
+        await desk.call("max", "GET", f"/instances/{by_http['id']}")
+    )

@@ -249,7 +249,7 @@ class Actions:
                         asked, command_id, by_person=bool(caller.person), service=caller.service
                     )
                 else:
-                    outcome = await engine.act(asked)
+                    outcome = await engine.act(asked, unkeyed=not self.key)
                 if view and outcome.change and not outcome.refusal:
                     seen = await view_instance(tx, outcome.change.instance.id, caller.person)
                     if self.on_view:

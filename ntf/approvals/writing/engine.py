@@ -144,7 +144,9 @@ class Engine:
         await emit(self.tx, "ntf.instance.refused", about | parties | cause)
         return Outcome(None, error.as_json())
 
-    async def act(self, command: Command, *, record_refusal: bool = False) -> Outcome:
+    async def act(
+        self, command: Command, *, record_refusal: bool = False, unkeyed: bool = False
+    ) -> Outcome:
         """A signal's sender hears no answer, so its refusal goes in the timeline."""
         loaded = await self._load(command.command_id)
         assert loaded.instance
@@ -179,7 +181,9 @@ class Engine:
                     "%(action)s: %(problem)s", action=command.command, problem=error.message
                 )
                 change.record(Kind.REFUSED, actor=command.by, reason=reason)
-        receipt = Receipt(command.command_id, digest, refusal) if command.command_id else None
+        receipt = (
+            Receipt(command.command_id, digest, refusal, unkeyed) if command.command_id else None
+        )
         if not refusal:
             await self._audit(change, command)
             await self._follow_up(change)
@@ -194,7 +198,8 @@ class Engine:
         change = self._bare(loaded)
         if loaded.receipt is None:
             change.record(Kind.REFUSED, reason=f"{name}: {error.message}")
-            await store.save(self.tx, change, Receipt(command_id, "malformed", error.as_json()))
+            receipt = Receipt(command_id, "malformed", error.as_json(), unkeyed=True)
+            await store.save(self.tx, change, receipt)
         return Outcome(change, error.as_json())
 
     async def tick(self) -> Outcome:

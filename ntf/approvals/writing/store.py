@@ -151,6 +151,7 @@ class Receipt:
     id: str
     digest: str
     refusal: dict[str, Any] | None = None
+    unkeyed: bool = False  # NTF chose the id, so no caller can repeat it.
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ _NAMES_SCHEMA = {
 }
 
 
+@lru_cache(maxsize=2048)
 def holds_people(field: str) -> bool:
     # `raised_by` says what kind of caller may raise a type.
     return field in PERSON_FIELDS or (field.endswith(("_by", "_for")) and field != "raised_by")
@@ -109,6 +110,14 @@ def _person_fields(schema: bytes) -> list[tuple[Field, list[Field]]]:
     return found
 
 
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+
+
 class Mentions:
     """The ids in an answer. Text that is nobody's id does no harm, since it finds no name."""
 
@@ -127,9 +136,7 @@ class Mentions:
                 if holds_people(key):
                     self._note(part)
                 if key == "context" and isinstance(part, dict):
-                    # One of numbers alone is not worth reading its type's schema.
-                    has_text = any(isinstance(one, str | list | dict) for one in part.values())
-                    if has_text and isinstance(request_type, str):
+                    if isinstance(request_type, str):
                         self._contexts.append((request_type, part))
                 elif isinstance(part, list | dict) and key not in _FREE_FORM:
                     self._read(part, request_type)
@@ -143,6 +150,14 @@ class Mentions:
                 self._note(item.get("key") if isinstance(item, dict) else item)
 
     async def names(self, tx: Tx) -> Names:
+        texts = (text for _, context in self._contexts for text in _texts(context))
+        found = await names_of(tx, self.ids.union(texts))
+        # Few contexts hold anyone's id, and only those are worth reading schemas for.
+        if found.keys() - self.ids:
+            await self._read_contexts(tx)
+        return {id: {"name": found[id]} for id in sorted(self.ids & found.keys())}
+
+    async def _read_contexts(self, tx: Tx) -> None:
         schemas = await context_schemas(tx, {key for key, _ in self._contexts})
         fields = {key: _person_fields(to_json(schema)) for key, schema in schemas.items()}
         for key, context in self._contexts:
@@ -151,7 +166,6 @@ class Mentions:
                 if columns and isinstance(value, list):
                     value = [column.value_in(line) for line in value for column in columns]
                 self._note(value)
-        return {id: {"name": name} for id, name in sorted((await names_of(tx, self.ids)).items())}
 
 
 def people_in(answer: BaseModel | None) -> set[str]:

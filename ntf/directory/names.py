@@ -12,6 +12,9 @@ from ntf.directory.tables import departments, people, projects
 from ntf.paging import Page, Paging, bad_cursor
 from ntf.values import Text
 
+# Built once, since most answers of the API run it.
+_NAMES = sa.text("SELECT id, name FROM ntf.people WHERE id = ANY(:ids)")
+
 
 class Colleague(BaseModel):
     id: str
@@ -38,8 +41,7 @@ async def names_of(tx: Tx, ids: Iterable[str | None]) -> dict[str, str]:
     """Unknown ids, such as `service:payroll` in a timeline, are left out."""
     if not (wanted := set(filter(None, ids))):
         return {}
-    rows = await tx.all(sa.select(people.c.id, people.c.name).where(among(people.c.id, wanted)))
-    return {row.id: row.name for row in rows}
+    return {row.id: row.name for row in await tx.all(_NAMES, {"ids": list(wanted)})}
 
 
 async def search(tx: Tx, caller: Caller, query: Search) -> Page[Colleague]:

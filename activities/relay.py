@@ -10,7 +10,7 @@ from ntf.chat import messages as chat_messages
 from ntf.chat.updates import check_messages
 from ntf.deliveries import queue
 from ntf.deliveries.starting import start_batches
-from ntf.directory.changes import DIRECTORY_CHANGED, TIMING_CHANGED
+from ntf.directory.changes import CONTACT_CHANGED, DIRECTORY_CHANGED, TIMING_CHANGED
 from ntf.erasure import histories
 from ntf.notices.intake import delegates, fanout, submitted
 from ntf.notices.planning import holds
@@ -35,6 +35,7 @@ APPROVAL_CONSUMERS: dict[str, list[Consumer]] = {
 DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {
     EVENT: [fanout.consume_events, fan_out, progress.note_reports, chat_messages.follow_events],
     REACH_CHANGES: [delegates.withdraw_lost_tasks, chat_messages.follow_delegates],
+    CONTACT_CHANGED: [chat_messages.follow_contacts],
     chat_messages.CHECK: [check_messages],
     submitted.OUTBOX_KIND: [submitted.consume_requests],
     TIMING_CHANGED: [holds.follow_changes],

@@ -1,5 +1,6 @@
 """A task as one person's card. It is read afresh each time, so it says what is true now."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
@@ -11,11 +12,13 @@ from babel import Locale, UnknownLocaleError
 
 from ntf.access.permissions import Caller
 from ntf.approvals.chains.proposals import PROPOSAL
+from ntf.approvals.models import InboxTask
 from ntf.approvals.reading.inbox import get_task
 from ntf.approvals.reading.standing import TaskOutcome, outcomes_of
 from ntf.approvals.setup import request_types
 from ntf.approvals.setup.module_pages import module_pages
 from ntf.channels.cards import Action, Card, Prompt
+from ntf.channels.provider import Channel
 from ntf.chat import fields
 from ntf.chat.fields import Reader
 from ntf.chat.tables import chat_hidden_fields
@@ -72,8 +75,20 @@ def decisions(words: Words) -> dict[str, Action]:
     }
 
 
+def obstacle_in(tx: Tx, channel: Channel, *, readdressed: bool = False) -> str | None:
+    """The key of the words that say why a message's buttons would not work, whatever its task."""
+    if channel not in tx.settings.channels_enabled:
+        return "off"
+    return "readdressed" if readdressed else None
+
+
 async def task_card(
-    runtime: Runtime, tx: Tx, person: str, task_id: UUID, heading: str | None = None
+    runtime: Runtime,
+    tx: Tx,
+    person: str,
+    task_id: UUID,
+    heading: str | None = None,
+    obstacle: str | None = None,
 ) -> TaskCard:
     """`heading` is the title of the notice, which holds while the task is theirs to decide."""
     profile, caller = await names.profile_of(tx, person), Caller(tx.tenant, person)
@@ -93,6 +108,8 @@ async def task_card(
     )
     if not outcome.can_act:
         return TaskCard(card, outcome)
+    if obstacle:
+        return TaskCard(replace(card, note=words[obstacle]), outcome)
     try:
         card = await _to_decide(tx, caller, reader, task_id, card)
     except NotFound:  # A delegate has lost the task since the last statement.
@@ -129,31 +146,40 @@ async def _to_decide(tx: Tx, caller: Caller, reader: Reader, task_id: UUID, card
     if task.request_type == PROPOSAL:
         # Its proposer may hold the app's secret, and so could sign a second admin's click.
         return replace(card, note=words["not_here"])
+    type = await request_types.find(tx, task.request_type)
+    filled = fields.filled_in(type.context_schema, task.context)
+    people = [task.added_by, task.waiting_for, *task.asked, *fields.people_in(task, filled)]
+    reader = replace(reader, names={**reader.names, **await names.names_of(tx, people)})
     shown = [(words["requester"], reader.name(task.requester))]
     whole = not task.context
     if not await tx.first(chat_hidden_fields.select().filter_by(request_type=task.request_type)):
-        type = await request_types.find(tx, task.request_type)
-        filled = fields.filled_in(type.context_schema, task.context)
-        named = await names.names_of(tx, fields.people_in(filled))
-        reader = replace(reader, names={**reader.names, **named})
-        if task.group:
-            shown.append((words["share"], f"{task.group.key}, {reader.money(task.group.amount)}"))
-        if any(line.approved != line.claimed for line in task.approved_lines or ()):
-            shown.append((words["after_cuts"], reader.money(task.approved_amount or 0)))
+        shown += fields.amounts(reader, task, filled)
         own, whole = fields.key_fields(reader, filled, MAX_FIELDS - len(shown))
         shown += own
-    notes = (
-        task.acting_for and words["standing_in"].format(name=reader.name(task.acting_for)),
-        words["revised"].format(number=task.revision) if task.revision > 1 else None,
-        None if whole else words["more"],
-    )
+    offered = decisions(words)
+    if task.waiting_for:
+        del offered["approve"]
     return replace(
         card,
         fields=tuple(shown),
-        note=" ".join(filter(None, notes)),
-        actions=(*decisions(words).values(), *card.actions),
+        note=" ".join([*_circumstances(reader, task), *([] if whole else [words["more"]])]),
+        actions=(*offered.values(), *card.actions),
         ticket=str(Ticket(task_id, reader.locale.language)),
     )
+
+
+def _circumstances(reader: Reader, task: InboxTask) -> Iterator[str]:
+    words = reader.words
+    if task.acting_for:
+        yield words["standing_in"].format(name=reader.name(task.acting_for))
+    if task.added_by:
+        yield words["added_by"].format(name=reader.name(task.added_by))
+    if task.revision > 1:
+        yield words["revised"].format(number=task.revision)
+    if task.waiting_for:
+        yield words["waiting_for"].format(name=reader.name(task.waiting_for))
+    if task.asked:
+        yield words["asked"].format(names=", ".join(sorted(map(reader.name, task.asked))))
 
 
 def _locale(tag: str | None) -> Locale:

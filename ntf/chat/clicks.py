@@ -102,8 +102,10 @@ class _Exchange:
         return await self._decide(provider, decision) if decision else None
 
     async def _refresh(self, click: Click) -> Reply | None:
-        async with self._runtime.db.tenant(self._tenant) as tx:
-            found = await recognise(self._runtime, tx, self._channel, self._account, click)
+        found = None
+        with suppress(Suspended, Unavailable):  # They pressed nothing, so they are told nothing.
+            async with self._runtime.db.tenant(self._tenant) as tx:
+                found = await recognise(self._runtime, tx, self._channel, self._account, click)
         return Reply("done", "", found[1].card) if found else None
 
     async def _decide(self, provider: ChatProvider[Any], decision: ChatDecision) -> Reply | None:

@@ -1,7 +1,7 @@
 """Which account on a platform is which person."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
@@ -28,10 +28,10 @@ async def of_people(tx: Tx, channel: Channel, ids: Collection[str]) -> dict[str,
     return found
 
 
-async def who_clicked(tx: Tx, channel: Channel, click: Click) -> Sequence[str]:
-    """More than one only if people share an e-mail address."""
+async def who_clicked(tx: Tx, channel: Channel, click: Click) -> dict[str, str]:
+    """The person, with their e-mail address. More than one only if people share an address."""
     theirs = _row.channel == channel, _row.workspace == click.workspace, _row.user_id == click.user
-    return [row.person_id for row in await tx.all(_IN_FORCE.where(*theirs))]
+    return {row.person_id: row.address for row in await tx.all(_IN_FORCE.where(*theirs))}
 
 
 async def remember(tx: Tx, channel: Channel, person: str, address: str, contact: Contact) -> None:

@@ -12,7 +12,7 @@ from ntf.channels.cards import Action
 from ntf.channels.chat import Click, Reply
 from ntf.channels.provider import Channel
 from ntf.chat import contacts, messages
-from ntf.chat.cards import TaskCard, Ticket, decisions, task_card
+from ntf.chat.cards import TaskCard, Ticket, decisions, obstacle_in, task_card
 from ntf.chat.tables import chat_messages
 from ntf.chat.words import Words, words_in
 from ntf.db import Tx
@@ -32,11 +32,13 @@ async def recognise(
     sent = messages.WITH_HEADING.where(row.channel == channel, row.reference == click.reference)
     message, people = await tx.first(sent), await contacts.who_clicked(tx, channel, click)
     if message and message.person_id in people:
-        people = [message.person_id]
-    if len(people) != 1:
+        person = message.person_id
+    elif len(people) == 1:
+        [person] = people
+    else:
         return None
     task_id, heading = Ticket.parse(click.ticket).task_id, message.heading if message else None
-    task = await task_card(runtime, tx, people[0], task_id, heading)
+    task = await task_card(runtime, tx, person, task_id, heading, obstacle_in(tx, channel))
     if message is None and task.outcome:
         # A send that timed out, or whose worker died, can leave a message unrecorded.
         await messages.track(
@@ -44,11 +46,12 @@ async def recognise(
             channel=channel,
             account=account,
             reference=click.reference,
-            person_id=people[0],
+            person_id=person,
+            address=people[person],
             task_id=task_id,
             instance_id=task.outcome.instance_id,
         )
-    return people[0], task
+    return person, task
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +89,6 @@ class ChatDecision:
     async def admit(self) -> str | Reply:
         """The person who clicked, if the task is theirs to decide now."""
         async with self.runtime.db.tenant(self.tenant) as tx:
-            if self.channel not in tx.settings.channels_enabled:
-                return self._refused(self.words["off"])
             found = await recognise(self.runtime, tx, self.channel, self.account, self.click)
         if found is None:
             return self._refused(self.words["unknown"])

@@ -10,6 +10,9 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, dates, numbers
 
+from ntf.approvals.models import InboxTask
+from ntf.approvals.rules.routing.lines import read_lines
+from ntf.approvals.rules.state import ApprovedLine
 from ntf.chat.words import Words, words_in
 from ntf.forms import FormField, read_form
 from ntf.forms.fields import label_of
@@ -52,8 +55,29 @@ def filled_in(schema: Schema | None, context: Mapping[str, Any]) -> list[Filled]
     return sorted(found, key=lambda one: (one[0].kind == "long_text", not one[0].required))
 
 
-def people_in(filled: Sequence[Filled]) -> list[str]:
-    return [value for own, value in filled if own.kind == "person" and isinstance(value, str)]
+def people_in(task: InboxTask, filled: Sequence[Filled]) -> list[str]:
+    shown = [*filled, *filter(None, [_group(task, filled)])]
+    return [value for own, value in shown if own.kind == "person" and isinstance(value, str)]
+
+
+def amounts(reader: Reader, task: InboxTask, filled: Sequence[Filled]) -> list[tuple[str, str]]:
+    """The approver's share of the lines, and what cuts have left of it and of them all."""
+    words, standing, shown = reader.words, task.approved_lines or [], []
+
+    def after_cuts(label: str, lines: Sequence[ApprovedLine]) -> None:
+        if any(line.approved != line.claimed for line in lines):
+            shown.append((label, reader.money(total_of(line.approved for line in lines))))
+
+    if group := _group(task, filled):
+        assert task.group and task.lines
+        column, key = group
+        name = _text(reader, column, key)
+        shown.append((words["share"], f"{name}, {reader.money(task.group.amount)}"))
+        claimed = read_lines(task.lines, task.context)
+        theirs = {line.id for line in claimed if line.fields.get(column.key) == key}
+        after_cuts(words["share_after_cuts"], [line for line in standing if line.id in theirs])
+    after_cuts(words["after_cuts"], standing)
+    return shown
 
 
 def key_fields(
@@ -67,6 +91,15 @@ def key_fields(
     ]
     has_lines = any(_is_table(value) for _, value in filled)
     return shown, shown == texts and len(texts) == len(filled) and not has_lines
+
+
+def _group(task: InboxTask, filled: Sequence[Filled]) -> Filled | None:
+    """The column that the task's step goes by, and the value that its lines have there."""
+    if not (task.group and task.lines and task.per):
+        return None
+    columns = (one for own, _ in filled if own.key == task.lines.field for one in own.columns)
+    undeclared = FormField(task.per, task.per, "text")
+    return next((one for one in columns if one.key == task.per), undeclared), task.group.key
 
 
 def _filled_in(

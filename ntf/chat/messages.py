@@ -12,12 +12,15 @@ from ntf.approvals.tables import instances, tasks
 from ntf.chat.tables import chat_messages
 from ntf.db import Tx
 from ntf.deliveries.tables import deliveries
+from ntf.directory.queries import among
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
 from ntf.sweeps import Sweep, sweep
 
 CHECK = "chat_check"  # An outbox kind: compare one message with its task.
+
+_ABOUT_REQUESTS = ("ntf.task.", "ntf.instance.", "ntf.question.")
 
 _row = chat_messages.c
 _LIVE = sa.select(_row.id).where(~_row.settled)
@@ -43,11 +46,11 @@ async def track(tx: Tx, **message: Any) -> None:
 
 
 async def follow_events(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
-    """An outbox consumer, as is the next."""
+    """An outbox consumer, as are the next two."""
     ids = {
         UUID(entry.body["data"]["instance_id"])
         for entry in entries
-        if entry.service is None and entry.body["type"].startswith(("ntf.task.", "ntf.instance."))
+        if entry.service is None and entry.body["type"].startswith(_ABOUT_REQUESTS)
         if entry.body["data"].get("instance_id")
     }
     if ids:
@@ -58,6 +61,13 @@ async def follow_delegates(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -
     """A delegate's right to act comes and goes with no change to the task."""
     assignee = sa.select(tasks.c.assignee).where(tasks.c.id == _row.task_id).scalar_subquery()
     await check(tx, await tx.scalars(_LIVE.where(_row.person_id != assignee)))
+
+
+async def follow_contacts(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
+    """Buttons stop working when their channel is turned off, or their reader's address changes."""
+    named = [entry.body["people"] for entry in entries]
+    theirs = sa.true() if None in named else among(_row.person_id, set().union(*named))
+    await check(tx, await tx.scalars(_LIVE.where(theirs)))
 
 
 async def check_type(tx: Tx, request_type: str) -> None:

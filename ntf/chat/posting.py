@@ -62,6 +62,7 @@ async def record(tx: Tx, tried: Sequence[tuple[Post, Attempt]]) -> None:
                 account=route.name,
                 reference=answer.reference,
                 person_id=_person(post),
+                address=message.address,
                 task_id=post.task.outcome.id,
                 instance_id=post.task.outcome.instance_id,
                 delivery_id=post.delivery.id,

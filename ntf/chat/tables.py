@@ -27,6 +27,7 @@ chat_messages = tenant_table(
     required("account"),
     required("reference"),
     required("person_id"),
+    required("address"),  # by which their account was found; it has buttons while they have it
     required("task_id", sa.Uuid),
     required("instance_id", sa.Uuid),
     optional("delivery_id", sa.Uuid),  # null for one that only a click made known

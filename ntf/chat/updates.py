@@ -10,16 +10,19 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+import sqlalchemy as sa
+
 from ntf.channels.accounts.lookup import Accounts, Setup
 from ntf.channels.provider import Answer, Dead, Misconfigured, Permanent, Retry, Sent
 from ntf.chat import messages
 from ntf.chat.background import Background
-from ntf.chat.cards import TaskCard, task_card
+from ntf.chat.cards import TaskCard, obstacle_in, task_card
 from ntf.chat.tables import chat_messages
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.deliveries.lanes import Lanes
 from ntf.deliveries.retries import Backoff
+from ntf.directory.tables import people
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
 
@@ -29,17 +32,22 @@ _GAPS = (1, 5, 30, 120, 300)
 _MOST_FAILURES = 2000  # About a week.
 
 _row = chat_messages.c
+_ADDRESS = sa.select(people.c.email).where(people.c.id == _row.person_id).scalar_subquery()
 
 
 async def check_messages(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
     """The outbox's consumer. It waits for no platform, so a hung one holds none of its slots."""
     named = _row.id.in_({UUID(entry.body["id"]) for entry in entries})
-    query = messages.WITH_HEADING.where(named)
+    query = messages.WITH_HEADING.add_columns(_ADDRESS.label("address_now")).where(named)
     stale = []
     for message in await tx.all(query.order_by(_row.id).with_for_update(of=chat_messages)):
         if message.held_until and message.held_until > tx.now:
             continue  # Whoever holds it has asked for a check when the hold ends.
-        task = await task_card(runtime, tx, message.person_id, message.task_id, message.heading)
+        readdressed = message.address != message.address_now
+        obstacle = obstacle_in(tx, message.channel, readdressed=readdressed)
+        task = await task_card(
+            runtime, tx, message.person_id, message.task_id, message.heading, obstacle
+        )
         if task.digest != message.shown:
             stale.append((message, task))
         elif task.closed and not message.settled:

@@ -1,4 +1,4 @@
-"""Tells approvals and notices that the facts they rest on have moved."""
+"""Tells approvals, notices and chat that the facts they rest on have moved."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -8,6 +8,7 @@ from ntf.outbox.entries import enqueue
 
 DIRECTORY_CHANGED = "directory"
 TIMING_CHANGED = "timing"
+CONTACT_CHANGED = "contact"
 
 Part = Literal["departments", "projects", "calendars"]
 
@@ -36,6 +37,12 @@ async def announce_timing(tx: Tx, people: Collection[str] | None = None) -> None
     """Name the people whose zone changed; name nobody for a setting that times held sends."""
     if (named := _named(people)) != []:
         await enqueue(tx, TIMING_CHANGED, {"people": named})
+
+
+async def announce_contact(tx: Tx, people: Collection[str] | None = None) -> None:
+    """Name the people whose e-mail address changed; name nobody if a channel went on or off."""
+    if (named := _named(people)) != []:
+        await enqueue(tx, CONTACT_CHANGED, {"people": named})
 
 
 def _named(people: Collection[str] | None) -> list[str] | None:

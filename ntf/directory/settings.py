@@ -8,7 +8,7 @@ from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.channels import registry
 from ntf.db import Tx
 from ntf.db.settings import save_settings, stored_settings
-from ntf.directory.changes import announce_change, announce_timing
+from ntf.directory.changes import announce_change, announce_contact, announce_timing
 from ntf.errors import Forbidden, Invalid
 from ntf.tenant_settings import SECOND_ADMIN, TenantSettings
 
@@ -53,6 +53,8 @@ async def patch_settings(tx: Tx, caller: Caller, patch: Mapping[str, Any]) -> Te
         await announce_change(tx)
     if any(name.startswith(_TIMING) for name in changed):
         await announce_timing(tx)
+    if "channels.enabled" in changed:
+        await announce_contact(tx)
     return await stored_settings(tx)
 
 

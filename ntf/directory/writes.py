@@ -8,7 +8,7 @@ from ntf.access import audit, tokens
 from ntf.access.permissions import OWNER, Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
-from ntf.directory.changes import announce_change, announce_timing
+from ntf.directory.changes import announce_change, announce_contact, announce_timing
 from ntf.directory.queries import among, declared_fields
 from ntf.directory.rules import Change, check_authority, is_active_owner
 from ntf.directory.scim import granted
@@ -70,6 +70,7 @@ async def save(
     lines = [c.after.id for c in changes if set(c.fields) - _NOT_ROUTED_BY - _NOT_FELT_BELOW]
     await announce_change(tx, moved, lines=lines)
     await announce_timing(tx, [c.after.id for c in changes if c.before and "timezone" in c.fields])
+    await announce_contact(tx, [c.after.id for c in changes if c.before and "email" in c.fields])
 
 
 async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:

@@ -14,7 +14,7 @@ from tests.support.deliveries import one_round
 from tests.support.desk import Desk, ok
 from tests.support.org import MANAGERS, ROLES
 
-RELAYED = ("event", "notification", "delegation", "delegation_reach", CHECK)
+RELAYED = ("event", "notification", "delegation", "delegation_reach", "contact", CHECK)
 
 
 @pytest.fixture(scope="session")

@@ -176,6 +176,44 @@ async def test_an_update_outlasts_an_outage_and_the_channel_being_turned_off(cha
     assert says(chat.latest("max")) == ("You approved this", ["Open"])
 
 
+async def test_a_task_that_waits_says_for_whom_and_offers_no_approval_that_would_fail(chat):
+    await chat.chain(MANAGER | {"can_add": True})
+    instance = await chat.asked()
+    his, task = chat.latest("max"), f"/tasks/{instance['tasks'][0]['id']}"
+
+    ok(await chat.call("max", "POST", f"{task}/ask", {"text": "Why?"}))
+    await chat.relay()
+    assert says(chat.now(his)) == ("A question is waiting for an answer from Eve.", ALL_FOUR)
+    [question] = (await chat.get(instance))["questions"]
+    ok(await chat.call("eve", "POST", f"/questions/{question['id']}/answer", {"text": "Flu"}))
+    await chat.relay()
+    assert texts(chat.now(his)) == texts(his)
+
+    first = {"person": "fay", "when": "BEFORE", "comment": "Is there cover?"}
+    ok(await chat.call("max", "POST", f"{task}/add-approver", first))
+    await chat.settle()
+    assert says(chat.now(his)) == ("You can approve once Fay has.", ALL_FOUR[1:])
+    assert says(chat.latest("fay")) == ("Max added this approval.", ALL_FOUR)
+    await chat.press("fay", chat.latest("fay"), "Approve")
+    assert texts(chat.now(his)) == texts(his)
+
+
+async def test_buttons_and_fields_go_with_the_channel_and_with_the_address(chat):
+    await chat.asked()
+    message = chat.latest("max")
+
+    async def after(*call):
+        ok(await chat.call("ada", *call))
+        await chat.relay()
+        return texts(chat.now(message))[1:]
+
+    off = ["Your organisation has turned this channel off. Open the request to decide it.", "Open"]
+    assert await after("PUT", "/channels/SLACK", {"enabled": False}) == off
+    assert await after("PATCH", "/settings", {"channels.enabled": ["SLACK"]}) == texts(message)[1:]
+    moved = ["Your e-mail address has changed. Open the request to decide it.", "Open"]
+    assert await after("PUT", "/people/max", {"email": "new@acme.example"}) == moved
+
+
 async def test_erasure_reaches_the_messages_of_others_and_retention_the_records(chat):
     instance = await chat.asked(title="Surgery")
     await chat.decide("max", instance)
@@ -212,7 +250,8 @@ async def test_a_modules_notice_goes_there_too_and_fails_visibly_for_a_stranger(
 
 async def test_a_share_and_an_earlier_cut_are_shown_in_the_approvers_language(chat):
     money = {"type": "number", "format": "money"}
-    line = {"properties": {"id": {"type": "string"}, "centre": {"type": "string"}, "amount": money}}
+    centre = {"oneOf": [{"const": "s", "title": "Sales"}, {"const": "o", "title": "Office"}]}
+    line = {"properties": {"id": {"type": "string"}, "centre": centre, "amount": money}}
     schema = {"type": "object", "properties": {"lines": {"type": "array", "items": line}}}
     lines = {"field": "lines", "amount": "amount", "id": "id", "adjustable": True}
     ok(
@@ -223,15 +262,21 @@ async def test_a_share_and_an_earlier_cut_are_shown_in_the_approvers_language(ch
     await chat.chain(MANAGER | {"can_adjust": True}, named("fay", per="centre"))
     async with chat.org.tx() as tx:
         await tx.execute(people.update().filter_by(id="fay").values(locale="hi-IN"))
-    claim = await chat.start(context={"lines": [{"id": "a", "centre": "Sales", "amount": 150000}]})
+    claimed = [
+        {"id": "a", "centre": "s", "amount": 150000},
+        {"id": "b", "centre": "o", "amount": 9},
+    ]
+    claim = await chat.start(context={"lines": claimed})
     cut = {"comment": "Too much", "lines": [{"id": "a", "amount": 120000}]}
     ok(await chat.call("max", "POST", f"/tasks/{claim['tasks'][0]['id']}/approve", cut))
-    await chat.settle()
+    for _ in claimed:  # One a second.
+        await chat.settle()
 
-    share, after_cuts, claimed = texts(chat.latest("fay"))[2:5]
-    assert share.startswith("आपका हिस्सा:\nSales, ₹1,")
-    assert after_cuts == "कटौती के बाद राशि:\n₹1,20,000.00"
-    assert claimed == "Lines:\n₹1,50,000.00 (1 पंक्ति)"
+    of_all = ["कटौती के बाद कुल राशि:\n₹1,20,009.00", "Lines:\n₹1,50,009.00 (2 पंक्तियाँ)"]
+    assert sorted(texts(message)[2:-5] for message in chat.slack.sent_to("FAY")) == [
+        ["आपका हिस्सा:\nOffice, ₹9.00", *of_all],
+        ["आपका हिस्सा:\nSales, ₹1,50,000.00", "कटौती के बाद आपका हिस्सा:\n₹1,20,000.00", *of_all],
+    ]
     await chat.press("fay", chat.latest("fay"), "वापस भेजें")
     await chat.call_back(chat.slack.submit("FAY", chat.slack.views[0], "बिल?"))
     assert texts(chat.latest("fay"))[-2].endswith("को वापस भेजा।")

@@ -84,15 +84,16 @@ async def test_only_the_right_account_in_the_right_workspace_decides(chat):
     assert told(chat, "dana") == f"This task is not yours to decide now. {UNCHANGED}"
     await chat.press("eve", message, "Approve")
     assert told(chat, "eve").startswith("NTF cannot tell that this account")
+    ok(await chat.call("ada", "PUT", "/channels/SLACK", {"enabled": False}))
+    await chat.press("max", message, "Approve")
+    assert told(chat, "max").startswith("Your organisation has turned this channel off.")
+    ok(await chat.call("ada", "PUT", "/channels/SLACK", {"enabled": True}))
     for change in ({"status": "INACTIVE"}, {"status": "ACTIVE", "email": "new@acme.example"}):
         async with chat.org.tx() as tx:
             await tx.execute(people.update().filter_by(id="max").values(change))
         await chat.press("max", message, "Approve")
         assert told(chat, "max").startswith("NTF cannot tell that this account")
-    ok(await chat.call("ada", "PUT", "/channels/SLACK", {"enabled": False}))
-    await chat.press("max", message, "Approve")
-    assert told(chat, "max").startswith("Your organisation has turned this channel off.")
-    assert (await chat.decisions(instance), chat.now(message)) == ([], message)
+    assert await chat.decisions(instance) == []
 
 
 async def test_a_message_that_was_never_recorded_is_mended_by_its_first_click(chat):

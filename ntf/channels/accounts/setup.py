@@ -26,6 +26,7 @@ from ntf.channels.routes import Account
 from ntf.channels.tables import channel_alerts, channel_setups, channel_usage, failing_accounts
 from ntf.db import Tx
 from ntf.db.settings import save_settings, stored_settings
+from ntf.directory.changes import announce_contact
 from ntf.errors import Invalid
 from ntf.runtime import Runtime
 
@@ -168,6 +169,8 @@ async def _switch(tx: Tx, channel: Channel, on: bool) -> None:
     await save_settings(
         tx, stored.model_copy(update={"channels_enabled": tuple(map(str, enabled))})
     )
+    if on != (channel in before):
+        await announce_contact(tx)
 
 
 def _view(

@@ -27,6 +27,7 @@ def upgrade() -> None:
         account text NOT NULL,
         reference text NOT NULL,
         person_id text NOT NULL,
+        address text NOT NULL,
         task_id uuid NOT NULL,
         instance_id uuid NOT NULL,
         delivery_id uuid,

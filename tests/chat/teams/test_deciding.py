@@ -8,6 +8,7 @@ from ntf.channels.providers.teams.provider import TeamsProvider
 from ntf.chat.tables import chat_contacts, chat_messages
 from ntf.directory.tables import people
 from ntf.phrases import Phrase
+from ntf.tenants.suspension import suspend
 from tests.chat.teams.fake import buttons, card_of, texts
 from tests.console.support import Surfer, session_of, text_of
 from tests.support.desk import ok
@@ -51,6 +52,12 @@ async def test_a_copy_that_was_never_recorded_loses_its_buttons_when_it_is_seen(
     answer = await chat.call_back(teams.view("max", chat.latest("max")))
     assert list(buttons(answer["value"])) == ["Open"]
     assert card_of(chat.latest("max")) == answer["value"]
+
+
+async def test_a_card_that_comes_into_view_in_a_suspended_tenant_shows_no_error(chat, teams):
+    await chat.asked()
+    await suspend(chat.org.runtime.db, chat.org.tenant)
+    assert ok(await chat.post(teams.view("max", chat.latest("max"))))["value"] == ""
 
 
 async def test_a_slow_click_is_answered_and_its_end_is_told_at_the_usual_address(

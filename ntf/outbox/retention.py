@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
 from ntf.outbox.entries import EVENT
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
@@ -29,12 +31,13 @@ def _done_before(moment: datetime) -> Condition:
 def _unread(at: Times) -> Condition:
     """A producer reads its approval's outcome from the entry."""
     no_reader = _row.outcome.is_(None) & ~_TRACED
-    return _done_before(at.cutoff) | (_done_before(at.now - KEPT_FOR) & no_reader)
+    return sa.or_(_done_before(at.cutoff), _done_before(at.now - KEPT_FOR) & no_reader)
 
 
 def _started(at: Times) -> Condition:
     """A refusal keeps its body, by which erasure finds whom its outcome may name."""
-    return _done_before(at.now - KEPT_FOR) & _row.outcome.has_key("instance_id") & (_row.body != {})
+    started = _row.outcome.has_key("instance_id")
+    return sa.and_(_done_before(at.now - KEPT_FOR), started, _row.body != {})
 
 
 async def prune(runtime: Runtime, tenant: str, now: datetime | None = None) -> int:

@@ -47,6 +47,7 @@ _ENTER = sa.text(f"""
 """)
 _ENTER_UNSCOPED = sa.text(f"SELECT {_SETTINGS}")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_TRY_LOCK = sa.text("SELECT pg_try_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,10 @@ class Tx:
     async def lock(self, name: str) -> None:
         """Waits until no other transaction of this tenant holds `name`, and holds it to the end."""
         await self.execute(_LOCK, {"name": f"{self.tenant}/{name}"})
+
+    async def try_lock(self, name: str) -> bool:
+        """As `lock`, but false at once if another transaction holds it."""
+        return bool(await self.scalar(_TRY_LOCK, {"name": f"{self.tenant}/{name}"}))
 
     async def allow_slow_statements(self) -> None:
         """Lifts a call's time limit for work that grows with the whole tenant."""

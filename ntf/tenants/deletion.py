@@ -15,6 +15,7 @@ from ntf.deliveries.tables import deliveries
 from ntf.errors import Conflict, Unavailable
 from ntf.runtime import Runtime
 from ntf.temporal import delete_run, reaching_temporal
+from ntf.tenants.export import EXPORTING
 from ntf.tenants.schema import tenant_tables
 from ntf.tenants.status import changing, protect_system, wait_until_quiet
 from ntf.tenants.workflows import all_runs
@@ -32,6 +33,10 @@ async def delete_tenant(runtime: Runtime, key: str) -> None:
         if tenant.status == TenantStatus.ACTIVE:
             message = f"The tenant {key!r} is active. First run: ntf tenant suspend {key}"
             raise Conflict(message, code="tenant_active")
+        # The mark would keep the export from the files, and no other could be made.
+        if not await tx.try_lock(EXPORTING):
+            message = f"The tenant {key!r} is being exported. Run this again once that has ended."
+            raise Conflict(message, code="tenant_exporting")
         await tx.execute(tenants.update().values(status=TenantStatus.DELETING))
     await wait_until_quiet(runtime.db, key)
     with even_if(TenantStatus.DELETING):

@@ -25,6 +25,8 @@ from ntf.tenants import secret_columns
 from ntf.tenants.schema import tenant_tables
 from ntf.tenants.status import protect_system
 
+EXPORTING = "export"  # A lock.
+
 _ROWS_AT_ONCE = 200
 _SCHEMA_VERSION = sa.text("SELECT version_num FROM ntf.alembic_version")
 
@@ -42,7 +44,7 @@ async def export_tenant(runtime: Runtime, key: str, path: Path) -> Manifest:
     protect_system(key, "exported")  # Its alerts name other tenants.
     with even_if(TenantStatus.SUSPENDED):
         async with runtime.db.tenant(key, snapshot=True) as tx:
-            await tx.lock("export")  # Two might be writing to the same path.
+            await tx.lock(EXPORTING)  # Two might be writing to the same path.
             with _whole_or_not_at_all(path) as archive:
                 manifest = await _write(runtime, tx, archive)
         async with runtime.db.tenant(key) as tx:

@@ -160,6 +160,22 @@ async def test_a_damaged_file_is_named_and_the_rest_is_exported(desk, tmp_path):
         assert archive.read(f"files/{whole}/file") == PNG
 
 
+async def test_a_deletion_is_refused_while_an_export_runs(desk, tmp_path, monkeypatch):
+    org, path, write = desk.org, tmp_path / "acme.zip", export._write
+    file = await upload(await desk.api("eve"), name="bill.png")
+    await suspend(org.runtime.db, org.tenant)
+
+    async def after_a_deletion(*args):
+        with pytest.raises(Conflict, match="is being exported"):
+            await deletion.delete_tenant(org.runtime, org.tenant)
+        return await write(*args)
+
+    monkeypatch.setattr(export, "_write", after_a_deletion)
+    await export.export_tenant(org.runtime, org.tenant, path)
+    with ZipFile(path) as archive:
+        assert archive.read(f"files/{file}/bill.png") == PNG
+
+
 async def test_a_deletion_can_only_go_on_and_leaves_nothing(
     desk, payroll, later_table, monkeypatch
 ):

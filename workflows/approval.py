@@ -242,8 +242,10 @@ class Approval:
     def _hear(self, decision: str | None, payloads: Sequence[Any]) -> None:
         given = _object_in(payloads)
         if SAVED.items() <= given.items():
-            # It may be late or repeated, so the run acts only on what it then reads.
-            self._queue.append(Work("look", announced=_object_in([given.get("context")])))
+            # It may be late or repeated, so the run acts only on what it then reads. A decision
+            # still takes an ordinal, as it does on a worker of the first release.
+            announced = _object_in([given.get("context")])
+            self._queue.append(Work("look", signal=decision, announced=announced))
         else:
             self._queue.append(
                 Work("act", _as_json(payloads), decision) if decision else Work("tick")

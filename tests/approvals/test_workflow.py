@@ -14,11 +14,13 @@ from temporalio.exceptions import ApplicationError
 
 from ntf.approvals.background.repair import repair
 from ntf.approvals.commands import Command
+from ntf.approvals.tables import commands
 from ntf.approvals.writing import engine
 from ntf.approvals.writing.engine import Engine
 from ntf_client import Approvals, Refused
 from tests.support.desk import HR, MANAGER, holders, named, ok
 from tests.support.waiting import eventually
+from workflows.approval import SAVED
 
 
 def kinds(instance):
@@ -114,6 +116,30 @@ async def test_an_update_answers_and_its_id_cannot_serve_another_command(desk):
         await workflow.execute_update("act", command | {"actor": "hana"})
     assert failed.value.cause.type == "id_reused"
     assert "With `hana`" in (await workflow.query("status"))["summary"]
+
+
+async def test_a_signal_whose_id_is_taken_is_never_dropped_in_silence(desk):
+    await desk.chain(MANAGER, HR)
+    leave = await desk.start()
+    workflow = desk.workflow(leave)
+    third = f"{(await workflow.describe()).run_id}-3"
+    await workflow.signal("approve", {"actor": "max", "command_id": third})
+    await workflow.signal("reject", {"actor": "hana", "comment": "No", "command_id": third})
+    await workflow.signal("approve", {"actor": "hana"})  # Its default id is that one too.
+
+    assert (await workflow.result())["status"] == "APPROVED"
+    refused = [e["reason"] for e in (await desk.get(leave))["timeline"] if e["kind"] == "REFUSED"]
+    assert refused == ["reject: This command_id was used for another command."]
+
+
+async def test_a_saved_decision_takes_an_ordinal_as_in_the_first_release(desk):
+    workflow = desk.workflow(await desk.start())
+    run_id = (await workflow.describe()).run_id
+    await workflow.signal("approve", SAVED)
+    await workflow.signal("approve", {"actor": "max"})
+    await workflow.result()
+    async with desk.org.tx() as tx:
+        assert await tx.scalars(sa.select(commands.c.id)) == [f"{run_id}-2"]
 
 
 async def test_a_commit_that_history_never_saw_is_picked_up_by_the_next_command(desk):

@@ -152,10 +152,17 @@ class Engine:
         assert loaded.instance
         asked = command.model_dump_json(exclude={"command_id"}, exclude_none=True)
         digest = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        if loaded.receipt and loaded.receipt.digest == digest:
+            return Outcome(self._bare(loaded), loaded.receipt.refusal)
         if loaded.receipt:
+            own_id = f"{command.command_id}-{digest}"
+            if unkeyed:  # A signal's ordinal can come round again after a reset.
+                another = command.model_copy(update={"command_id": own_id})
+                return await self.act(another, record_refusal=record_refusal, unkeyed=True)
             reused = Conflict("This command_id was used for another command.", code="id_reused")
-            same = loaded.receipt.digest == digest
-            return Outcome(self._bare(loaded), loaded.receipt.refusal if same else reused.as_json())
+            if record_refusal:
+                return await self.refuse_signal(command.command, reused, own_id)
+            return Outcome(self._bare(loaded), reused.as_json())
 
         change = await self._change(loaded, loaded.instance, command)
         refusal = None
@@ -193,7 +200,7 @@ class Engine:
         return Outcome(change, refusal, signal=signal)
 
     async def refuse_signal(self, name: str, error: NtfError, command_id: str) -> Outcome:
-        """For one that is too malformed to reach the rules."""
+        """For one that cannot reach the rules, being malformed or under another's id."""
         loaded = await self._load(command_id)
         change = self._bare(loaded)
         if loaded.receipt is None:

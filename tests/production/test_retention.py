@@ -8,12 +8,14 @@ import sqlalchemy as sa
 from activities import upkeep
 from ntf import sweeps
 from ntf.approvals.background import retention as receipts
+from ntf.approvals.background.submissions import start_submitted
 from ntf.approvals.tables import commands
 from ntf.db import migrate
 from ntf.ids import new_id
 from ntf.notices import retention as notices_retention
 from ntf.notices.tables import notice_requests
 from ntf.outbox import retention as outbox_retention
+from ntf.outbox.relay import Relay
 from ntf.outbox.tables import outbox
 from tests.support.desk import HR, MANAGER, Desk, ok
 from tests.support.org import Org
@@ -145,6 +147,17 @@ async def test_a_processed_entry_goes_after_a_day_unless_something_still_reads_i
     for days in (1.1, 179):
         assert await left_after(days) == {name: bodies[name] for name in read} | {"started": {}}
     assert set(await left_after(181)) == {"waiting", "parked"}
+
+
+async def test_an_outcome_is_kept_as_long_though_its_submission_waited(idle_org):
+    waited = {"id": new_id(), "kind": "approval", "body": {}, "available_at": days_on(-200)}
+    async with idle_org.tx() as tx:
+        await tx.execute(outbox.insert(), waited)
+    relay = Relay(idle_org.runtime, {"approval": [start_submitted]})
+    await relay.relay_batch(idle_org.tenant, "approval")
+
+    assert await outbox_retention.prune(idle_org.runtime, idle_org.tenant, days_on(179)) == 0
+    assert await outbox_retention.prune(idle_org.runtime, idle_org.tenant, days_on(181)) == 1
 
 
 async def test_only_the_receipts_that_no_caller_can_repeat_go_and_only_once_finished(org):

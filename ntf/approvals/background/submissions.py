@@ -20,9 +20,10 @@ OUTBOX_KIND = "approval"
 
 
 async def start_submitted(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> None:
-    """Each entry keeps its outcome, for the producer to read."""
+    """Each entry keeps its outcome, for the producer to read. Its retention counts from now."""
     outcomes = [{"entry": entry.id, "outcome": await _start(tx, entry)} for entry in entries]
-    await tx.execute(outbox.update().where(outbox.c.id == sa.bindparam("entry")), outcomes)
+    answer = outbox.update().where(outbox.c.id == sa.bindparam("entry"))
+    await tx.execute(answer.values(available_at=tx.now), outcomes)
 
 
 async def _start(tx: Tx, entry: Entry) -> dict[str, Any]:

@@ -42,6 +42,7 @@ def addresses(method):
     for route in (route for router in admin.ROUTERS for route in router.routes):
         if method in route.methods:
             path = route.path.replace("types/{key}", "types/ntf.task_assigned")
+            path = path.replace("{channel}/manifest", "SLACK/manifest")
             yield "/console" + re.sub(
                 r"{(\w+)}", lambda name: PARAMETERS.get(name[1], str(uuid.uuid4())), path
             )

@@ -131,6 +131,7 @@ async def test_every_alert_opens_a_page_that_its_readers_may_use(org, desk, surf
     request_id = await stored_request(org)
     real = {"endpoint_id": endpoint["id"], "delivery_id": message["id"], "required": True}
     real |= {"instance_id": request_id, "requester": "eve", "recipient": "eve"}
+    real |= {"approvers": ["ada", "omar"]}
     alerts = {key for key, type in shipped_types().items() if type.category == "SYSTEM"}
     for event, rules in shipped_subscriptions().items():
         for rule in (rule for rule in rules if rule.notice_type in alerts):

@@ -142,7 +142,7 @@ def test_dev_uses_the_servers_that_the_environment_names(installation, tmp_path)
 
     with psycopg.connect(installation["NTF_DATABASE_OWNER_URL"]) as connection:
         count = connection.execute("SELECT count(*) FROM ntf.people WHERE tenant = 'acme'")
-        assert count.fetchone() == (25,)
+        assert count.fetchone() == (26,)
 
 
 def test_a_port_that_was_asked_for_and_is_taken_is_refused(tmp_path):

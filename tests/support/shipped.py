@@ -6,6 +6,7 @@ Publishing them takes longer than most tests, so it is done once, and each tenan
 from datetime import date, datetime
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access.permissions import Caller
 from ntf.approvals.setup.request_types import today
@@ -21,7 +22,7 @@ async def publish(tx):
     present = {datetime: tx.now, date: today(tx)}
     for table, rows in _rows.items():
         copies = [{k: present.get(type(v), v) for k, v in row._asdict().items()} for row in rows]
-        await tx.execute(table.insert(), copies)
+        await tx.execute(insert(table).on_conflict_do_nothing(), copies)
 
 
 async def _published(tx):

@@ -114,6 +114,12 @@ CODES: dict[str, dict[str, str]] = {
         "device_not_registered": N_("Their device is no longer registered"),
         "invalid_device_token": N_("Their device is no longer registered"),
         "sms_too_long": N_("Too long for an SMS"),
+        "slack_users_not_found": N_("No account there has their e-mail address"),
+        "teams_user_not_found": N_("No account there has their e-mail address"),
+        "teams_address_shared": N_("Several accounts there have their e-mail address"),
+        "slack_user_disabled": N_("Their account there is deactivated"),
+        "teams_not_installed": N_("The app is not installed for them"),
+        "teams_blocked": N_("They blocked the app"),
     },
     "noun": {
         "location": N_("location"),

@@ -97,6 +97,18 @@ async def test_words_are_plain_text_in_any_script_and_case(idle_org):
     assert [row["subject"] for row in csv.DictReader(io.StringIO(export.text))] == ["half"]
 
 
+async def test_any_part_of_a_long_number_is_found(idle_org):
+    desk = await Desk.open(idle_org)
+    async with idle_org.tx() as tx:
+        await file(tx, "LV-0004207", "Invoice \uff19\uff18765/12345x")
+        await file(tx, "LV-0004208", "Invoice 12345")
+
+    for q in ("lv-0004207", "04207", "4207", "07", "98765", "765/12345X"):
+        assert await subjects(desk, "ada", "/instances", q=q) == ["LV-0004207"], q
+    for q in ("xv-0004207", "00042070", "9876512345"):
+        assert await subjects(desk, "ada", "/instances", q=q) == [], q
+
+
 async def test_a_search_finds_only_what_the_caller_may_read(idle_org):
     desk, other = await Desk.open(idle_org), await Org.create(idle_org.runtime, idle_org.app)
     async with idle_org.tx() as tx:

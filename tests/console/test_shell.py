@@ -6,7 +6,7 @@ from api.console.app import ROUTERS
 from ntf.directory.tables import people
 from tests.console.support import text_of
 
-OPEN_TO_GUESTS = re.compile("/console/(sign-in|logos|decide|answer|attachments/by-link)/")
+OPEN_TO_GUESTS = re.compile("/console/(sign-in|brand|decide|answer|attachments/by-link)/")
 # A script posts to these, and shows their answer inside its page.
 UPLOADS = ("/attachments", "/attachments/by-link/{token}")
 

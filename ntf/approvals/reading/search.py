@@ -4,6 +4,7 @@ A list finds a common word soonest by reading on until its page is full, and a r
 index, which has no order and yields every match. A sample of the table tells which it is.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -21,7 +22,9 @@ Words = Annotated[
 # The ids of every instance that matches, and of a few that do not.
 CANDIDATES = "SELECT ntf.instances_with(CAST(:search_keys AS tsquery)) AS id"
 
-_KEY_LENGTH = 3  # as in ntf.search_keys
+# As in ntf.search_keys. Looking ahead finds those that overlap.
+_ANY_KEY = re.compile(r"(?=(.{3}))")
+_NUMBER_KEY = re.compile(r"(?=([0-9]{5}))")
 _SAMPLED_PAGES = 32
 _COMMON_FROM_PAGES = 5
 # A word in more names than this would slow the index more than it narrows the search.
@@ -75,6 +78,6 @@ def _keys(tenant: str, word: str, people: list[str]) -> str:
         escaped = f"{tenant}:{key}".replace("\\", "\\\\").replace("'", "''")
         return f"'{escaped}'"
 
-    parts = (word[at : at + _KEY_LENGTH] for at in range(len(word) - _KEY_LENGTH + 1))
+    parts = _NUMBER_KEY.findall(word) or _ANY_KEY.findall(word)
     in_text = " & ".join(map(quoted, parts)) or f"{quoted(word)}:*"  # A short word begins a key.
     return f"({' | '.join([in_text, *(quoted(f' {person}') for person in people)])})"

@@ -19,13 +19,18 @@ def upgrade() -> None:
         END
     """)
     # The three characters from each position, so that a part of a word is found, as is a word of a
-    # script without spaces. The requester is there by id: a name can change, or be erased.
+    # script without spaces. In a long number it is five as well, since subjects are numbered and
+    # any three digits are common. The requester is there by id: a name can change, or be erased.
     run("""
         CREATE FUNCTION ntf.search_keys(tenant text, title text, subject text, requester text)
         RETURNS tsvector LANGUAGE sql IMMUTABLE PARALLEL SAFE COST 1000
         RETURN array_to_tsvector(ARRAY(
             SELECT tenant || ':' || substr(words, generate_series(1, length(words)), 3)
             FROM ntf.folded(coalesce(title, '') || ' ' || subject) words
+        ) || ARRAY(
+            SELECT tenant || ':' || substr(digits[1], generate_series(1, length(digits[1]) - 4), 5)
+            FROM regexp_matches(
+                ntf.folded(coalesce(title, '') || ' ' || subject), '[0-9]{5,}', 'g') digits
         ) || (tenant || ': ' || requester))
     """)
     # @@ is not leakproof, so only the owner, whom no policy restricts, can use an index for it.

@@ -82,7 +82,7 @@ def test_operations_and_schemas_have_readable_names_of_their_own(document):
 
 async def test_the_manuals_example_takes_a_request_to_its_end(generated, org):
     await Desk.open(org)
-    [example] = docs.examples("generated-clients.md", "python")
+    [example] = docs.examples("how-to/generated-clients.md", "python")
     take_leave = docs.defined_by(example)["take_leave"]
     module = await client_of(org, service="leave", roles=["module"])
     manager = await client_of(org, person="max")

@@ -47,7 +47,10 @@ def replace(name, old, new):
 
 
 def test_the_manuals_example_passes_and_then_fails_as_it_shows():
-    [example], [failure] = docs.examples("testing.md", "yaml"), docs.examples("testing.md", "text")
+    [example], [failure] = (
+        docs.examples("how-to/testing.md", "yaml"),
+        docs.examples("how-to/testing.md", "text"),
+    )
     Path("leave.test.yaml").write_text(example)
 
     both = run("leave.test.yaml", "expense_policy.test.yaml")
@@ -152,7 +155,7 @@ def test_the_examples_fit_the_schema_for_editors_and_a_misspelling_does_not():
     schema = Draft202012Validator(json_schemas()["route-tests"])
 
     for text in (
-        *docs.examples("testing.md", "yaml"),
+        *docs.examples("how-to/testing.md", "yaml"),
         Path("expense_policy.test.yaml").read_text(),
     ):
         schema.validate(yaml.safe_load(text))

@@ -18,7 +18,7 @@ async def started(**handler):
 
 
 async def test_the_manuals_example_passes():
-    [example] = docs.examples("testing.md", "python")
+    [example] = docs.examples("how-to/testing.md", "python")
     await docs.defined_by(example)["test_approved_leave_is_booked_once"]()
 
 

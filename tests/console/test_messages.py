@@ -162,7 +162,9 @@ def test_the_known_events_are_those_in_the_code_and_in_the_docs():
     }
     others = {*Permission, *CODES["permission"], TEST_EVENT}
     assert named - others == EVENT_TYPES.keys()
-    documented = re.findall(r"^\| `(ntf\.[\w.]+)`", (ROOT / "docs/events.md").read_text(), re.M)
+    documented = re.findall(
+        r"^\| `(ntf\.[\w.]+)`", (ROOT / "docs/reference/events.md").read_text(), re.M
+    )
     assert set(documented) == EVENT_TYPES.keys()
 
 

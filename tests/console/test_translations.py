@@ -3,7 +3,7 @@ import pytest
 from api.console.language import LANGUAGES, translations
 from tests.console import texts
 
-HOW = "`python -m tests.console.texts LANGUAGE` prints what to add; see docs/messages.md"
+HOW = "`python -m tests.console.texts LANGUAGE` prints what to add; see docs/how-to/messages.md"
 
 
 @pytest.fixture(scope="module")

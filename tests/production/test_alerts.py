@@ -20,7 +20,9 @@ from workflows.delivery import Batch, Delivery
 
 ROOT = Path(__file__).parents[2]
 RULES = yaml.safe_load((ROOT / "prometheus-alerts.yaml").read_text())["groups"][0]["rules"]
-WATCHING = (ROOT / "docs/operations.md").read_text().split("\n## Watching")[1].split("\n## ")[0]
+WATCHING = (
+    (ROOT / "docs/how-to/operations.md").read_text().split("\n## Watching")[1].split("\n## ")[0]
+)
 METRIC = r"\b(?:ntf|temporal)_[a-z_]+"
 
 

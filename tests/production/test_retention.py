@@ -21,7 +21,7 @@ from tests.support.desk import HR, MANAGER, Desk, ok
 from tests.support.org import Org
 
 TABLES = sa.text("SELECT tablename FROM pg_tables WHERE schemaname = 'ntf'")
-OPERATIONS = Path(__file__).parents[2] / "docs" / "operations.md"
+OPERATIONS = Path(__file__).parents[2] / "docs/how-to/operations.md"
 
 
 def days_on(days):

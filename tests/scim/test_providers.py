@@ -9,7 +9,7 @@ from tests.erasure.test_erasure import traces
 from tests.support.desk import ok
 from tests.support.scim import ENTERPRISE, GROUP, USER, op, refusal, user
 
-DOCS = (Path(__file__).parents[2] / "docs/scim.md").read_text()
+DOCS = (Path(__file__).parents[2] / "docs/how-to/scim.md").read_text()
 MANAGER = f"{ENTERPRISE}:manager"
 WORK_MAIL = 'emails[type eq "work"].value'
 

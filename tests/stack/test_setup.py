@@ -37,7 +37,7 @@ def test_the_lock_pins_every_dependency_and_holds_no_address():
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs" / "configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
 
     assert [name for name in Config.model_fields if f"`NTF_{name.upper()}`" not in page] == []
 

@@ -50,13 +50,13 @@ class Sample(Model):
     projects: dict[str, units.ProjectChange]
 
 
-async def load_directory(runtime: Runtime) -> bool:
+async def load_directory(runtime: Runtime, key: str = TENANT) -> bool:
     """Says whether it loaded anything: a tenant that has people is left as its user made it."""
     sample = Sample.parse(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
     with suppress(Conflict):
-        tenant = NewTenant(key=TENANT, name=sample.name, timezone=sample.timezone)
+        tenant = NewTenant(key=key, name=sample.name, timezone=sample.timezone)
         await create_tenant(runtime.db, tenant)
-    async with runtime.db.tenant(TENANT) as tx:
+    async with runtime.db.tenant(key) as tx:
         if await tx.first(sa.select(tables.people.c.id).limit(1)):
             return False
         await _fill(tx, sample)
@@ -71,7 +71,7 @@ async def load(runtime: Runtime, progress: Callable[[str], None]) -> None:
 
 
 async def _fill(tx: Tx, sample: Sample) -> None:
-    operator = Caller.operator(TENANT)
+    operator = Caller.operator(tx.tenant)
     own = {"currency": sample.currency, "brand.colour": sample.colour}
     await patch_settings(tx, operator, own | {"embed.origins": [_HOST_APP]})
     await put_logo(tx, operator, _logo(sample))
@@ -79,7 +79,7 @@ async def _fill(tx: Tx, sample: Sample) -> None:
         await put_calendar(tx, operator, location, calendar)
     for id, person in sample.people.items():
         reachable = {
-            "email": f"{id}@{TENANT}.example",
+            "email": f"{id}@{tx.tenant}.example",
             "timezone": sample.calendars[person.location or "default"].timezone,
         }
         await put_person(tx, operator, id, person.model_copy(update=reachable))
@@ -104,9 +104,10 @@ def _logo(sample: Sample) -> bytes:
 
 async def _provision_finance(tx: Tx) -> None:
     """As an identity provider would, so that its pages have something to show."""
-    operator, finance = Caller.operator(TENANT), {"roles": [{"role": "finance_admin"}]}
+    operator, finance = Caller.operator(tx.tenant), {"roles": [{"role": "finance_admin"}]}
     users = Users(tx, operator, ScimSettings(), {})
-    members = [await users.create({"userName": f"{id}@{TENANT}.example"}) for id in ("fay", "finn")]
+    names = [f"{id}@{tx.tenant}.example" for id in ("fay", "finn")]
+    members = [await users.create({"userName": name}) for name in names]
     group = await groups.create(tx, operator, groups.GroupNames(displayName="Finance admins"))
     await groups.set_members(tx, operator, group, members)
     await groups.put_roles(tx, operator, group, groups.GroupRoles.parse(finance))

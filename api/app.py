@@ -16,30 +16,25 @@ from api.middleware.people import People
 from api.openapi import describe_conventions, operation_id
 from api.problems import answer_errors_as_problems
 from api.scim import routes as scim_protocol
-from api.v1 import (
-    access,
+from api.v1 import access, directory, logo, profile, reports, scim, sign_in, webhooks
+from api.v1.approvals import (
     attachments,
-    callbacks,
-    channels,
     conversation,
     delegations,
+    instances,
+    proposals,
+    submissions,
+    tasks,
+    workflows,
+)
+from api.v1.notices import (
+    callbacks,
+    channels,
     deliveries,
     devices,
-    directory,
-    instances,
-    logo,
     notice_setup,
     notification_requests,
     notifications,
-    profile,
-    proposals,
-    reports,
-    scim,
-    sign_in,
-    submissions,
-    tasks,
-    webhooks,
-    workflows,
 )
 from ntf.runtime import Runtime
 

@@ -17,7 +17,7 @@ import httpx
 import psycopg
 from psycopg.types.json import Jsonb
 
-from cli.dev.mailpit import Mailpit
+from cli.dev.servers.mailpit import Mailpit
 from cli.dev.stack import Stack
 from ntf import temporal
 from ntf.config import Config

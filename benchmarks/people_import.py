@@ -14,9 +14,9 @@ from pathlib import Path
 
 import openpyxl
 
-from cli.dev.mailpit import Mailpit
+from cli.dev.servers.mailpit import Mailpit
+from cli.dev.servers.temporal import Temporal
 from cli.dev.stack import Stack
-from cli.dev.temporal import Temporal
 from ntf.access.permissions import Caller
 from ntf.db import Database, migrate
 from ntf.directory.imports.models import ImportOptions

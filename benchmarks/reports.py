@@ -16,9 +16,9 @@ import httpx
 import psycopg
 
 from api.app import create_app
-from cli.dev.mailpit import Mailpit
+from cli.dev.servers.mailpit import Mailpit
+from cli.dev.servers.temporal import Temporal
 from cli.dev.stack import Stack
-from cli.dev.temporal import Temporal
 from ntf.access import tokens
 from ntf.config import Config
 from ntf.db import migrate

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cli import summaries
 from cli.common import TenantOption, in_tenant
+from cli.workflows import summaries
 from ntf.as_code import exporting
 from ntf.as_code.applying import apply_folder
 from ntf.as_code.documents import Folder

@@ -26,7 +26,7 @@ COMMANDS = {
     "token": "cli.token:app",
     "people": "cli.imports:people",
     "departments": "cli.imports:departments",
-    "workflows": "cli.workflows:app",
+    "workflows": "cli.workflows.commands:app",
     "notices": "cli.notices:app",
     "export": "cli.as_code:export",
     "apply": "cli.as_code:apply",

@@ -13,21 +13,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.console import admin, navigation
 from api.console.pages import (
-    adding,
-    answer,
-    attachments,
     brand,
-    conversation,
-    decide,
-    delegations,
     notifications,
     people,
     preferences,
     profile,
-    request_forms,
-    requests,
     sign_in,
     sign_in_settings,
+)
+from api.console.pages.approvals import (
+    adding,
+    answer,
+    attachments,
+    conversation,
+    decide,
+    delegations,
+    request_forms,
+    requests,
     tasks,
 )
 from api.console.posting.repeats import AlreadySaved

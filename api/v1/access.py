@@ -8,7 +8,7 @@ from fastapi import Body, Query
 from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from api.routing import Router
-from api.v1.proposals import MAY_BE_PROPOSED, accepted
+from api.v1.approvals.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access import audit, issuing
 from ntf.approvals.proposals import gate

@@ -3,7 +3,7 @@
 import os
 
 from cli.dev.folder import kept_secret
-from cli.dev.ports import HOST
+from cli.dev.servers.ports import HOST
 from cli.dev.stack import Stack
 
 

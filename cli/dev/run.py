@@ -14,12 +14,12 @@ from cli.common import load_config
 from cli.dev import folder, sample
 from cli.dev.environment import variables_for
 from cli.dev.errors import StackError
-from cli.dev.ports import HOST
-from cli.dev.postgres import Postgres, is_embedded_url
-from cli.dev.server import Server, start_all, stop_all
-from cli.dev.service import Service
+from cli.dev.servers.ports import HOST
+from cli.dev.servers.postgres import Postgres, is_embedded_url
+from cli.dev.servers.server import Server, start_all, stop_all
+from cli.dev.servers.service import Service
+from cli.dev.servers.temporal import Temporal
 from cli.dev.stack import Stack
-from cli.dev.temporal import Temporal
 from cli.dev.terminal import console, show_progress, until_interrupted
 from ntf import temporal
 from ntf.config import Config

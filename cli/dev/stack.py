@@ -7,13 +7,13 @@ from typing import Self, TextIO
 
 from cli.dev.errors import StackError
 from cli.dev.folder import remove_env
-from cli.dev.install import install_servers
-from cli.dev.locks import try_lock
-from cli.dev.mailpit import Mailpit
-from cli.dev.ports import HOST, Ports
-from cli.dev.postgres import Postgres
-from cli.dev.server import Server, start_all, stop_all, wait_for_leftovers
-from cli.dev.temporal import Temporal
+from cli.dev.servers.install import install_servers
+from cli.dev.servers.locks import try_lock
+from cli.dev.servers.mailpit import Mailpit
+from cli.dev.servers.ports import HOST, Ports
+from cli.dev.servers.postgres import Postgres
+from cli.dev.servers.server import Server, start_all, stop_all, wait_for_leftovers
+from cli.dev.servers.temporal import Temporal
 
 
 class Stack:

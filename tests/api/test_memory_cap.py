@@ -7,7 +7,7 @@ from functools import reduce
 import httpx
 import pytest
 
-from cli.dev.service import Service
+from cli.dev.servers.service import Service
 from ntf.access import tokens
 from ntf.access.permissions import SERVICE_ROLES
 from ntf.ids import new_id

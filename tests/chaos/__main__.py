@@ -12,7 +12,7 @@ from statistics import median
 
 from temporalio.worker import Worker
 
-from cli.dev.server import stop_all
+from cli.dev.servers.server import stop_all
 from cli.dev.stack import Stack
 from ntf import temporal
 from ntf.config import Config

@@ -10,8 +10,8 @@ from cli.common import load_config
 from cli.dev import sample
 from cli.dev.environment import variables_for
 from cli.dev.folder import forget_own_settings
-from cli.dev.server import start_all
-from cli.dev.service import Service
+from cli.dev.servers.server import start_all
+from cli.dev.servers.service import Service
 from ntf.access import tokens
 from ntf.db import migrate
 from ntf.runtime import open_runtime

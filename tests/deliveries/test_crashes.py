@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 from api.app import create_app
-from cli.dev.mailpit import Mailpit
+from cli.dev.servers.mailpit import Mailpit
 from cli.dev.stack import Stack
 from ntf.config import Config
 from ntf.db import migrate

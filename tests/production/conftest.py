@@ -1,6 +1,6 @@
 import pytest
 
-from cli.dev.service import Service
+from cli.dev.servers.service import Service
 from ntf.db import migrate
 from tests.support.installation import new_installation
 

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from cli.dev.server import start_all, stop_all
+from cli.dev.servers.server import start_all, stop_all
 from ntf import temporal
 from ntf.access import tokens
 from ntf.db import Database

@@ -10,8 +10,8 @@ import pytest
 import sqlalchemy as sa
 
 from api.app import create_app
-from cli.dev.server import start_all
-from cli.dev.service import Service
+from cli.dev.servers.server import start_all
+from cli.dev.servers.service import Service
 from ntf import temporal
 from ntf.access import tokens
 from ntf.access.tables import tokens as token_table

@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 from cli.dev.folder import read_env
-from cli.dev.ports import Ports
+from cli.dev.servers.ports import Ports
 from ntf.db import migrate
 from tests.support.commands import NTF, environment, run_ntf
 from tests.support.installation import new_installation

@@ -12,7 +12,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 
 from cli.dev.errors import StackError
 from cli.dev.folder import read_env, write_env
-from cli.dev.temporal import read_settings
+from cli.dev.servers.temporal import read_settings
 from ntf import temporal
 from ntf.config import Config
 

@@ -6,8 +6,8 @@ import socket
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from cli.dev.ports import HOST
-from cli.dev.server import Server
+from cli.dev.servers.ports import HOST
+from cli.dev.servers.server import Server
 
 PROGRAM = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 

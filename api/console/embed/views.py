@@ -5,8 +5,8 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console.embed.visits import Visit
-from api.console.pages import tasks
-from api.console.pages.conversation import answer_as_posted
+from api.console.pages.approvals import tasks
+from api.console.pages.approvals.conversation import answer_as_posted
 from api.console.request_details import all_types, load_details
 from ntf.approvals.conversation.questions import get_question, list_questions
 from ntf.approvals.reading.inbox import TaskFilter, list_tasks

@@ -5,9 +5,9 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from api.console.pages import requests
+from api.console.pages.approvals import requests
 from api.console.visits import PersonVisit, Visit, credentials
-from api.v1.instances import InstanceQuery, export_instances
+from api.v1.approvals.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import list_instances
 

@@ -11,8 +11,8 @@ from psycopg import sql
 
 from cli.dev.errors import StackError
 from cli.dev.folder import kept_secret
-from cli.dev.ports import HOST
-from cli.dev.server import Server
+from cli.dev.servers.ports import HOST
+from cli.dev.servers.server import Server
 
 _PASSWORD_FILE = "postgres-password"
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from api.console import request_details
 from api.console.admin.approvals import proposals
 from api.console.visits import Visit, credentials
-from api.v1.instances import InstanceQuery, export_instances
+from api.v1.approvals.instances import InstanceQuery, export_instances
 from ntf.access.permissions import Permission
 from ntf.approvals.reading.instances import list_instances
 from ntf.approvals.reading.standing import delegates_of

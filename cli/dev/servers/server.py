@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from cli.dev.errors import StackError
-from cli.dev.locks import try_lock
+from cli.dev.servers.locks import try_lock
 
 START_TIMEOUT = 120
 STOP_TIMEOUT = 20

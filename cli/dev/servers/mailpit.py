@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from cli.dev.ports import HOST, is_listening
-from cli.dev.server import Server
+from cli.dev.servers.ports import HOST, is_listening
+from cli.dev.servers.server import Server
 
 
 class Mailpit(Server):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from api.deps import ApprovalActions, Authenticated, TenantTx
 from api.routing import Router
-from api.v1.instances import AssignBody
+from api.v1.approvals.instances import AssignBody
 from ntf.approvals.commands import Cuts, Decision, When
 from ntf.approvals.models import InboxTask, InstanceView
 from ntf.approvals.reading import inbox

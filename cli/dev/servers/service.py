@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from cli.dev.ports import HOST, is_listening
-from cli.dev.server import Server
+from cli.dev.servers.ports import HOST, is_listening
+from cli.dev.servers.server import Server
 
 
 class Service(Server):

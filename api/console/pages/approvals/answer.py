@@ -5,8 +5,8 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import request_details
-from api.console.pages.conversation import answer_as_posted
-from api.console.pages.decide import acting_as
+from api.console.pages.approvals.conversation import answer_as_posted
+from api.console.pages.approvals.decide import acting_as
 from api.console.visits import Guest, GuestVisit
 from ntf.approvals.conversation.questions import get_question
 from ntf.brand.models import Brand

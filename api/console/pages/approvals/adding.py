@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from api.console.pages import requests, tasks
+from api.console.pages.approvals import requests, tasks
 from api.console.visits import Visit, local_path
 from ntf.approvals.commands import When
 from ntf.directory import names

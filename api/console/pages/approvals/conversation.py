@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from api.console import request_details
-from api.console.pages import requests, tasks
+from api.console.pages.approvals import requests, tasks
 from api.console.visits import GuestVisit, Visit, local_path
 from ntf.approvals.commands import Files
 from ntf.approvals.conversation import asking

@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from api.console.wording.words import said_to
 from api.deps import AppRuntime
 from api.routing import Router
-from api.v1.channels import ChannelName
+from api.v1.notices.channels import ChannelName
 from ntf.channels import registry, reports
 from ntf.channels.provider import Callback
 from ntf.chat import clicks

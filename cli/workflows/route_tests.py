@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 import yaml
 
-from cli import summaries
-from cli.chain_files import definition_in, read_definitions
+from cli.workflows import summaries
+from cli.workflows.chain_files import definition_in, read_definitions
 from ntf.approvals.setup.previews import Preview
 from ntf.approvals.setup.versions import Definition
 from ntf.approvals.testing.cases import Route, RouteTests

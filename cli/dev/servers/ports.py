@@ -5,8 +5,8 @@ import socket
 from typing import TextIO
 
 from cli.dev.errors import StackError
-from cli.dev.install import cache_dir
-from cli.dev.locks import try_lock
+from cli.dev.servers.install import cache_dir
+from cli.dev.servers.locks import try_lock
 
 HOST = "127.0.0.1"
 

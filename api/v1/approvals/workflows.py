@@ -7,7 +7,7 @@ from fastapi import Query, Response
 from api.deps import Authenticated, InBatches, TenantTx, needs
 from api.etags import ETag, IfMatch
 from api.routing import Router
-from api.v1.proposals import MAY_BE_PROPOSED, accepted
+from api.v1.approvals.proposals import MAY_BE_PROPOSED, accepted
 from ntf import editables
 from ntf.access.permissions import Permission
 from ntf.approvals.chains import Chain

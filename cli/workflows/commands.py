@@ -10,9 +10,9 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from cli import route_tests, summaries
-from cli.chain_files import read_definitions
 from cli.common import TenantOption, in_tenant, with_runtime
+from cli.workflows import route_tests, summaries
+from cli.workflows.chain_files import read_definitions
 from ntf.access.permissions import Caller
 from ntf.approvals.changing import moving, replaying
 from ntf.approvals.changing.batches import Batches

@@ -8,11 +8,11 @@ import yaml
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from cli.dev.errors import StackError
-from cli.dev.ports import HOST, is_listening
-from cli.dev.server import Server
+from cli.dev.servers.ports import HOST, is_listening
+from cli.dev.servers.server import Server
 
 # The same place in a checkout and in an installed wheel.
-SETTINGS_FILE = Path(__file__).parents[2] / "temporal-dev.yaml"
+SETTINGS_FILE = Path(__file__).parents[3] / "temporal-dev.yaml"
 
 
 class TemporalSettings(BaseModel):

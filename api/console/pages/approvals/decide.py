@@ -7,8 +7,8 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from api.console import lines, request_details
-from api.console.pages.conversation import ask_as_posted
-from api.console.pages.tasks import decide_as_posted
+from api.console.pages.approvals.conversation import ask_as_posted
+from api.console.pages.approvals.tasks import decide_as_posted
 from api.console.visits import Guest, GuestVisit
 from ntf.access.permissions import Caller
 from ntf.approvals.commands import Source

@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from cli.dev.errors import StackError
-from cli.dev.locks import wait_for_lock
+from cli.dev.servers.locks import wait_for_lock
 
 # PostgreSQL opens only data written by its own major version.
 PACKAGES = ("postgresql 18.*", "temporalio-cli >=1.7,<2", "mailpit >=1.30,<2")

@@ -1,0 +1,1 @@
+"""Chains, requests and their tasks."""

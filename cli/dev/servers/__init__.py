@@ -1,0 +1,1 @@
+"""The stack's child processes, and what installs and guards them."""

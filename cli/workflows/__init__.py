@@ -1,0 +1,1 @@
+"""`ntf workflows`, and how it reads chains and prints results."""

@@ -7,11 +7,10 @@ from zoneinfo import ZoneInfo
 from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Field
 
-from ntf import open_enum
 from ntf.brand.colours import Colour
-from ntf.host_links import InboxLink, RequestLink, TaskLink
-from ntf.origins import Origin
-from ntf.values import Model, Name, RoleKey, WallClock, Zone
+from ntf.values import Model, Name, RoleKey, WallClock, Zone, open_enum
+from ntf.values.host_links import InboxLink, RequestLink, TaskLink
+from ntf.values.origins import Origin
 
 SYSTEM_TENANT = "system"
 SECOND_ADMIN = "publishing.second_admin"

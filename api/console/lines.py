@@ -11,8 +11,6 @@ from pydantic import TypeAdapter, ValidationError
 from api.console.context_fields import Field, Table, read_amount, shown
 from api.console.posting.forms import Form
 from api.console.visits import GuestVisit
-from ntf import amounts
-from ntf.amounts import Number
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.commands import Cut
 from ntf.approvals.models import InboxTask, InstanceView, TimelineEntry
@@ -20,6 +18,8 @@ from ntf.approvals.rules.routing.lines import Line, read_lines
 from ntf.approvals.rules.state import ApprovedLine, Group, LineId
 from ntf.errors import Invalid
 from ntf.forms.fields import text_of
+from ntf.values import amounts
+from ntf.values.amounts import Number
 
 _NAMING_CELLS = 2
 # By a line's place in the list: its id, and what its box held when the page was drawn.

@@ -12,7 +12,6 @@ from api.console.lines import ShownLines
 from api.console.visits import GuestVisit
 from api.console.wording.conditions import skip_reason
 from api.console.wording.step_subjects import StepSubjects
-from ntf import host_links
 from ntf.access.permissions import Caller, Permission
 from ntf.approvals.conversation.comments import may_comment
 from ntf.approvals.models import InstanceView, TaskView, TimelineEntry
@@ -29,6 +28,7 @@ from ntf.db import Tx
 from ntf.directory import names
 from ntf.errors import Invalid, NotFound
 from ntf.phrases import Phrase
+from ntf.values import host_links
 
 _SUMMARY_FIELDS = 3
 

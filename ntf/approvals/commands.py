@@ -5,10 +5,10 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from ntf.amounts import Amount
 from ntf.attachments.rules import MAX_PER_REQUEST
-from ntf.open_enum import OpenEnum
 from ntf.values import Comment, Data, Instant, Key, Model, Name, PersonId, Subject
+from ntf.values.amounts import Amount
+from ntf.values.open_enum import OpenEnum
 
 Decision = Literal["approve", "reject", "send_back"]
 Move = Literal["edit", "resubmit", "withdraw", "cancel"]

@@ -6,11 +6,11 @@ from uuid import UUID
 
 from pydantic import BaseModel, model_validator
 
-from ntf.amounts import Number
 from ntf.approvals.chains import Lines
 from ntf.approvals.commands import Decision, Source, When
 from ntf.approvals.rules.state import ApprovedLine, Group, Kind, QuestionStatus, TaskStatus, Watcher
 from ntf.phrases import Phrased, restored
+from ntf.values.amounts import Number
 from ntf_client.payloads import HandlerName, Status
 
 

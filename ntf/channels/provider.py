@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo
 
 from ntf.channels.cards import Card, Contact
 from ntf.net.addresses import AddressGuard
-from ntf.open_enum import OpenEnum
+from ntf.values.open_enum import OpenEnum
 
 # The `Message.type` of the two messages that are not notices.
 TEST_MESSAGE = "ntf.channel_test"

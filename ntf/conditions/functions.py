@@ -9,9 +9,9 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ntf import amounts
 from ntf.limits import patterns
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from ntf.access.permissions import Caller
-from ntf.amounts import Number
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.commands import Source
 from ntf.approvals.rules.state import GroupKey
@@ -29,6 +28,7 @@ from ntf.reports.entries import (
 )
 from ntf.reports.periods import OF_TYPE, within
 from ntf.values import PersonId
+from ntf.values.amounts import Number
 
 Outcome = Literal["APPROVED", "REJECTED", "SENT_BACK"]
 Unusual = Literal["AUTOMATIC", "COVERED", "REASSIGNED", "KEPT", "MOVED", "TEMPORAL", "TWO_STEPS"]

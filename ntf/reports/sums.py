@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ntf.amounts import Number, is_number, total
 from ntf.approvals.chains import Chain, Lines
 from ntf.approvals.rules.routing.lines import read_lines
 from ntf.approvals.rules.state import GroupKey
 from ntf.errors import Invalid
+from ntf.values.amounts import Number, is_number, total
 
 Json = Mapping[str, Any]
 

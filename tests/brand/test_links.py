@@ -13,8 +13,8 @@ from ntf.channels.accounts.lookup import Accounts
 from ntf.channels.provider import Channel
 from ntf.chat.cards import task_card
 from ntf.errors import Invalid
-from ntf.host_links import fill
 from ntf.tenant_settings import TenantSettings
+from ntf.values.host_links import fill
 from tests.support import notices
 from tests.support.deliveries import to_the_end
 from tests.support.desk import Desk, named, ok

@@ -6,11 +6,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from activities import upkeep
-from ntf import sweeps
 from ntf.approvals.background import retention as receipts
 from ntf.approvals.background.submissions import start_submitted
 from ntf.approvals.tables import commands
-from ntf.db import migrate
+from ntf.db import migrate, sweeps
 from ntf.ids import new_id
 from ntf.notices import retention as notices_retention
 from ntf.notices.tables import notice_requests

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
-from ntf.amounts import Amount
 from ntf.conditions import Condition
 from ntf.phrases import Phrase
 from ntf.values import Key, Model, Name, PersonId, RoleKey
+from ntf.values.amounts import Amount
 
 MAX_SEATS = 200
 

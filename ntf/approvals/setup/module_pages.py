@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ntf import host_links
 from ntf.approvals.tables import request_types
 from ntf.db import Tx
+from ntf.values import host_links
 
 _t = request_types.c
 

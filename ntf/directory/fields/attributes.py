@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
-from ntf import amounts
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
-from ntf.values import Name, Patch, storable, suggest
+from ntf.values import Name, Patch, amounts, storable, suggest
 
 MAX_FIELDS = 100
 MAX_TEXT = 200

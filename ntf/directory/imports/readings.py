@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from babel.numbers import get_currency_symbol
 
-from ntf import amounts
 from ntf.directory.fields.attributes import Value
+from ntf.values import amounts
 
 # By convention. Empty if the text is no such value under any.
 Readings = dict[str, Value]

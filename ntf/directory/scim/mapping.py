@@ -7,12 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ntf import amounts
 from ntf.directory.fields.attributes import MAX_FIELDS, FieldKey, FieldType, Value, checked
 from ntf.directory.imports.cells import FLAGS, tidy
 from ntf.directory.imports.readings import as_date
 from ntf.errors import Invalid
-from ntf.values import Model
+from ntf.values import Model, amounts
 
 ENTERPRISE = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:User"
 # Has an attribute for each person field whose source is `extension`.

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ntf import host_links
 from ntf.approvals.chains.proposals import PROPOSAL
 from ntf.tenant_settings import TenantSettings
+from ntf.values import host_links
 
 INBOX = "/console/tasks"
 TASK = "/console/tasks/{{ data.task_id }}"

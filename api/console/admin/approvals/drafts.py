@@ -13,10 +13,10 @@ from api.console.admin.approvals.resolvers import arguments_of, finder_of
 from api.console.admin.approvals.terms import Terms
 from api.console.admin.conditions.editor import ConditionEditor
 from api.console.admin.nesting import listed, part, rows
-from ntf import amounts
 from ntf.approvals.chains import Chain
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 Draft = dict[str, Any]
 

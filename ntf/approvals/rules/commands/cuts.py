@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from ntf import amounts
 from ntf.approvals.commands import Cut
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.routing.expressions import Expressions, Filing
 from ntf.approvals.rules.state import ApprovedLine, LineId, OpenStep
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 
 def share_of(change: Change, at: OpenStep) -> list[LineId]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ntf import amounts
 from ntf.approvals.chains import Chain, KeepApproval
 from ntf.approvals.rules.state import EarlierApproval, Entry, Kind
 from ntf.schemas import same
+from ntf.values import amounts
 
 EVIDENCE = (Kind.STARTED, Kind.REVISED, Kind.APPROVED, Kind.KEPT, Kind.SENT_BACK, Kind.ADDED)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from ntf import amounts, conditions
+from ntf import conditions
 from ntf.approvals.chains import Lines, Step
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.routing.lines import Line, group_lines, read_lines
@@ -13,6 +13,7 @@ from ntf.approvals.rules.state import Group, Instance
 from ntf.conditions import Wanted
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 
 def _is_people(value: Any) -> bool:

@@ -2,11 +2,11 @@
 
 from decimal import Decimal
 
-from ntf import amounts
 from ntf.approvals.chains import Step
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.state import OpenStep, Part, Seat
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 TOO_LOW = Phrase("has a limit below the amount")
 

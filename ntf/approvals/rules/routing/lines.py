@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ntf import amounts
 from ntf.approvals.chains import MAX_GROUPS, Lines
 from ntf.approvals.rules.state import Group, GroupKey, LineId
 from ntf.directory.spelling.spellings import folded
 from ntf.errors import Invalid
 from ntf.phrases import Phrase
+from ntf.values import amounts
 
 
 class Line(NamedTuple):

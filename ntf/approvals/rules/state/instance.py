@@ -6,10 +6,10 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from ntf.amounts import Number
 from ntf.approvals.chains import Lines
 from ntf.approvals.rules.state.lines import ApprovedLine, GroupKey, approved_amount
 from ntf.approvals.rules.state.open_steps import OpenStep, Part, Question, Seat, Task
+from ntf.values.amounts import Number
 from ntf_client.payloads import HandlerName, Status
 
 

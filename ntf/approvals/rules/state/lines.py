@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ntf.amounts import Number, total
+from ntf.values.amounts import Number, total
 
 GroupKey = str | int | bool
 LineId = str | int

@@ -6,10 +6,10 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from ntf.amounts import Number
 from ntf.approvals.commands import When
 from ntf.approvals.rules.pauses import Pause
 from ntf.approvals.rules.state.lines import Group, GroupKey
+from ntf.values.amounts import Number
 
 
 class TaskStatus(StrEnum):

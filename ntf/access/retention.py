@@ -2,8 +2,8 @@
 
 from ntf.access.idempotency import KEPT_FOR
 from ntf.access.tables import stored_answers, tokens
-from ntf.db.sweeps import Sweep, sweep
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 
 _SWEEPS = (
     Sweep(stored_answers.c.key, lambda at: stored_answers.c.created_at < at.now - KEPT_FOR),

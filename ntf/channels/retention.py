@@ -8,9 +8,9 @@ from ntf.channels.provider import CALLBACK_LIFETIME
 from ntf.channels.recipients.suppressions import spelling
 from ntf.channels.tables import awaited_receipts, devices, message_reports, phones, suppressions
 from ntf.db import Tx
-from ntf.db.sweeps import Sweep, sweep
 from ntf.directory.tables import people
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 
 # A day more, in case the provider's clock is ahead of ours.
 _REPEATABLE_FOR = CALLBACK_LIFETIME + timedelta(days=1)

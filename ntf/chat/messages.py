@@ -11,12 +11,12 @@ from sqlalchemy.dialects.postgresql import insert
 from ntf.approvals.tables import instances, tasks
 from ntf.chat.tables import chat_messages
 from ntf.db import Tx
-from ntf.db.sweeps import Sweep, sweep
 from ntf.deliveries.tables import deliveries
 from ntf.directory.queries import among
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 
 CHECK = "chat_check"  # An outbox kind: compare one message with its task.
 

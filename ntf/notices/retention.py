@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from ntf.db import Tx
 from ntf.db.engine import Row
-from ntf.db.sweeps import Condition, Sweep, Times, sweep
 from ntf.deliveries import queue
 from ntf.notices.tables import UNPRUNED, notice_requests, notices
 from ntf.runtime import Runtime
+from ntf.sweeps import Condition, Sweep, Times, sweep
 
 _notice, _request = notices.c, notice_requests.c
 

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from ntf.db.sweeps import Condition, Sweep, Times, sweep
 from ntf.outbox.entries import EVENT
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
+from ntf.sweeps import Condition, Sweep, Times, sweep
 
 KEPT_FOR = timedelta(days=1)
 

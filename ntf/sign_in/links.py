@@ -12,13 +12,13 @@ from ntf.access.tokens import token_hash
 from ntf.channels.provider import Channel, Message, Sent
 from ntf.channels.sending import send_now
 from ntf.db import Tx
-from ntf.db.sweeps import Sweep, sweep
 from ntf.directory import queries
 from ntf.directory.tables import people
 from ntf.errors import Unauthenticated
 from ntf.runtime import Runtime
 from ntf.sign_in.sessions import active_people, has_email
 from ntf.sign_in.tables import links
+from ntf.sweeps import Sweep, sweep
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,6 @@ from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.engine import Row
-from ntf.db.sweeps import Sweep, sweep
 from ntf.deliveries import queue
 from ntf.deliveries.models import WEBHOOK, NewDelivery
 from ntf.deliveries.tables import deliveries
@@ -19,6 +18,7 @@ from ntf.ids import new_id
 from ntf.outbox.entries import Event
 from ntf.paging import Page
 from ntf.runtime import Runtime
+from ntf.sweeps import Sweep, sweep
 from ntf.webhooks.backlog import DEAD_LETTER, REPLAYABLE
 from ntf.webhooks.endpoints import get_endpoint
 from ntf.webhooks.messages import delivery_of

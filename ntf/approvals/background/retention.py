@@ -8,8 +8,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from ntf.approvals.tables import commands, instances
-from ntf.db.sweeps import Condition, Sweep, Times, sweep
 from ntf.runtime import Runtime
+from ntf.sweeps import Condition, Sweep, Times, sweep
 
 _OF_RECEIPT = instances.c.id == commands.c.instance_id
 

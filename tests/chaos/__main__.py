@@ -22,7 +22,7 @@ from tests.chaos.checker import Checker
 from tests.chaos.cluster import Cluster
 from tests.chaos.load import Load
 from tests.chaos.planted import PLANTED
-from tests.chaos.script import write_script
+from tests.chaos.script import FEWEST_APPROVALS, write_script
 from tests.chaos.witnesses import MODULE_QUEUE, Mailboxes, Module
 from tests.support.receiver import Receiver
 
@@ -45,11 +45,11 @@ async def drive(cluster, load, module, requests, faults):
         during, usual = (1000 * median(load.seconds[key] or [0]) for key in (fault.kind, None))
         return f"{' '.join(fault.kind)}: a call took {during:.0f} ms, and usually {usual:.0f} ms"
 
-    async def strike(fault):
+    async def strike(index, fault):
         await asyncio.sleep(fault.after_seconds)
         in_flight = load.in_flight
         did = await (outage(fault) if fault.requests else cluster.strike(fault, module))
-        say(f"With {in_flight} requests in flight, {did}")
+        say(f"At request {index}, with {in_flight} in flight, {did}")
         striking.release()
 
     async with asyncio.TaskGroup() as group:
@@ -57,7 +57,7 @@ async def drive(cluster, load, module, requests, faults):
             await room.acquire()
             if index in faults:
                 await striking.acquire()
-                group.create_task(strike(faults[index]))
+                group.create_task(strike(index, faults[index]))
             group.create_task(load.play(request)).add_done_callback(lambda _: room.release())
 
 
@@ -82,24 +82,26 @@ def report(verdicts):
 async def planted_faults_are_caught(checker):
     caught = []
     for name, plant in PLANTED.items():
-        clean = not (await checker.check())[name].problems
+        clean = not (await checker.check(name))[name].problems
         await plant(checker)
-        caught.append(clean and bool((await checker.check())[name].problems))
+        caught.append(clean and bool((await checker.check(name))[name].problems))
         print(f"{'ok' if caught[-1] else 'FAIL':<5} {'planted':<10} {plant.__name__}")
     return all(caught)
 
 
 async def run(cluster, options):
-    requests, faults = write_script(options.seed, options.approvals)
-    await cluster.start()
+    tenants = [f"tenant{number}" for number in range(options.tenants)]
+    requests, faults = write_script(options.seed, options.approvals, tenants)
+    await cluster.start(tenants)
     module, mailboxes = Module(), Mailboxes(cluster.stack.mailpit_url)
     load = Load(cluster, mailboxes, options.patience)
     worker = Worker(
         await temporal.connect(), task_queue=MODULE_QUEUE, activities=module.activities()
     )
     async with Receiver.running() as receiver, worker:
-        secret = await load.set_up(receiver.url)
-        say(f"Seed {options.seed}: {len(requests)} approvals and {len(faults)} faults")
+        secrets = {tenant: await load.set_up(tenant, receiver.url) for tenant in tenants}
+        size = f"{len(requests)} approvals, {len(tenants)} tenants and {len(faults)} faults"
+        say(f"Seed {options.seed}: {size}")
         watching = asyncio.create_task(mailboxes.watch())
         await drive(cluster, load, module, requests, faults)
         watching.cancel()
@@ -107,7 +109,7 @@ async def run(cluster, options):
         say("Waiting for the last handlers and messages")
         requests += [request for fault in faults.values() for request in fault.requests]
         owner_url = cluster.stack.owner_url
-        checker = Checker(owner_url, requests, load, module, mailboxes, receiver, secret)
+        checker = Checker(owner_url, requests, load, module, mailboxes, receiver, secrets)
         verdicts = await settle(checker, options.patience)
         say("Checked")
         for server in cluster.services:
@@ -118,11 +120,14 @@ async def run(cluster, options):
 def main():
     parser = argparse.ArgumentParser(prog="make chaos")
     parser.add_argument("--approvals", type=int, default=1000)
+    parser.add_argument("--tenants", type=int, default=2)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--patience", type=int, default=300, help="seconds to wait for anything")
     options = parser.parse_args()
-    if options.approvals < 12:
-        parser.error("--approvals must be 12 or more, to make room for every kind of fault")
+    if options.approvals < FEWEST_APPROVALS:
+        parser.error(f"--approvals must be {FEWEST_APPROVALS} or more, to fit every kind of fault")
+    if options.tenants < 1:
+        parser.error("--tenants must be 1 or more")
     # This process's own Temporal worker would report every outage.
     configure_logs(Config.model_construct())
     configure_sdk(metrics=False)

@@ -4,7 +4,9 @@ import asyncio
 import os
 import shutil
 import signal
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+
+import psycopg
 
 from cli.common import load_config
 from cli.dev import sample
@@ -34,35 +36,43 @@ class Cluster:
             for role in ("api", "worker")
         )
         self.services = [*self.apis, *self.workers]
-        self.tokens = {}
+        self.tokens = {}  # by tenant and caller
 
-    async def start(self):
+    async def start(self, tenants):
         forget_own_settings()
         os.environ.update(self.variables)
         migrate.upgrade(self.stack.owner_url)
         async with open_runtime(load_config()) as runtime:
-            await sample.load_directory(runtime)
-            async with runtime.db.tenant(sample.TENANT) as tx:
-                for person in {"cleo", FINANCE}.union(*LINES, ABOVE.values(), HEADS.values()):
-                    self.tokens[person] = await tokens.mint(tx, person=person)
-                self.tokens["module"] = await tokens.mint(tx, service="module", roles=["module"])
+            for tenant in tenants:
+                await sample.load_directory(runtime, tenant)
+                async with runtime.db.tenant(tenant) as tx:
+                    await self._mint_tokens(tx)
         await asyncio.to_thread(start_all, self.services)
+
+    async def _mint_tokens(self, tx):
+        for person in {"cleo", FINANCE}.union(*LINES, ABOVE.values(), HEADS.values()):
+            self.tokens[tx.tenant, person] = await tokens.mint(tx, person=person)
+        self.tokens[tx.tenant, "module"] = await tokens.mint(tx, service="module", roles=["module"])
 
     async def strike(self, fault, module):
         """Returns what it did, once everything is up again."""
         if fault.kind == WIPE:
             return await self._wipe_temporal(fault, module)
-        replicas = {"api": self.apis, "worker": self.workers}.get(fault.kind)
-        victim = replicas[fault.replica] if replicas else getattr(self.stack, fault.kind)
-        assert victim.running, victim.failure("had stopped by itself")
-        await asyncio.to_thread(victim.kill)
-        await asyncio.sleep(fault.down_seconds)
-        await asyncio.to_thread(victim.start)
-        return f"killed {victim.name}"
+        how, what = fault.kind
+        replicas = {"api": self.apis, "worker": self.workers}.get(what)
+        victim = replicas[fault.replica] if replicas else getattr(self.stack, what)
+        async with self._down(how, [victim]):
+            await asyncio.sleep(fault.down_seconds)
+        return f"{how} {victim.name}"
+
+    def outage(self, how, what):
+        return self._down(how, self.workers if what == "workers" else [self.stack.temporal])
 
     @asynccontextmanager
-    async def outage(self, how, what):
-        victims = self.workers if what == "workers" else [self.stack.temporal]
+    async def _down(self, how, victims):
+        # PostgreSQL serves each connection in a process of its own.
+        backends = self._backends() if (how, victims) == ("frozen", [self.stack.postgres]) else []
+        _signal_all(backends, signal.SIGSTOP)
         for victim in victims:
             assert victim.running, victim.failure("had stopped by itself")
             if how == "frozen":
@@ -72,9 +82,15 @@ class Cluster:
         try:
             yield
         finally:
+            _signal_all(backends, signal.SIGCONT)
             for victim in victims:
                 victim.send_signal(signal.SIGCONT)
             await asyncio.to_thread(start_all, victims)
+
+    def _backends(self):
+        with psycopg.connect(self.stack.owner_url) as connection:
+            others = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+            return [pid for (pid,) in connection.execute(others)]
 
     async def _wipe_temporal(self, fault, module):
         # With the module and the mail server down, callbacks and e-mails are owed when it happens.
@@ -88,3 +104,9 @@ class Cluster:
         repair = await asyncio.to_thread(run_ntf, "repair", **self.variables)
         assert repair.returncode == 0, repair.stderr
         return f"deleted Temporal's database; ntf repair said {repair.stdout.splitlines()}"
+
+
+def _signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)

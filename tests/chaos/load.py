@@ -52,28 +52,30 @@ class Load:
         self.seconds = defaultdict(list)  # of each successful call, by outage
         self._tokens = cluster.tokens
         self._urls = itertools.cycle([f"{api.url}/v1/ntf" for api in cluster.apis])
-        self._http = httpx.AsyncClient(trust_env=False, timeout=30)
+        # A call to a frozen API process is repeated on the other one, and later wakes as its twin.
+        self._http = httpx.AsyncClient(trust_env=False, timeout=8)
         self._mailboxes = mailboxes
         self._patience = patience
 
-    async def set_up(self, webhook_url):
+    async def set_up(self, tenant, webhook_url):
         """Returns the webhook's secret."""
+        call = partial(self._call, tenant)
         retries = {"webhooks.max_attempts": 20, "webhooks.retry_seconds": RETRY_SECONDS}
-        await self._call("ada", "PATCH", "/settings", retries)
+        await call("ada", "PATCH", "/settings", retries)
         for key in ("leave", "timed"):
             registration = {"handler_task_queue": MODULE_QUEUE}
-            await self._call("module", "PUT", f"/request-types/{key}", registration)
+            await call("module", "PUT", f"/request-types/{key}", registration)
         registration["lines"] = {"field": "items", "amount": "amount", "adjustable": True}
-        await self._call("module", "PUT", "/request-types/expense", registration)
-        await self._call("cleo", "PUT", "/person-fields/signs_for", {"type": "NUMBER"})
+        await call("module", "PUT", "/request-types/expense", registration)
+        await call("cleo", "PUT", "/person-fields/signs_for", {"type": "NUMBER"})
         for person in set(ABOVE.values()):
             limit = {"attributes": {"signs_for": 3000.3}}
-            await self._call("cleo", "PUT", f"/people/{person}", limit)
-        await self._call("ada", "PUT", "/workflows/expense", CLAIM_CHAIN)
-        draft = await self._call("ada", "POST", "/workflows/timed/versions", TIMED_CHAIN)
-        await self._call("ada", "POST", f"/workflows/timed/versions/{draft['version']}/publish")
+            await call("cleo", "PUT", f"/people/{person}", limit)
+        await call("ada", "PUT", "/workflows/expense", CLAIM_CHAIN)
+        draft = await call("ada", "POST", "/workflows/timed/versions", TIMED_CHAIN)
+        await call("ada", "POST", f"/workflows/timed/versions/{draft['version']}/publish")
         endpoint = {"url": webhook_url, "event_types": [f"ntf.{of}.*" for of in _HEARD]}
-        return (await self._call("cleo", "POST", "/webhooks", endpoint))["secret"]
+        return (await call("cleo", "POST", "/webhooks", endpoint))["secret"]
 
     async def play(self, request):
         self.in_flight += 1
@@ -92,16 +94,16 @@ class Load:
             "requester": request.requester,
             "context": request.context,
         }
-        call = partial(self._call, outage=request.outage)
+        call = partial(self._call, request.tenant, outage=request.outage)
         instance = await call("module", "POST", "/instances", start, key=request.subject)
 
         if request.has_question:
-            await self._ask_and_answer(request.subject, instance["tasks"][0])
+            await self._ask_and_answer(request, instance["tasks"][0])
 
         async def decide(step, approver, action):
             # Deciding sooner would rightly cancel the e-mail, and hide one that was lost.
             arrives = self._mailboxes.arrives
-            if not (request.outage or await arrives(request.subject, approver, self._patience)):
+            if not (request.outage or await arrives(request, approver, self._patience)):
                 raise WrongAnswer(f"{approver} was never asked")
             body = {"comment": "Seen."}
             if (approver, action) == (FINANCE, "approve"):
@@ -119,23 +121,25 @@ class Load:
             answers = await asyncio.gather(*(decide(*one) for one in stage))
             instance = max(answers, key=lambda answer: len(answer["timeline"]))
 
-    async def _ask_and_answer(self, subject, task):
+    async def _ask_and_answer(self, request, task):
+        subject, call = request.subject, partial(self._call, request.tenant)
+
         async def hears(person, count=1):
-            if not await self._mailboxes.arrives(subject, person, self._patience, count):
+            if not await self._mailboxes.arrives(request, person, self._patience, count):
                 raise WrongAnswer(f"{person} never had e-mail number {count}")
 
         asker, body = task["assignee"], {"text": "Is it covered?", "to": ASKED}
         await hears(asker)
-        question = await self._call(asker, "POST", f"/tasks/{task['id']}/ask", body)
+        question = await call(asker, "POST", f"/tasks/{task['id']}/ask", body)
         self.acknowledged[subject, 1, asker, "ASKED"] += 1
         await hears(ASKED)
-        await self._call(ASKED, "POST", f"/questions/{question['id']}/answer", {"text": "Yes."})
+        await call(ASKED, "POST", f"/questions/{question['id']}/answer", {"text": "Yes."})
         self.acknowledged[subject, None, ASKED, "ANSWERED"] += 1
         await hears(asker, 2)
 
-    async def _call(self, caller, method, path, body=None, key=None, outage=None):
+    async def _call(self, tenant, caller, method, path, body=None, key=None, outage=None):
         headers = {
-            "Authorization": f"Bearer {self._tokens[caller]}",
+            "Authorization": f"Bearer {self._tokens[tenant, caller]}",
             "Idempotency-Key": key or path,
         }
         deadline = time.monotonic() + self._patience

@@ -30,7 +30,7 @@ async def double_an_inbox_item(checker):
 
 async def lose_an_email(checker):
     request = checker.requests[0]
-    copies = list(checker.mailboxes.mail[request.subject, request.requester])
+    copies = list(checker.mailboxes.mail[request.tenant, request.subject, request.requester])
     await checker.mailboxes.http.request("DELETE", "/messages", json={"IDs": copies})
 
 

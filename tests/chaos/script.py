@@ -1,5 +1,6 @@
 """What a seed decides: each request's path, and which fault strikes as which request starts."""
 
+import math
 import random
 from dataclasses import dataclass
 from decimal import Decimal
@@ -21,14 +22,19 @@ FINANCE = "finn"
 ASKED = "fay"
 CLAIM_STEPS = [[1], [1], [2, 2, 3], [4]]
 CLAIMED, CUT, PAID = (1000.1, 2000.2), 0.2, Decimal("1000.3")
-KILLS = ("worker", "api", "temporal", "postgres", "mailpit")
+_HOW = ("killed", "frozen")
+_PROCESSES = ("worker", "api", "temporal", "postgres", "mailpit")
+STRIKES = [(how, what) for how in _HOW for what in _PROCESSES]
 WIPE = "delete Temporal's database"
-OUTAGES = [(how, what) for how in ("killed", "frozen") for what in ("temporal", "workers")]
-REQUESTS_PER_FAULT = 40
+OUTAGES = [(how, what) for how in _HOW for what in ("temporal", "workers")]
+FEWEST_APPROVALS = len(STRIKES) + len(OUTAGES) + 2
+# Long enough for the other replica to take over its locks and leases before it wakes.
+_FROZEN_REPLICA_SECONDS = 11, 14
 
 
 @dataclass(frozen=True)
 class Request:
+    tenant: str
     subject: str
     requester: str
     # An approver and their action for each step. With none, a timer approves the request.
@@ -74,7 +80,7 @@ class Fault:
     requests: tuple[Request, ...] = ()  # for an outage, which lasts until they are done
 
 
-def write_script(seed, approvals):
+def write_script(seed, approvals, tenants):
     """Returns the requests, and the faults by the index of the request that sets each off."""
     dice = random.Random(seed)
     requests = []
@@ -92,28 +98,29 @@ def write_script(seed, approvals):
             last = (FINANCE, dice.choice(["approve"] * 4 + ["reject"]))
             decisions = (*((approver, "approve") for approver in approvers), last)
         kind = {"is_claim": is_claim, "has_question": number % 5 == 3 and bool(decisions)}
-        requests.append(Request(f"chaos-{number:05}", requester, decisions, **kind))
+        subject = f"chaos-{number:05}"
+        requests.append(Request(dice.choice(tenants), subject, requester, decisions, **kind))
 
-    rounds = max(1, approvals // (REQUESTS_PER_FAULT * len(KILLS)))
-    kinds = dice.sample(KILLS * rounds, len(KILLS) * rounds)
-    for outage in OUTAGES:
-        kinds.insert(dice.randrange(len(kinds)), outage)
-    kinds.insert(len(kinds) // 2, WIPE)
-    faults = {
-        (place + 1) * approvals // (len(kinds) + 1): Fault(
-            kind, dice.randrange(2), dice.uniform(0.1, 1), dice.uniform(0.2, 3), _during(kind)
-        )
-        for place, kind in enumerate(kinds)
+    rounds = round(math.sqrt(approvals) / 10) or 1
+    faults = [_fault(dice, kind) for kind in STRIKES * rounds]
+    faults += [_fault(dice, kind, _during(kind, dice.choice(tenants))) for kind in OUTAGES]
+    dice.shuffle(faults)
+    faults.insert(len(faults) // 2, _fault(dice, WIPE))
+    return requests, {
+        (place + 1) * approvals // (len(faults) + 1): fault for place, fault in enumerate(faults)
     }
-    return requests, faults
 
 
-def _during(kind):
-    if kind not in OUTAGES:
-        return ()
+def _fault(dice, kind, requests=()):
+    replica_frozen = kind in (("frozen", "worker"), ("frozen", "api"))
+    down = dice.uniform(*(_FROZEN_REPLICA_SECONDS if replica_frozen else (0.2, 3)))
+    return Fault(kind, dice.randrange(2), dice.uniform(0.1, 1), down, requests)
+
+
+def _during(kind, tenant):
     requester, manager, hr = LINES[0]
     paths = [((manager, "approve"), (hr, "approve")), ((manager, "reject"),), ()]
-    first = 90_000 + 10 * OUTAGES.index(kind)
+    first = 900_000 + 10 * OUTAGES.index(kind)
     return tuple(
-        Request(f"chaos-{first + n}", requester, path, kind) for n, path in enumerate(paths)
+        Request(tenant, f"chaos-{first + n}", requester, path, kind) for n, path in enumerate(paths)
     )

@@ -21,14 +21,14 @@ def subject_in(text):
 class Module:
     def __init__(self):
         self.down = False
-        self.calls = defaultdict(list)  # (subject, outcome, approved amount) -> callback ids
+        self.calls = defaultdict(list)  # callback ids, by tenant, subject, outcome and amount
 
     def activities(self):
         def handler(outcome):
             async def record(callback):
                 if self.down:
                     raise ApplicationError("The module is down.")
-                key = callback.subject, outcome, callback.approved_amount
+                key = callback.tenant, callback.subject, outcome, callback.approved_amount
                 self.calls[key].append(callback.callback_id)
 
             return record
@@ -41,17 +41,18 @@ class Mailboxes:
 
     def __init__(self, url):
         self.http = httpx.AsyncClient(base_url=f"{url}/api/v1", trust_env=False, timeout=30)
-        self.mail = defaultdict(dict)  # (subject, person) -> {Mailpit's id: Message-ID}
+        self.mail = defaultdict(dict)  # (tenant, subject, person) -> {Mailpit's id: Message-ID}
         self._seen = set()
 
-    async def read_new(self):
+    async def read_new(self, limit=50):
         start = 0
         while True:
-            page = (await self.http.get("/messages", params={"start": start, "limit": 50})).json()
+            params = {"start": start, "limit": limit}
+            page = (await self.http.get("/messages", params=params)).json()
             for message in page["messages"]:
                 subject = subject_in(f"{message['Subject']} {message['Snippet']}")
-                person = message["To"][0]["Address"].partition("@")[0]
-                self.mail[subject, person][message["ID"]] = message["MessageID"]
+                person, tenant = message["To"][0]["Address"].removesuffix(".example").split("@")
+                self.mail[tenant, subject, person][message["ID"]] = message["MessageID"]
                 self._seen.add(message["ID"])
             if len(self._seen) >= page["total"] or not page["messages"]:
                 return
@@ -60,7 +61,7 @@ class Mailboxes:
     async def read_again(self):
         self.mail.clear()
         self._seen.clear()
-        await self.read_new()
+        await self.read_new(limit=2000)
 
     async def watch(self):
         while True:
@@ -68,9 +69,9 @@ class Mailboxes:
                 await self.read_new()
             await asyncio.sleep(0.2)
 
-    async def arrives(self, subject, person, seconds, count=1):
-        deadline = time.monotonic() + seconds
-        while len(set(self.mail.get((subject, person), {}).values())) < count:
+    async def arrives(self, request, person, seconds, count=1):
+        deadline, key = time.monotonic() + seconds, (request.tenant, request.subject, person)
+        while len(set(self.mail.get(key, {}).values())) < count:
             if time.monotonic() > deadline:
                 return False
             await asyncio.sleep(0.1)

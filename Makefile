@@ -4,8 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python -c requirements.lock
-BENCHMARKS := approvals claims bulk peers emails webhooks flood notice_latency growth dry_run reports \
-	people_import scim_sync waiting large_tenants versions storage
+BENCHMARKS := approvals scale claims bulk peers emails webhooks flood notice_latency growth dry_run \
+	reports people_import scim_sync waiting large_tenants versions storage
 
 .PHONY: help dev demo test lint format chaos bench lock clean
 

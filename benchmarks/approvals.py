@@ -19,7 +19,6 @@ from uuid import uuid4
 
 import httpx
 import psycopg
-import sqlalchemy as sa
 import uvloop
 from temporalio.worker import Worker
 
@@ -32,8 +31,6 @@ from ntf.approvals.setup.registering import put_request_type
 from ntf.approvals.setup.request_types import RequestTypeInput
 from ntf.approvals.setup.versions import apply_chain
 from ntf.db.base import tenants
-from ntf.deliveries.tables import deliveries
-from ntf.outbox.tables import outbox
 from ntf_client import handlers
 from ntf_client.calls import Address
 
@@ -146,15 +143,13 @@ async def set_up(
 
 
 async def drained(ntf: Installation) -> None:
-    unfinished = sa.select(
-        sa.exists().where(outbox.c.status == "PENDING")
-        | sa.exists().where(deliveries.c.finished_at.is_(None))
-    )
-    for tenant in await ntf.runtime.db.tenant_keys():
-        while True:
-            async with ntf.runtime.db.tenant(tenant) as tx:
-                if not await tx.scalar(unfinished):
-                    break
+    unfinished = """
+        SELECT EXISTS (SELECT FROM ntf.outbox WHERE status = 'PENDING')
+            OR EXISTS (SELECT FROM ntf.deliveries WHERE finished_at IS NULL)
+    """
+    # The owner sees every tenant, so asking costs no more with many of them.
+    async with await psycopg.AsyncConnection.connect(ntf.stack.owner_url, autocommit=True) as owner:
+        while await (await owner.execute(unfinished)).fetchone() == (True,):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
 

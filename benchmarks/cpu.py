@@ -21,10 +21,10 @@ def _used() -> Counter[str]:
     for process in driver.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             # The last two are its ended children's, such as PostgreSQL's closed connections.
-            used[_part(process)] += round(sum(process.cpu_times()[:4]) * 1000)
+            used[part(process)] += round(sum(process.cpu_times()[:4]) * 1000)
     return used
 
 
-def _part(process: psutil.Process) -> str:
+def part(process: psutil.Process) -> str:
     servers = {"temporal": "Temporal", "postgres": "PostgreSQL"}
     return servers.get(process.name()) or ("API" if "api" in process.cmdline() else "worker")

@@ -71,6 +71,14 @@ async def test_a_dry_run_says_what_the_move_then_does(desk):
     assert await move(desk, version) == []
 
 
+async def test_a_move_that_unblocks_a_request_says_so_once(desk):
+    await desk.chain(named("eve", use_fallback=False))
+    assert (await desk.start())["status"] == "BLOCKED"
+    assert [result["status"] for result in await move(desk, 1)] == ["RUNNING"]
+    resolved = await desk.events("ntf.instance.resolved")
+    assert [event["problems"] for event in resolved] == [["BLOCKED"]]
+
+
 async def test_each_refusal_has_its_reason_and_stops_no_other(desk):
     given = {
         "not_found": await desk.start(request_type="overtime"),

@@ -216,7 +216,6 @@ class _Mover:
             else:
                 signal = Signal.after(Address(tx.tenant, self.key, instance.subject), after)
                 self.signals.append(signal)
-            after.announce_resolved()
             await store.name_steps(tx, instance, before.chain)
             await store.save(tx, after, signal=signal)
             audited[instance.subject] = {

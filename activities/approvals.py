@@ -11,8 +11,9 @@ from temporalio import activity
 
 from ntf.approvals.commands import DECISIONS, Command, Source, WorkflowStart
 from ntf.approvals.rules.handlers.callbacks import needs_workflow
-from ntf.approvals.writing.engine import Engine, Outcome, report_failure
+from ntf.approvals.writing.engine import Engine, Outcome
 from ntf.approvals.writing.progress import open_tasks, progress_of
+from ntf.approvals.writing.refusals import report_failure
 from ntf.approvals.writing.signals import OUTBOX_KIND, RELAY_AFTER, Signal
 from ntf.errors import Invalid, NotFound, NtfError, Suspended, Unavailable
 from ntf.outbox.entries import enqueue

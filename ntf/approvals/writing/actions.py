@@ -20,7 +20,8 @@ from ntf.approvals.rules.state import GroupKey
 from ntf.approvals.setup.raising import check_may_raise, check_may_revise
 from ntf.approvals.writing import store
 from ntf.approvals.writing.callers import actor_of, command_id_of, command_of, require_writer
-from ntf.approvals.writing.engine import Engine, Outcome, report_failure
+from ntf.approvals.writing.engine import Engine, Outcome
+from ntf.approvals.writing.refusals import report_failure
 from ntf.approvals.writing.signals import Signal, Signaller
 from ntf.db import Tx
 from ntf.errors import Forbidden, NotFound, NtfError, Unavailable, from_json

@@ -1,13 +1,10 @@
 """One command, one transaction: lock, load, apply the rules, save. Every way in calls this."""
 
 import hashlib
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
-
-import sqlalchemy as sa
 
 from ntf.access import audit
 from ntf.access.permissions import Caller
@@ -21,24 +18,19 @@ from ntf.approvals.rules.commands.decisions import TaskClosed
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.handlers import callbacks
 from ntf.approvals.rules.state import Instance, Kind
-from ntf.approvals.tables import request_types, tasks, timeline
-from ntf.approvals.writing import store
+from ntf.approvals.writing import refusals, store
 from ntf.approvals.writing.lookups import Scope, load_facts
 from ntf.approvals.writing.signals import Signal
 from ntf.approvals.writing.store import Loaded, Receipt
 from ntf.attachments import attaching
 from ntf.attachments.models import Place
-from ntf.db import Database, Tx
-from ntf.directory.tables import people
+from ntf.db import Tx
 from ntf.errors import Conflict, Forbidden, Invalid, NotFound, NtfError
 from ntf.ids import new_id
 from ntf.limits import budget
 from ntf.outbox.entries import emit, enqueue
 from ntf.phrases import Phrase
-from ntf.values import suggest
 from ntf_client.calls import Address
-
-log = logging.getLogger(__name__)
 
 PROPOSAL_ENDED = "proposal"  # An outbox kind.
 
@@ -96,7 +88,7 @@ class Engine:
         loaded = await store.load(self.tx, self.request_type, self.subject, command_id)
         if loaded and loaded.instance:
             change = self._bare(loaded)
-            if await self._differs(start, change.instance):
+            if await refusals.differs(self.tx, start, change.instance):
                 message = Phrase(
                     "The subject %(name)r was already started with other content.",
                     name=self.subject,
@@ -105,7 +97,7 @@ class Engine:
             return Outcome(change, created=loaded.receipt is not None)
         try:
             if loaded is None or loaded.retired:
-                raise await self._unknown_type(loaded)
+                raise await refusals.unknown_type(self.tx, self.request_type, retired=bool(loaded))
             instance = Instance(
                 new_id(),
                 self.request_type,
@@ -181,7 +173,7 @@ class Engine:
             await attaching.attach(self.tx, change.instance, files, place)
         except NtfError as error:
             if isinstance(error, TaskClosed):
-                error = await self._explain(error, change.instance, command)
+                error = await refusals.task_closed(self.tx, error, change.instance, command)
             refusal = error.as_json()
             if record_refusal:
                 reason = Phrase(
@@ -316,67 +308,3 @@ class Engine:
         assert loaded.instance
         facts = Facts(self.tx.settings, ())
         return Change(loaded.instance, loaded.chain, loaded.registration, facts, loaded.now)
-
-    async def _differs(self, start: Start, instance: Instance) -> bool:
-        first = (timeline.c.instance_id == instance.id) & (timeline.c.seq == 1)
-        # In SQL, because Python takes true for 1, and 1e23 for other than its stored digits.
-        other = await self.tx.scalar(sa.select(timeline.c.context != start.context).where(first))
-        retitled = (timeline.c.instance_id == instance.id) & timeline.c.former_title.is_not(None)
-        titles = sa.select(timeline.c.former_title).where(retitled).order_by(timeline.c.seq)
-        former = await self.tx.scalar(titles.limit(1))
-        first_title = instance.title if former is None else former or None
-        asked = (start.requester, start.initiator or start.requester)
-        return (
-            bool(other)
-            or asked != (instance.requester, instance.initiator)
-            or (start.title, start.cancellable_until) != (first_title, instance.cancellable_until)
-        )
-
-    async def _unknown_type(self, loaded: Loaded | None) -> Invalid:
-        known = await self.tx.scalars(sa.select(request_types.c.key))
-        problem = (
-            Phrase("%(name)r is retired", name=self.request_type)
-            if loaded
-            else Phrase(
-                "%(name)r is not registered%(hint)s",
-                name=self.request_type,
-                hint=suggest(self.request_type, known),
-            )
-        )
-        return Invalid.field("request_type", problem, code="unknown_request_type")
-
-    async def _explain(self, error: TaskClosed, instance: Instance, command: Command) -> NtfError:
-        """Says who closed the task and when; with no task named, the last one that closed."""
-        query = (
-            sa.select(tasks, people.c.name)
-            .outerjoin(people, people.c.id == tasks.c.closed_by)
-            .where(tasks.c.instance_id == instance.id, tasks.c.closed_at.is_not(None))
-            .where(tasks.c.id == command.task_id if command.task_id else sa.true())
-            .order_by(tasks.c.closed_at.desc())
-            .limit(1)
-        )
-        task = await self.tx.first(query)
-        if task is None:
-            return NotFound("This request has no such task.") if command.task_id else error
-        name, when = task.name or task.closed_by, task.closed_at.astimezone(self.tx.settings.zone)
-        closing = {"outcome": Phrase(task.closed_reason), "time": when}
-        said = (
-            Phrase("This task was %(outcome)s by %(name)s on %(time)s.", name=name, **closing)
-            if name
-            else Phrase("This task was %(outcome)s on %(time)s.", **closing)
-        )
-        by = f" by {name}" if name else ""
-        return TaskClosed(
-            said.in_api(f"This task was {task.closed_reason}{by} on {when:%Y-%m-%d at %H:%M %Z}."),
-            closed_by=task.closed_by,
-            closed_at=task.closed_at.isoformat(),
-        )
-
-
-async def report_failure(db: Database, address: Address, kind: str, error: Exception) -> NtfError:
-    """Alerts admins to an error of NTF's own, and returns what the caller is told."""
-    log.error("The %s of %s failed", kind, address.workflow_id, exc_info=error)
-    about = {"request_type": address.request_type, "subject": address.subject, "command": kind}
-    async with db.tenant(address.tenant) as tx:
-        await emit(tx, "ntf.command.failed", about | {"reason": type(error).__name__})
-    return NtfError("The command failed, and the admins have been told.")

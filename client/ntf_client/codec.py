@@ -18,6 +18,8 @@ from temporalio.converter import (
     PayloadCodec,
 )
 
+__all__ = ["EncryptionCodec", "UnknownPayloadKey", "encrypted"]
+
 MIN_KEY_LENGTH = 32
 
 _ENCODING = b"binary/encrypted"

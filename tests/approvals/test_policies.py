@@ -6,32 +6,21 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.approvals.tables import instances, tasks, timeline
-from ntf.directory.tables import departments, person_attributes, person_fields
 from tests.support.desk import HR, MANAGER, holders, named, ok
-from tests.support.policies import BUDGET, GRADES, by_limit, claim, parallel
+from tests.support.policies import (
+    BUDGET,
+    by_limit,
+    claim,
+    parallel,
+    publish_policy,
+)
 
-LINES = {"field": "lines", "id": "id", "amount": "amount", "adjustable": True}
-PARTNER = {"resolver": "EXPRESSION", "resolver_args": {"people": "requester.attributes.partner"}}
-POLICY = [
-    by_limit(keep_approval={"ignore": ["note"]}),
-    parallel(BUDGET, PARTNER),
-    named("fay", id="finance", can_adjust=True),
-]
 CLAIM = claim(("eng", 20_000.1), ("sales", 10_000.2), note="Txai")
 
 
 @pytest.fixture
 async def firm(desk):
-    given = [*((who, "grade", grade) for who, grade in GRADES.items()), ("eve", "partner", "hugo")]
-    async with desk.org.tx() as tx:
-        for key, type in (("grade", "TEXT"), ("partner", "PERSON")):
-            await tx.execute(person_fields.insert(), {"key": key, "label": key, "type": type})
-        for row in given:
-            names = ("person_id", "field", "value")
-            await tx.execute(person_attributes.insert(), dict(zip(names, row, strict=True)))
-        await tx.execute(departments.insert(), {"key": "sales", "head_id": "omar"})
-    await desk.register("expense", lines=LINES)
-    await desk.chain(*POLICY, key="expense")
+    await publish_policy(desk)
     return desk
 
 

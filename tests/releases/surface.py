@@ -8,13 +8,17 @@ from pydantic import BaseModel
 from temporalio.workflow import _Definition
 
 import ntf_client
+import ntf_client.codec
+import ntf_client.testing
 from cli.main import app as commands
 from ntf.config import Config
 from workflows.approval import Approval
 
 
 def public_surface(app):
-    return {*_http(app.openapi()), *_commands(), *_client(), *_temporal(), *_variables()}
+    modules = ntf_client, ntf_client.codec, ntf_client.testing
+    client = [name for module in modules for name in _client(module)]
+    return {*_http(app.openapi()), *_commands(), *client, *_temporal(), *_variables()}
 
 
 def _http(document):
@@ -54,13 +58,13 @@ def _commands(command=None, name="ntf"):
             yield from _commands(command.get_command(None, child), f"{name} {child}")
 
 
-def _client():
+def _client(module):
     def arguments(name, function):
         yield name
         yield from (f"{name} {argument}" for argument in inspect.signature(function).parameters)
 
-    for name in ntf_client.__all__:
-        value, name = getattr(ntf_client, name), f"ntf_client.{name}"
+    for name in module.__all__:
+        value, name = getattr(module, name), f"{module.__name__}.{name}"
         if not inspect.isclass(value):
             yield from arguments(name, value)
         elif issubclass(value, BaseModel | Enum):

@@ -4,6 +4,8 @@ import asyncio
 import gzip
 import json
 import subprocess
+from decimal import Decimal
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -22,8 +24,10 @@ from ntf.db import migrate
 from ntf.deliveries.tables import deliveries
 from ntf.runtime import open_runtime
 from tests.releases.record import SECRET
+from tests.releases.states import on_task
 from tests.releases.surface import public_surface
-from tests.support.desk import Desk, ok
+from tests.support.desk import Desk, holders, ok
+from tests.support.files import PNG
 from tests.support.installation import new_installation
 from tests.support.org import Org
 from tests.support.waiting import eventually
@@ -32,6 +36,7 @@ from workflows.delivery import Delivery
 from workflows.upkeep import Prune, Receipts, Repair
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt.gz"))
+FIRST = RELEASES[0]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -53,6 +58,12 @@ async def test_recorded_histories_replay(release):
     assert len(runs) > len(workflows)
     for run in runs:
         await replayer.replay_workflow(WorkflowHistory.from_json(run["id"], run["history"]))
+
+
+def test_the_current_version_is_recorded_with_a_run_that_continued_as_new():
+    runs = json.loads(unpacked(FIRST.with_name(version("ntf")) / "histories.json.gz"))
+    endings = [run["history"]["events"][-1]["eventType"] for run in runs]
+    assert "EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW" in endings
 
 
 @each_release
@@ -80,30 +91,38 @@ async def test_a_dump_migrates_and_everything_open_in_it_finishes(release, stack
             await tx.execute(deliveries.update().where(unsent), {"not_before": tx.now})
             assert {type.status for type in await all_types(tx)} == {"LIVE"}
             taken_over = sa.select(request_types.c.key).where(request_types.c.owned_since < tx.now)
-            assert await tx.scalars(taken_over) == ["leave"]
+            assert set(await tx.scalars(taken_over)) - {"expense"} == {"leave"}
         decided = ok(await desk.call("ada", "GET", "/reports/decisions"))["items"]
         columns = ("subject", "actor", "acting_for", "decision", "step", "source", "exceptions")
-        assert [[row[name] for name in columns] for row in reversed(decided)] == [
-            ["cancellable", "max", None, "APPROVED", 1, None, []],
-            ["handler owed", "max", None, "APPROVED", 1, None, []],
-            ["sent back", "max", None, "SENT_BACK", 1, None, []],
-            ["halfway", "pia", "max", "APPROVED", 1, None, []],
-            ["halfway", "hana", None, "APPROVED", 2, None, []],
+        # The first release did not record which way a decision came in.
+        signal, api = (None, None) if release == FIRST else ("TEMPORAL", "API")
+        leave = [row for row in reversed(decided) if row["request_type"] == "leave"]
+        assert [[row[name] for name in columns] for row in leave] == [
+            ["cancellable", "max", None, "APPROVED", 1, signal, ["TEMPORAL"] if signal else []],
+            ["handler owed", "max", None, "APPROVED", 1, api, []],
+            ["sent back", "max", None, "SENT_BACK", 1, api, []],
+            ["halfway", "pia", "max", "APPROVED", 1, api, []],
+            ["halfway", "hana", None, "APPROVED", 2, api, []],
         ]
         async with worker.running(runtime), desk.module_running() as calls:
             await for_every_tenant(runtime, REPAIRS)
-            ended = await finish_everything(desk)
+            found = {
+                one["subject"]: one for one in ok(await desk.module.get("/instances"))["items"]
+            }
+            await finish_simple_chains(desk, found)
+            if release != FIRST:
+                await finish_claims(desk, found, calls)
+                await finish_shared_work(desk, found["added approver"])
+                await desk.decide("max", found["continued"])
+            ended = {subject: (await desk.get(one))["status"] for subject, one in found.items()}
             await eventually(lambda: nothing_unsent(org))
 
-    assert ended == {"cancellable": "CANCELLED", "cancelled": "CANCELLED"} | dict.fromkeys(
-        ["handler owed", "sent back", "halfway", "blocked", "stuck", "waiting"], "APPROVED"
-    )
+    cancelled = {"cancellable": "CANCELLED", "cancelled": "CANCELLED"}
+    assert ended == dict.fromkeys(found, "APPROVED") | cancelled
     assert ("on_approved", "handler owed") in [(name, call.subject) for name, call in calls]
 
 
-async def finish_everything(desk):
-    found = {one["subject"]: one for one in ok(await desk.module.get("/instances"))["items"]}
-
+async def finish_simple_chains(desk, found):
     async def move(person, subject, action, /, **body):
         ok(await desk.call(person, "POST", f"/instances/{found[subject]['id']}/{action}", body))
 
@@ -119,13 +138,34 @@ async def finish_everything(desk):
     for subject in ("sent back", "blocked", "stuck", "waiting"):
         await desk.decide("max", found[subject])
     await desk.until(found["handler owed"], lambda one: one["handler"]["status"] == "DONE")
-    return {subject: (await desk.get(one))["status"] for subject, one in found.items()}
+
+
+async def finish_claims(desk, found, calls):
+    branched = found["in branches"]
+    (question,) = ok(await desk.call("eve", "GET", "/questions"))["items"]
+    ok(await desk.call("eve", "POST", f"/questions/{question['id']}/answer", {"text": "Acme"}))
+    assert holders(await desk.get(branched)) == ["dana", "omar"]
+    for person in ("omar", "dana", "fay"):
+        await desk.decide(person, branched)
+    for claim in (branched, found["cut"]):
+        await desk.until(claim, lambda one: one["handler"]["status"] == "DONE")
+    paid = {call.subject: call.approved_amount for _, call in calls if call.approved_amount}
+    assert paid == {"in branches": Decimal("30000.3"), "cut": Decimal("20000.3")}
+
+
+async def finish_shared_work(desk, shared):
+    bill = await desk.call("finn", "GET", f"/attachments/{shared['context']['bill']}")
+    assert bill.content == PNG
+    for person, sees_comment in (("finn", True), ("eve", False)):
+        answer = await desk.call(person, "GET", f"/instances/{shared['id']}")
+        assert (answer.status_code, "Again?" in answer.text) == (200, sees_comment)
+    for person in ("fay", "max"):
+        await desk.decide(person, shared)
 
 
 async def ask_and_answer(desk, asker, instance):
-    task = next(t for t in await desk.inbox(asker) if t["instance_id"] == instance["id"])
-    asked = await desk.call(asker, "POST", f"/tasks/{task['id']}/ask", {"text": "?", "to": "fay"})
-    ok(await desk.call("fay", "POST", f"/questions/{ok(asked)['id']}/answer", {"text": "Yes"}))
+    asked = await on_task(desk, asker, instance, "ask", {"text": "?", "to": "fay"})
+    ok(await desk.call("fay", "POST", f"/questions/{asked['id']}/answer", {"text": "Yes"}))
     assert (await desk.get(instance))["timeline"][-1]["kind"] == "ANSWERED"
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from ntf.approvals.rules.change import Change, Registration
+from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.writing import store
 from ntf.approvals.writing.lookups import Scope, load_facts
@@ -58,8 +58,7 @@ async def load_without_facts(tx: Tx, ids: Sequence[UUID], *, lock: bool = False)
     if lock:
         tx = await store.count_as_command(tx)
     loaded = [(row, store.STATE.validate_json(row.state)) for row in rows]
-    keys = {instance.request_type for _, instance in loaded}
-    types = {key: await _registration(tx, key) for key in keys}
+    types = await store.registrations(tx, {instance.request_type for _, instance in loaded})
     return [
         Change(
             instance,
@@ -70,9 +69,3 @@ async def load_without_facts(tx: Tx, ids: Sequence[UUID], *, lock: bool = False)
         )
         for row, instance in loaded
     ]
-
-
-async def _registration(tx: Tx, request_type: str) -> Registration:
-    loaded = await store.load(tx, request_type, subject="", lock=False)
-    assert loaded
-    return loaded.registration

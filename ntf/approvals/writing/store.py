@@ -1,5 +1,6 @@
 """Loading and saving an instance, under its lock."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -50,14 +51,19 @@ _AS_COMMAND = sa.text(f"""
         pg_advisory_xact_lock_shared({_ROUTING}), clock_timestamp() AS now
 """)
 
+_REGISTRATION = (
+    "t.label, t.context_schema, t.handler_task_queue, t.handlers, t.cancel_window, t.lines"
+)
+_REGISTRATIONS = sa.text(f"""
+    SELECT t.key, {_REGISTRATION}, false AS taken_over
+    FROM ntf.request_types t WHERE t.key = ANY(CAST(:keys AS text[]))
+""")
 _SELECT = f"""
     WITH instance AS MATERIALIZED (
         SELECT id, version, state, by_person, created_at, format FROM ntf.instances
         WHERE request_type = :request_type AND subject = :subject {{locking}}
     )
-    SELECT {{guard}},
-        t.label, t.context_schema, t.handler_task_queue, t.handlers, t.retired_at,
-        t.cancel_window, t.lines, {TAKEN_OVER} AS taken_over,
+    SELECT {{guard}}, {_REGISTRATION}, t.retired_at, {TAKEN_OVER} AS taken_over,
         i.state::text, v.version, v.chain::text, c.digest, c.refusal, clock_timestamp() AS now
     FROM ntf.request_types t
     LEFT JOIN instance i ON true
@@ -205,6 +211,11 @@ async def load(
         Receipt(command_id, row.digest, row.refusal) if command_id and row.digest else None,
         tx.after_waiting(row.now).now,
     )
+
+
+async def registrations(tx: Tx, keys: Collection[str]) -> dict[str, Registration]:
+    """By request type. `taken_over` depends on the instance, so it is for the caller to set."""
+    return {row.key: _registration(row) for row in await tx.all(_REGISTRATIONS, {"keys": [*keys]})}
 
 
 async def past_of(tx: Tx, instance: Instance) -> list[Entry]:

@@ -14,7 +14,6 @@ from ntf.approvals.chains import Chain, Step
 from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import Previewer, StepPreview
-from ntf.approvals.rules.routing.plans import check_counterpart
 from ntf.errors import Invalid
 from ntf.phrases import Phrased
 from ntf.schemas import check_data
@@ -155,8 +154,7 @@ class Comparison:
     def _route(self, chain: Chain, request: PastRequest, facts: Facts) -> Routed:
         try:
             previewer = Previewer(self.key, chain, request.context, facts, self.type)
-            check_counterpart(chain, previewer.plan(request.requester))
-            steps = previewer.preview(request.requester, request.initiator)
+            steps = previewer.as_filed(request.requester, request.initiator)
         except Invalid as error:
             return _refused(error)
         waiting = [step for step in steps if step.asked or step.blocked]

@@ -12,7 +12,7 @@ from ntf.approvals.rules import steps
 from ntf.approvals.rules.automatic import Verdict
 from ntf.approvals.rules.change import Change, Registration
 from ntf.approvals.rules.facts import Facts
-from ntf.approvals.rules.routing.plans import Plan, plan
+from ntf.approvals.rules.routing.plans import Plan, check_counterpart, plan
 from ntf.approvals.rules.routing.router import Route
 from ntf.approvals.rules.state import Group, Instance, Kind, OpenStep, Part, Seat, Task
 from ntf.phrases import Phrase, Phrased
@@ -62,17 +62,28 @@ class Previewer:
         self._filing = registration.filing("", context, chain)
         self._shared = None if self._filing.sees_requester else plan(chain, self._filing, facts)
 
-    def plan(self, requester: str) -> Plan:
+    def preview(self, requester: str, initiator: str) -> list[StepPreview]:
+        """For one of many who try the same context, so they may be its counterpart."""
+        return self._steps(self._plan(requester), initiator)
+
+    def as_filed(self, requester: str, initiator: str) -> list[StepPreview]:
+        """For the requester whose context it is. As in a start, they are not its counterpart."""
+        made = self._plan(requester)
+        check_counterpart(self._chain, made)
+        return self._steps(made, initiator)
+
+    def _plan(self, requester: str) -> Plan:
         """Raises what would refuse this person's request. What refuses everyone's came sooner."""
         filing = replace(self._filing, requester=requester)
         if self._shared:
             return replace(self._shared, filing=filing)
         return plan(self._chain, filing, self._facts)
 
-    def preview(self, requester: str, initiator: str) -> list[StepPreview]:
+    def _steps(self, made: Plan, initiator: str) -> list[StepPreview]:
+        requester = made.filing.requester
         instance = Instance(_NO_ID, self._request_type, "", requester, initiator, 0, _NO_TIME)
         instance.context, instance.submitted_by = self._context, initiator
-        self.plan(requester).adopt(instance, self._chain)
+        made.adopt(instance, self._chain)
         return list(steps_ahead(instance, self._chain, self._facts))
 
 

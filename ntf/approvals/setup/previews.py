@@ -16,7 +16,6 @@ from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.commands.requests import check_fit, check_parties
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import Previewer, StepPreview, steps_ahead
-from ntf.approvals.rules.routing.plans import check_counterpart
 from ntf.approvals.setup import raising, readers, request_types, versions
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store
@@ -94,8 +93,7 @@ async def preview_route(tx: Tx, caller: Caller, key: str, given: PreviewInput) -
 
     def route() -> Preview:
         previewer = Previewer(key, chain, given.context, facts, type)
-        check_counterpart(chain, previewer.plan(given.requester))
-        return Preview(steps=previewer.preview(given.requester, initiator))
+        return Preview(steps=previewer.as_filed(given.requester, initiator))
 
     return await budget.run(route)
 

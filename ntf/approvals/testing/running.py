@@ -7,7 +7,6 @@ from ntf.approvals.rules.change import Registration
 from ntf.approvals.rules.commands.requests import check_fit, check_parties
 from ntf.approvals.rules.facts import Facts
 from ntf.approvals.rules.preview import Previewer, StepPreview
-from ntf.approvals.rules.routing.plans import check_counterpart
 from ntf.approvals.setup.request_types import RequestType
 from ntf.approvals.setup.versions import Definition
 from ntf.approvals.testing.cases import Case, Route, RouteTests
@@ -54,8 +53,7 @@ def _try(case: Case, definition: Definition, type: Registration, facts: Facts) -
         check_parties(facts, case.requester, initiator)
         check_fit(chain, type.context_schema, context)
         previewer = Previewer(definition.key, chain, context, facts, type)
-        check_counterpart(chain, previewer.plan(case.requester))
-        steps = tuple(previewer.preview(case.requester, initiator))
+        steps = tuple(previewer.as_filed(case.requester, initiator))
     except (Invalid, Forbidden) as error:
         wanted = case.refused
         expected = wanted is not None and (wanted == error.code or wanted in error.message)

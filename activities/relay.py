@@ -42,4 +42,3 @@ DELIVERY_CONSUMERS: dict[str, list[Consumer]] = {
     progress.OUTBOX_KIND: [progress.note_reports],
     queue.WORKFLOW: [start_batches],
 }
-CONSUMERS = DELIVERY_CONSUMERS | APPROVAL_CONSUMERS

@@ -7,7 +7,6 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from activities.relay import CONSUMERS
 from ntf.access.permissions import Caller
 from ntf.db.base import metadata
 from ntf.deliveries import claims
@@ -21,7 +20,7 @@ from ntf.notices.tables import notice_requests, notices
 from ntf.outbox.relay import Relay
 from ntf.outbox.tables import outbox
 from tests.support.notices import Desk, codes, definition, english
-from tests.support.org import Org
+from tests.support.org import CONSUMERS, Org
 
 
 async def count(org, table):

@@ -3,13 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from activities.relay import CONSUMERS
 from ntf.notices import retention
 from ntf.notices.tables import notice_requests
 from ntf.outbox.relay import Relay
 from ntf.outbox.retention import prune as prune_outbox
 from ntf.outbox.tables import outbox
 from tests.support.notices import channels, codes, definition, english, schema
+from tests.support.org import CONSUMERS
 
 
 def from_now(**span):

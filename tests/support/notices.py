@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import sqlalchemy as sa
 
-from activities.relay import CONSUMERS
 from ntf.access.permissions import Caller
 from ntf.db.base import tenants
 from ntf.deliveries.tables import deliveries
@@ -17,6 +16,7 @@ from ntf.notices.types import catalog
 from ntf.notices.types.definitions import NoticeType
 from ntf.outbox.entries import EVENT, enqueue
 from ntf.outbox.relay import Relay
+from tests.support.org import CONSUMERS
 
 
 def definition(**changes):

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 import httpx
 import sqlalchemy as sa
 
-from activities.relay import CONSUMERS
+from activities.relay import APPROVAL_CONSUMERS, DELIVERY_CONSUMERS
 from ntf.access import tokens
 from ntf.access.permissions import Caller, Grant
 from ntf.db.base import tenants
@@ -27,6 +27,8 @@ ROLES = {
     "ada": "hr_admin",
     "omar": "org_owner",
 }
+
+CONSUMERS = DELIVERY_CONSUMERS | APPROVAL_CONSUMERS
 
 
 class Org:

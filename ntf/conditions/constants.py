@@ -15,7 +15,7 @@ from ntf.phrases import Phrase
 from ntf.schemas import EACH, choices_of, same
 from ntf.values import suggest
 
-_TEXT_TESTS = ("startsWith", "endsWith", "contains", "matches")
+TEXT_TESTS = ("startsWith", "endsWith", "contains", "matches")
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _as_text(choice: Any) -> str | None:
 
 
 def _passes(test: str, choice: Any, constant: Any) -> bool:
-    if test not in _TEXT_TESTS:
+    if test not in TEXT_TESTS:
         return choice == constant and same(choice, constant)
     budget.check()
     try:
@@ -119,7 +119,7 @@ def _never(name: str, test: str, constant: Any, choices: list[Any]) -> str:
     texts = {choice.lower(): choice for choice in choices if isinstance(choice, str)}
     listed = ", ".join(repr(choice)[:50] for choice in choices[:10] if choice is not None)
     listed += ", …" if len(choices) > 10 else ""
-    if test in _TEXT_TESTS:
+    if test in TEXT_TESTS:
         return f"no choice of {name} passes {test}({constant!r}); its choices are {listed}"
     nearest = suggest(texts.get(str(constant).lower(), str(constant)), texts.values())
     return f"{name} is never {constant!r}; its choices are {listed}{nearest}"
@@ -143,10 +143,10 @@ def _comparisons(source: str) -> list[tuple[str, list[_Field], Any]]:
 
 def _sides(node: Node, loops: tuple[Loop, ...]) -> Iterator[tuple[str, list[Any], list[Any]]]:
     match node:
-        case Call(test, (left, right)) if test in ("==", "!=", *_TEXT_TESTS):
+        case Call(test, (left, right)) if test in ("==", "!=", *TEXT_TESTS):
             one, other = _sources(left, loops), _sources(right, loops)
             yield test, one, other
-            if test not in _TEXT_TESTS:
+            if test not in TEXT_TESTS:
                 yield test, other, one
         case Call("in", (value, items)):
             one, other = _sources(value, loops), _items(_sources(items, loops))

@@ -61,7 +61,8 @@ def fields_of(source: str, whole: str) -> Fields:
     nodes = list(walk(parse(source)))
     tested = [Select(node.of, node.field) for node, _ in nodes if isinstance(node, Has)]
     guarded = {within(whole, path) for path in map(path_of, tested) if path}
-    nullable = {within(whole, path) for node, _ in nodes for path in _null_tested(node)}
+    null_tested = (path_of(side) for node, _ in nodes for side in tested_for_null(node))
+    nullable = {within(whole, path) for path in null_tested if path}
     receivers = {id(inner) for node, _ in nodes for inner in _receivers(node)}
     required = []
     for node, loops in nodes:
@@ -95,9 +96,9 @@ def _receivers(node: Node) -> Iterator[Node]:
         inner = inner.of
 
 
-def _null_tested(node: Node) -> Iterator[Path]:
+def tested_for_null(node: Node) -> Iterator[Node]:
     match node:
         case Call("==" | "!=", sides) if _NULL in sides:
-            yield from filter(None, map(path_of, sides))
-        case Call("in", (value, ListOf(items))) if _NULL in items and (path := path_of(value)):
-            yield path
+            yield from sides
+        case Call("in", (value, ListOf(items))) if _NULL in items:
+            yield value

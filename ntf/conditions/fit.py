@@ -7,8 +7,8 @@ from enum import Enum, auto
 from typing import Any
 
 from ntf.conditions.comparisons import ORDERINGS
-from ntf.conditions.constants import field_of, ruled_out
-from ntf.conditions.fields import within
+from ntf.conditions.constants import TEXT_TESTS, field_of, ruled_out
+from ntf.conditions.fields import tested_for_null, within
 from ntf.conditions.parser import TooDeep, parse
 from ntf.conditions.tree import Call, Has, ListOf, Literal, Loop, Node, Select, walk
 from ntf.limits import budget
@@ -24,7 +24,6 @@ Wanted = set[str] | Node
 TRUTH = ("boolean",)
 
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
-_TEXT_TESTS = ("startsWith", "endsWith", "contains", "matches")
 
 
 class Problem(Enum):
@@ -74,7 +73,7 @@ def misfits(
 
     root = Shape.of(schema, schema)
     tested = {path_at(field, loops) for node, loops in nodes for field in _presence_tested(node)}
-    null_tested = {path_at(field, loops) for node, loops in nodes for field in _null_tested(node)}
+    null_tested = {path_at(side, loops) for node, loops in nodes for side in tested_for_null(node)}
     read = [path_at(node, loops) for node, loops in nodes]
     # A field that is only asked after is never read, so a null in it does no harm.
     null_tested |= tested - set(read)
@@ -144,7 +143,7 @@ def guards_as_much(source: str, other: str, whole: str = "context") -> bool:
         return {
             (tested, within(whole, path))
             for node, loops in walk(parse(text))
-            for tested in (_presence_tested, _null_tested)
+            for tested in (_presence_tested, tested_for_null)
             for field in tested(node)
             if (path := field_of(field, loops))
         }
@@ -197,14 +196,6 @@ def _presence_tested(node: Node) -> Iterator[Node]:
             yield Select(of, field)
 
 
-def _null_tested(node: Node) -> Iterator[Node]:
-    match node:
-        case Call("==" | "!=", sides) if Literal(None) in sides:
-            yield from sides
-        case Call("in", (value, ListOf(items))) if Literal(None) in items:
-            yield value
-
-
 def _types_wanted(
     nodes: list[tuple[Node, Loops]], gives: Iterable[str]
 ) -> Iterator[tuple[Node, Wanted, Loops]]:
@@ -228,7 +219,7 @@ def _asked_of_parts(node: Node) -> Iterator[tuple[Node, Wanted]]:
             yield from ((value, _type_of(item)) for item in items)
         case Call("in", (_, items)) | Loop(over=items):
             yield items, {"array", "object"}
-        case Call(test, sides) if test in _TEXT_TESTS:
+        case Call(test, sides) if test in TEXT_TESTS:
             yield from ((side, {"string"}) for side in sides)
 
 

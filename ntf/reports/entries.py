@@ -8,9 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
-from ntf.errors import Invalid
-from ntf.paging import Page, Paging
-from ntf.phrases import Phrase
+from ntf.paging import Page, Paging, bad_cursor
 from ntf.reports.periods import RequestPeriod
 from ntf.values import Instant
 
@@ -60,10 +58,7 @@ async def page_of(tx: Tx, caller: Caller, query: sa.TextClause, where: EntryFilt
         try:
             at, id, seq = _CURSOR.validate_python(where.cursor.split("_"))
         except ValidationError:
-            raise Invalid.field(
-                "cursor",
-                Phrase("is not a page of this list").in_api("is not the next_cursor of this list"),
-            ) from None
+            raise bad_cursor() from None
     after = {"at": at, "id": id, "seq": seq, "limit": where.limit + 1}
     found = await tx.all(query, parameters | after)
     return where.page(found, lambda d: f"{d.at:%Y-%m-%dT%H:%M:%S.%f}Z_{d.instance_id}_{d.seq}")

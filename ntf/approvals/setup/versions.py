@@ -25,7 +25,7 @@ from ntf.directory.tables import people, person_fields
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.formats.yaml_files import read_yaml
 from ntf.limits import budget
-from ntf.paging import Page, Paging
+from ntf.paging import Page, Paging, bad_cursor
 from ntf.phrases import Phrase
 from ntf.values import Key, Model
 
@@ -102,7 +102,7 @@ async def list_versions(tx: Tx, caller: Caller, key: str, paging: Paging) -> Pag
     query = sa.select(chains).where(chains.c.request_type == key)
     if paging.cursor:
         if not (paging.cursor.isascii() and paging.cursor.isdigit() and len(paging.cursor) < 10):
-            raise Invalid.field("cursor", "is not the next_cursor of this list")
+            raise bad_cursor()
         query = query.where(chains.c.version < int(paging.cursor))
     rows = await tx.all(query.order_by(chains.c.version.desc()).limit(paging.limit + 1))
     return paging.page([_version(row) for row in rows], lambda version: version.version)

@@ -67,9 +67,8 @@ class Actions:
         """The instance, and whether this call created it."""
 
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Start]:
-            if caller.person is None:
-                caller.require(Permission.INSTANCE_WRITE)
-            elif start.initiator not in (None, caller.person):
+            require_writer(caller)
+            if caller.person and start.initiator not in (None, caller.person):
                 raise Forbidden("A person cannot name someone else as the initiator.")
             await check_may_raise(tx, caller, start.request_type)
             engine = Engine(tx, start.request_type, start.subject, self.source)
@@ -84,9 +83,8 @@ class Actions:
         comment: str | None = None,
         lines: Sequence[Cut] = (),
     ) -> InstanceView:
-        return (await self.carry_out(self._decision(task_id, decision, comment, self.key, lines)))[
-            0
-        ]
+        ask = self._decision(task_id, decision, comment, self.key, lines)
+        return (await self.carry_out(ask))[0]
 
     async def decide_many(
         self, task_ids: Sequence[UUID], decision: Decision, comment: str | None = None
@@ -205,9 +203,8 @@ class Actions:
     async def _repair(self, instance_id: UUID, **said: Any) -> InstanceView:
         async def ask(tx: Tx, caller: Caller) -> tuple[Engine, Command]:
             caller.require(Permission.TENANT_MANAGE)
-            return await self._instance(tx, caller, instance_id), command_of(
-                caller, self.key, **said
-            )
+            engine = await self._instance(tx, caller, instance_id)
+            return engine, command_of(caller, self.key, **said)
 
         return (await self.carry_out(ask))[0]
 

@@ -271,8 +271,7 @@ async def save(
             "version": instance.version,
             "status": instance.status,
             "stuck": instance.stuck,
-            "handler_failed": not instance.withheld
-            and any(callback.error for callback in instance.callbacks),
+            "handler_failed": instance.handler_failed,
             "handler_held": instance.held,
             "by_person": by_person,
             "needs_workflow": callbacks.needs_workflow(instance),

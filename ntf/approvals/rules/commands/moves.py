@@ -8,6 +8,7 @@ from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.rules.commands import keeping
 from ntf.approvals.rules.commands.repairs import check_admin
+from ntf.approvals.rules.commands.requests import check_open
 from ntf.approvals.rules.routing.expressions import Filing
 from ntf.approvals.rules.routing.plans import plan
 from ntf.approvals.rules.state import Approval, Entry, Kind
@@ -30,9 +31,7 @@ def move(
     """Works on a copy, since only routing it shows whether the move must be refused."""
     old = before.instance
     check_admin(before, actor)
-    if old.status.final:
-        message = Phrase("The request is already %(status)s.", status=old.status.lower())
-        raise Conflict(message, code="instance_closed")
+    check_open(before)
     if old.version == version:
         raise Conflict(Phrase("The request is on this version already."), code="same_version")
     chain.check_conditions(before.registration.context_schema)

@@ -71,7 +71,7 @@ def _may_file_for(facts: Facts, initiator: str, requester: str) -> bool:
 def revise(change: Change, command: Command) -> None:
     instance = change.instance
     _check_actor(change, command)
-    _check_open(change)
+    check_open(change)
     if command.command == "resubmit" and instance.status is not Status.SENT_BACK:
         raise Conflict("Only a request that was sent back is resubmitted.", code="not_sent_back")
     context = instance.context if command.context is None else command.context
@@ -105,7 +105,7 @@ def withdraw(change: Change, command: Command) -> None:
     by_admin = facts.active(actor) and facts.holds(actor, ADMIN_ROLES)
     if not by_admin or facts.active(change.instance.requester):
         _check_actor(change, command)
-    _check_open(change)
+    check_open(change)
     _end(change, Kind.WITHDRAWN, Verdict(command.by, comment=command.comment))
 
 
@@ -114,7 +114,7 @@ def cancel(change: Change, command: Command) -> None:
     until = cancellable_until(instance, window, change.facts.settings.zone)
     _check_actor(change, command)
     if instance.status is not Status.APPROVED:
-        _check_open(change)
+        check_open(change)
         raise Conflict("The request is not approved yet; withdraw it.", code="not_approved")
     if until is None or change.now > until:
         message = (
@@ -228,7 +228,7 @@ def _check_actor(change: Change, command: Command) -> None:
         raise Forbidden(message, code="not_the_requester")
 
 
-def _check_open(change: Change) -> None:
+def check_open(change: Change) -> None:
     status = change.instance.status
     if status.final:
         message = Phrase("The request is already %(status)s.", status=status.lower())

@@ -27,9 +27,9 @@ def in_a_field(context: Json, chain: Chain, schema: Json | None) -> Number | Non
 
 
 def _at(context: Json, path: str) -> Any:
-    """A limit may go by a field inside another, such as `trip.cost`."""
+    """A limit may go by a field inside another, such as `trip.cost` or `context.trip.cost`."""
     value: Any = context
-    for name in path.split("."):
+    for name in path.removeprefix("context.").split("."):
         value = value.get(name) if isinstance(value, Mapping) else None
     return value
 

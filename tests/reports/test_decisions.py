@@ -147,6 +147,7 @@ async def test_a_delegate_and_an_added_approver_are_told_from_the_steps_own(desk
 
 MONEY = {"type": "number", "format": "money"}
 BY_COST = by_limit(resolver_args=by_limit()["resolver_args"] | {"amount": "trip.cost"})
+BY_FULL_NAME = by_limit(resolver_args=by_limit()["resolver_args"] | {"amount": "context.cost"})
 
 
 @pytest.mark.parametrize(
@@ -154,6 +155,7 @@ BY_COST = by_limit(resolver_args=by_limit()["resolver_args"] | {"amount": "trip.
     [
         (by_limit(), {}, {"total": 5, "amount": 7}, 5),
         (BY_COST, {}, {"trip": {"cost": 5}, "amount": 7}, 5),
+        (BY_FULL_NAME, {}, {"cost": 5, "amount": 7}, 5),
         (MANAGER, {"fare": MONEY}, {"fare": 5, "amount": 7}, 7),
         (MANAGER, {"fare": MONEY}, {"fare": 5}, 5),
         (MANAGER, {"fare": MONEY, "tip": MONEY}, {"fare": 5, "tip": 1}, None),

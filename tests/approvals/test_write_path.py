@@ -13,14 +13,19 @@ from ntf.approvals.commands import Command, Source
 from ntf.approvals.tables import instances
 from ntf.approvals.writing import store
 from ntf.approvals.writing.engine import Engine
+from ntf.approvals.writing.signals import OUTBOX_KIND, Signal, Signaller
 from ntf.db import migrate
 from ntf.db.engine import STATE_FORMAT
+from ntf.outbox.entries import enqueue
+from ntf.outbox.tables import outbox
 from ntf.runtime import open_runtime
 from ntf_client import Approvals
+from ntf_client.calls import Address
 from ntf_client.payloads import ATTENTION
 from tests.support.desk import HR, MANAGER, Desk, named, ok
 from tests.support.org import Org
 from tests.support.waiting import eventually
+from workflows.approval import SAVED
 
 WAITING_FOR_A_LOCK = sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
@@ -77,6 +82,18 @@ async def test_with_temporal_out_of_reach_the_relay_tells_the_workflow(desk, con
     async with desk.module_running() as calls:
         await desk.until(leave, lambda found: found["handler"]["status"] == "DONE")
     assert [name for name, _ in calls] == ["on_approved"]
+
+
+async def test_a_deleted_tenant_keeps_no_other_signal_in_the_outbox(desk):
+    leave, signaller = await desk.start(), Signaller(desk.org.runtime)
+    own = Signal(Address(desk.org.tenant, "leave", leave["subject"]), "refresh", SAVED)
+    async with desk.org.tx() as tx:
+        [id] = await enqueue(tx, OUTBOX_KIND, own.as_json(), not_before=tx.now + timedelta(days=1))
+    await signaller.send(Signal(Address("deleted", "leave", "1"), "refresh", SAVED))
+    await signaller.send(Signal(own.address, own.name, own.payload, id))
+    await signaller.aclose()
+    async with desk.org.tx() as tx:
+        assert await tx.first(outbox.select().where(outbox.c.id == id)) is None
 
 
 async def test_the_same_start_many_times_at_once_makes_one_request(desk):

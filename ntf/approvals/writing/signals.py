@@ -22,7 +22,7 @@ from ntf.approvals.commands import DECISIONS, Command
 from ntf.approvals.rules.change import Change
 from ntf.approvals.writing.progress import standing
 from ntf.db import Tx
-from ntf.errors import Unavailable
+from ntf.errors import NotFound, Unavailable
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
@@ -133,8 +133,8 @@ class Signaller:
             await asyncio.sleep(_DELETE_EVERY_SECONDS)
             sent, self._sent = self._sent, defaultdict(list)
             for tenant, ids in sent.items():
-                # An entry that stays is sent again, which changes nothing.
-                with suppress(Unavailable):
+                # An entry that stays is sent again, which changes nothing. A tenant may be gone.
+                with suppress(NotFound, Unavailable):
                     async with self._runtime.db.tenant(tenant) as tx:
                         await tx.execute(_DELETE, {"ids": ids})
 

@@ -1,9 +1,11 @@
-"""The manual's links lead somewhere, and its index leads to every page."""
+"""The manual's links lead somewhere, its index leads to every page, and its data model is whole."""
 
+import importlib
 import re
 
 import pytest
 
+from ntf.db.base import metadata
 from tests.support.docs import ROOT
 
 INDEX = ROOT / "docs/README.md"
@@ -40,3 +42,14 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_the_index_lists_every_page():
     listed = {target for target, _ in links(INDEX)}
     assert sorted(set(PAGES[1:]) - listed - {INDEX}) == []
+
+
+def test_the_data_model_describes_exactly_the_tables_of_the_schema():
+    for file in ROOT.glob("ntf/**/tables.py"):
+        importlib.import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
+    declared = {table.name for table in metadata.tables.values()} | {"alembic_version"}
+
+    page = prose(ROOT / "docs/reference/data-model.md")
+    first_cells = re.findall(r"^\|([^|]+)\| \w.+\|$", page, re.MULTILINE)
+
+    assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == declared

@@ -1,5 +1,5 @@
 # Prometheus alert rules for one installation of NTF. Add this file to `rule_files`.
-# docs/how-to/operations.md lists the same rules, and a test keeps the two alike.
+# docs/how-to/monitoring.md lists the same rules, and a test keeps the two alike.
 groups:
   - name: ntf
     rules:

@@ -20,9 +20,7 @@ from workflows.delivery import Batch, Delivery
 
 ROOT = Path(__file__).parents[2]
 RULES = yaml.safe_load((ROOT / "prometheus-alerts.yaml").read_text())["groups"][0]["rules"]
-WATCHING = (
-    (ROOT / "docs/how-to/operations.md").read_text().split("\n## Watching")[1].split("\n## ")[0]
-)
+MANUAL = (ROOT / "docs/how-to/monitoring.md").read_text()
 METRIC = r"\b(?:ntf|temporal)_[a-z_]+"
 
 
@@ -32,7 +30,7 @@ async def nothing_due(batch: Batch) -> None:
 
 
 def test_the_rules_are_those_of_the_manual():
-    rows = re.findall(r"^\| `(Ntf\w+)` \| (.+) \| (.+) \| (.+) \|$", WATCHING, re.MULTILINE)
+    rows = re.findall(r"^\| `(Ntf\w+)` \| (.+) \| (.+) \| (.+) \|$", MANUAL, re.MULTILINE)
 
     assert rows == [
         (r["alert"], r["annotations"]["summary"], r["for"], r["annotations"]["description"])
@@ -60,7 +58,7 @@ async def test_the_rules_and_the_manual_name_only_what_is_exported(idle_org, sta
         await queue.schedule(tx, made)
     async with httpx.AsyncClient(transport=httpx.ASGITransport(idle_org.app)) as http:
         await http.get("http://127.0.0.1/healthz")
-    named = set(re.findall(METRIC, WATCHING + str([rule["expr"] for rule in RULES])))
+    named = set(re.findall(METRIC, MANUAL + str([rule["expr"] for rule in RULES])))
 
     async with (
         open_runtime(idle_org.runtime.config, client) as runtime,

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import psycopg
 
-MANUAL = Path(__file__).parents[2] / "docs/how-to/operations.md"
+MANUAL = Path(__file__).parents[2] / "docs/how-to/installing.md"
 
 
 def test_an_administrator_who_is_no_superuser_can_create_the_roles_and_the_database(stack):

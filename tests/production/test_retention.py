@@ -6,10 +6,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from activities import upkeep
+from ntf import sweeps
 from ntf.approvals.background import retention as receipts
 from ntf.approvals.background.submissions import start_submitted
 from ntf.approvals.tables import commands
-from ntf.db import migrate, sweeps
+from ntf.db import migrate
 from ntf.ids import new_id
 from ntf.notices import retention as notices_retention
 from ntf.notices.tables import notice_requests
@@ -20,7 +21,7 @@ from tests.support.desk import HR, MANAGER, Desk, ok
 from tests.support.org import Org
 
 TABLES = sa.text("SELECT tablename FROM pg_tables WHERE schemaname = 'ntf'")
-OPERATIONS = Path(__file__).parents[2] / "docs/how-to/operations.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/retention.md"
 
 
 def days_on(days):
@@ -29,7 +30,7 @@ def days_on(days):
 
 def documented(heading):
     """The tables that the first column names, in rows that go on to say when or why."""
-    section = OPERATIONS.read_text().partition(f"### {heading}\n")[2].partition("\n#")[0]
+    section = MANUAL.read_text().partition(f"## {heading}\n")[2].partition("\n#")[0]
     cells = re.findall(r"^\|([^|]+)\| \w.+\|$", section, re.MULTILINE)
     return set(re.findall(r"`(\w+)`", "".join(cells)))
 
@@ -65,7 +66,7 @@ async def test_every_table_is_pruned_or_has_a_stated_reason_to_stay(idle_org):
         tables = set(owner.scalars(TABLES))
 
     assert pruned == documented("What is pruned")
-    assert tables == pruned | documented("What stays"), f"Say which it is, in {OPERATIONS.name}"
+    assert tables == pruned | documented("What stays"), f"Say which it is, in {MANUAL.name}"
 
 
 async def test_pruning_reads_neither_what_is_new_nor_what_stays_for_good(idle_org, monkeypatch):

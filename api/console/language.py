@@ -83,9 +83,6 @@ class Formats:
             at - self.now, threshold=1.5, add_direction=True, locale=self.locale
         )
 
-    def duration(self, length: timedelta) -> str:
-        return dates.format_timedelta(length, threshold=1.5, locale=self.locale)
-
     def money(self, amount: float | Decimal) -> str:
         return format_money(amount, self.currency, self.locale)
 

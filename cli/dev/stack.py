@@ -89,10 +89,6 @@ class Stack:
         return f"http://{HOST}:{self.temporal.ui_port}"
 
     @property
-    def temporal_cli(self) -> Path:
-        return self.temporal.cli
-
-    @property
     def smtp_port(self) -> int:
         return self.mailpit.smtp_port
 

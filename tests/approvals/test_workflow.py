@@ -29,7 +29,7 @@ def kinds(instance):
 
 async def test_the_temporal_command_takes_a_request_to_its_end(desk, stack):
     async def temporal(*arguments):
-        command = [stack.temporal_cli, "workflow", *arguments, "--address", stack.temporal_address]
+        command = [stack.temporal.cli, "workflow", *arguments, "--address", stack.temporal_address]
         command += ["--workflow-id", f"{desk.org.tenant}/leave/LV/1", "--output", "json"]
         done = await asyncio.to_thread(subprocess.run, command, capture_output=True, check=True)
         return done.stdout.decode()

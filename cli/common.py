@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from typing import Annotated, TypeVar
 
 import typer
@@ -48,6 +48,11 @@ def load_config() -> Config:
         raise Invalid.field(f"NTF_{field.upper()}", "it is not valid JSON") from None
 
 
+def owner_url(config: Config) -> str:
+    """The connection that may change the schema."""
+    return config.database_owner_url or config.database_url
+
+
 def _about_variable(error: ErrorDetails) -> dict[str, object]:
     variable = f"NTF_{error['loc'][0]}".upper()
     message = "it is not set" if error["type"] == "missing" else error["msg"]
@@ -85,7 +90,18 @@ def in_tenant(tenant: str, work: Callable[[Tx, Caller], Awaitable[T]]) -> T:
     """Runs one transaction as the operator."""
 
     async def transact(runtime: Runtime) -> T:
-        async with runtime.db.tenant(tenant) as tx:
-            return await work(tx, Caller.operator(tenant))
+        async with as_operator(runtime, tenant) as (tx, caller):
+            return await work(tx, caller)
 
     return with_runtime(transact)
+
+
+@asynccontextmanager
+async def as_operator(runtime: Runtime, tenant: str) -> AsyncIterator[tuple[Tx, Caller]]:
+    async with runtime.db.tenant(tenant) as tx:
+        yield tx, Caller.operator(tenant)
+
+
+async def chosen_tenants(runtime: Runtime, tenant: str | None) -> Sequence[str]:
+    """Those that an `AnyTenant` option stands for."""
+    return [tenant] if tenant else await runtime.db.tenant_keys()

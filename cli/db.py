@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.common import load_config, naming_the_cause
+from cli.common import load_config, naming_the_cause, owner_url
 from ntf.db import migrate
 from ntf.submissions import producers
 
@@ -14,7 +14,7 @@ app = typer.Typer(help="Look after the database.", no_args_is_help=True)
 @app.command()
 def upgrade() -> None:
     """Create or migrate the schema, and the system tenant."""
-    migrate.upgrade(_owner_url())
+    migrate.upgrade(owner_url(load_config()))
     typer.echo("The database is up to date.")
 
 
@@ -26,7 +26,7 @@ def grant(
 ) -> None:
     """Let a database role call ntf.submit and ntf.outcome, and nothing else."""
     producer = producers.Producer.parse({"role": role, "service": service, "tenants": tenant})
-    with naming_the_cause(), migrate.as_owner(_owner_url()) as owner:
+    with naming_the_cause(), migrate.as_owner(owner_url(load_config())) as owner:
         producers.grant(owner, producer)
     typer.echo(f"The role {role} can submit as {service} for: {', '.join(tenant)}.")
 
@@ -37,11 +37,6 @@ def revoke(
     tenant: Annotated[list[str] | None, typer.Option(help="By default, every tenant.")] = None,
 ) -> None:
     """Take back what `ntf db grant` gave."""
-    with naming_the_cause(), migrate.as_owner(_owner_url()) as owner:
+    with naming_the_cause(), migrate.as_owner(owner_url(load_config())) as owner:
         revoked = producers.revoke(owner, role, tenant or [])
     typer.echo(f"The role {role} can no longer submit for: {', '.join(revoked)}.")
-
-
-def _owner_url() -> str:
-    config = load_config()
-    return config.database_owner_url or config.database_url

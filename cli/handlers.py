@@ -1,21 +1,18 @@
 """`ntf handlers`."""
 
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 from uuid import UUID
 
 import typer
 
-from cli.common import AnyTenant, with_runtime
-from ntf.access.permissions import Caller
+from cli.common import AnyTenant, as_operator, chosen_tenants, with_runtime
 from ntf.approvals.commands import Source
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import InstanceFilter, list_instances
 from ntf.approvals.writing.actions import Actions
-from ntf.db import Tx
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.runtime import Runtime
 
@@ -50,9 +47,9 @@ def retry(
         raise Invalid("Give either a request's id, or --all with or without --type.")
 
     async def one(runtime: Runtime, request_id: UUID) -> int:
-        for key in [tenant] if tenant else await runtime.db.tenant_keys():
+        for key in await chosen_tenants(runtime, tenant):
             with suppress(NotFound):  # it may be the next tenant's
-                await _as_operator(runtime, key).retry_handler(request_id, comment)
+                await _actions(runtime, key).retry_handler(request_id, comment)
                 return 1
         raise NotFound(f"There is no request {request_id} in {tenant or 'any tenant'}.")
 
@@ -60,7 +57,7 @@ def retry(
         count = 0
         for key, request in await _failed(runtime, tenant, request_type):
             try:
-                await _as_operator(runtime, key).retry_handler(request.id, comment)
+                await _actions(runtime, key).retry_handler(request.id, comment)
                 count += 1
             except Conflict as error:  # A late handler may have answered meanwhile.
                 typer.echo(f"{request.id}: {error.message}", err=True)
@@ -70,24 +67,19 @@ def retry(
     typer.echo(f"Retried {count:,}.")
 
 
-def _as_operator(runtime: Runtime, tenant: str) -> Actions:
-    @asynccontextmanager
-    async def session() -> AsyncIterator[tuple[Tx, Caller]]:
-        async with runtime.db.tenant(tenant) as tx:
-            yield tx, Caller.operator(tenant)
-
-    return Actions(runtime, session, Source.API)
+def _actions(runtime: Runtime, tenant: str) -> Actions:
+    return Actions(runtime, partial(as_operator, runtime, tenant), Source.API)
 
 
 async def _failed(
     runtime: Runtime, tenant: str | None, request_type: str | None
 ) -> list[tuple[str, InstanceView]]:
     found = []
-    for key in [tenant] if tenant else await runtime.db.tenant_keys():
+    for key in await chosen_tenants(runtime, tenant):
         filters = InstanceFilter(needs_attention=True, limit=200)
         while True:
-            async with runtime.db.tenant(key) as tx:
-                page = await list_instances(tx, Caller.operator(key), filters)
+            async with as_operator(runtime, key) as (tx, caller):
+                page = await list_instances(tx, caller, filters)
             found += [
                 (key, request)
                 for request in page.items

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from cli.common import AnyTenant, with_runtime
+from cli.common import AnyTenant, as_operator, chosen_tenants, with_runtime
 from ntf.access.permissions import Caller
 from ntf.db import Tx
 from ntf.errors import Invalid, NotFound
@@ -62,9 +62,9 @@ def replay(
 def _in_each(tenant: str | None, work: Callable[[Tx, Caller], Awaitable[int]]) -> int:
     async def visit(runtime: Runtime) -> int:
         total = 0
-        for key in [tenant] if tenant else await runtime.db.tenant_keys():
-            async with runtime.db.tenant(key) as tx:
-                total += await work(tx, Caller.operator(key))
+        for key in await chosen_tenants(runtime, tenant):
+            async with as_operator(runtime, key) as (tx, caller):
+                total += await work(tx, caller)
         return total
 
     return with_runtime(visit)

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from rich.text import Text
 
-from cli.common import load_config
+from cli.common import load_config, owner_url
 from cli.dev import folder, sample
 from cli.dev.environment import variables_for
 from cli.dev.errors import StackError
@@ -79,7 +79,7 @@ def _settle_variables(stack: Stack, api_port: int) -> dict[str, str]:
 
 
 def _prepare_database(config: Config) -> None:
-    url = config.database_owner_url or config.database_url
+    url = owner_url(config)
     if not migrate.is_current(url):
         show_progress("Preparing the database")
         migrate.upgrade(url)

@@ -1,8 +1,8 @@
 """`ntf workflows`."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from cli.common import TenantOption, in_tenant, with_runtime
+from cli.common import TenantOption, as_operator, in_tenant, with_runtime
 from cli.workflows import route_tests, summaries
 from cli.workflows.chain_files import read_definitions
 from ntf.access.permissions import Caller
@@ -168,11 +168,7 @@ def _in_batches(tenant: str, label: str, work: Callable[[Batches], Awaitable[T]]
     """As the operator, with a progress bar."""
 
     async def run(runtime: Runtime) -> T:
-        @asynccontextmanager
-        async def session() -> AsyncIterator[tuple[Tx, Caller]]:
-            async with runtime.db.tenant(tenant) as tx:
-                yield tx, Caller.operator(tenant)
-
+        session = partial(as_operator, runtime, tenant)
         return await work(Batches(runtime, tenant, session, show))
 
     def show(done: int, total: int) -> None:

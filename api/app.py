@@ -48,13 +48,11 @@ ROUTERS: list[APIRouter] = [
     workflows.router,
     proposals.router,
     delegations.router,
-    # directory and access
     directory.router,
     scim.router,
     access.router,
     logo.router,
     submissions.router,
-    # notices
     notifications.router,
     notification_requests.router,
     notice_setup.router,
@@ -62,11 +60,9 @@ ROUTERS: list[APIRouter] = [
     devices.router,
     profile.router,
     callbacks.router,
-    # webhooks
     deliveries.router,
     webhooks.router,
     reports.router,
-    # sign-in
     sign_in.router,
 ]
 

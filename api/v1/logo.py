@@ -3,13 +3,14 @@
 from fastapi import Request, Response
 
 from api.deps import Authenticated, TenantTx
+from api.downloads import BYTES
 from api.routing import Router
 from ntf.access.permissions import Permission
 from ntf.brand import logos
 
 router = Router(prefix="/settings/logo", tags=["access"])
 
-_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_BYTES = {"schema": BYTES}
 _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
 
 

@@ -22,8 +22,7 @@ async def get_oidc_provider(
 async def put_oidc_provider(
     bearer: Bearer, body: providers.ProviderChange, etag: IfMatch
 ) -> providers.Provider:
-    async with bearer.session() as (_, caller):
-        pass
+    caller = await bearer.caller()
     unchanged = partial(
         etag.check, caller=caller, editable=editables.sign_in_provider(bearer.runtime)
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from fastapi import Request, Response
 
 from api.console.language import LANGUAGES, N_, translations
+from api.console.posting.repeats import UNCONFIRMED
 from api.console.templating import HERE
 
 _OWN = Path(__file__).parent / "static"
@@ -24,10 +25,7 @@ _WORDS = {
     "retry": N_("Try again"),
     "expired": N_("Your sign-in has expired. Sign in again to go on."),
     "unreachable": N_("The approval service cannot be reached, so this may be out of date."),
-    "unconfirmed": N_(
-        "There was no answer in time, so this may or may not have been saved. "
-        "Send it again: it will not be done twice."
-    ),
+    "unconfirmed": UNCONFIRMED,
 }
 
 

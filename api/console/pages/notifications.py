@@ -9,7 +9,7 @@ from api.console.visits import Visit, credentials, local_path
 from ntf.approvals.reading.standing import outcomes_of
 from ntf.notices.centre import items
 from ntf.notices.centre.explanations import explain
-from ntf.notices.centre.stream import open_stream
+from ntf.notices.centre.stream import HEADERS, open_stream
 
 router = APIRouter(prefix="/notifications")
 
@@ -26,8 +26,7 @@ async def show(visit: Visit) -> Response:
 @router.get("/stream")
 async def stream(visit: Visit) -> Response:
     events = await open_stream(visit.runtime, credentials(visit).session)
-    unbuffered = {"X-Accel-Buffering": "no"}
-    return StreamingResponse(events, media_type="text/event-stream", headers=unbuffered)
+    return StreamingResponse(events, media_type="text/event-stream", headers=HEADERS)
 
 
 @router.post("/read-all")

@@ -17,7 +17,7 @@ from ntf.ids import new_id
 from ntf.phrases import Phrase
 from ntf.secrets import Secrets
 
-_UNCONFIRMED = N_(
+UNCONFIRMED = N_(
     "There was no answer in time, so this may or may not have been saved. "
     "Send it again: it will not be done twice."
 )
@@ -39,7 +39,7 @@ class AlreadySaved(Exception):
 def explain(form: Form) -> None:
     """Rewords a refusal for which the API speaks of keys, subjects or servers."""
     if (refusal := form.refusal) and "_live" not in form:
-        plain = _UNCONFIRMED if refusal.status == 503 else _SENT_BEFORE.get(refusal.code)
+        plain = UNCONFIRMED if refusal.status == 503 else _SENT_BEFORE.get(refusal.code)
         refusal.message = Phrase(plain) if plain else refusal.message
 
 

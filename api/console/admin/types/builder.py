@@ -10,8 +10,9 @@ from starlette.datastructures import FormData
 
 from api.console import request_details
 from api.console.admin.approvals import chains
+from api.console.admin.approvals.chains import PAGE
 from api.console.admin.nesting import flat, listed
-from api.console.admin.types.saving import PAGE, load, save_schema, saved
+from api.console.admin.types.saving import load, save_schema, saved
 from api.console.context_fields import default_values, fields_of, with_note
 from api.console.posting.editing import editing
 from api.console.posting.forms import Form

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from api.console.admin.approvals import proposals
+from api.console.admin.approvals.chains import PAGE
 from api.console.admin.types import lines
-from api.console.admin.types.saving import PAGE, load, saved
+from api.console.admin.types.saving import load, saved
 from api.console.posting.editing import editing
 from api.console.visits import PersonVisit, Visit
 from ntf import editables

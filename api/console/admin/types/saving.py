@@ -19,8 +19,6 @@ from ntf.forms import read_form
 from ntf.limits import budget
 from ntf.schemas import check_schema
 
-PAGE = "/console/admin/chains"
-
 
 async def load(visit: PersonVisit, key: str) -> Workflow:
     """A type that this person may change."""

@@ -9,15 +9,12 @@ from fastapi import APIRouter, BackgroundTasks, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
+from api.console.pages.sign_in_mail import mail_links
 from api.console.visits import Guest, GuestVisit, Visit, credentials, local_path
 from api.deps import Credentials
 from ntf.brand.models import Brand
-from ntf.channels.provider import Message
 from ntf.directory import names
 from ntf.errors import Invalid, NotFound, Suspended, Unauthenticated
-from ntf.ids import new_id
-from ntf.notices.sending.content import Link
-from ntf.notices.sending.emails import lay_out_link
 from ntf.sign_in import links, oidc, sessions
 from ntf.sign_in.personas import list_personas
 from ntf.tenant_settings import SYSTEM_TENANT
@@ -104,40 +101,9 @@ async def ask_for_link(visit: Guest, background: BackgroundTasks) -> Response:
             async with visit.runtime.db.tenant(asked.tenant) as tx:
                 visit.brand = await Brand.load(tx)
         # After the answer, so that not even its timing says whether the address is known.
-        background.add_task(_mail_links, visit, asked)
+        background.add_task(mail_links, visit, asked.tenant, asked.email, _next(visit))
         return visit.page("sign_in/sent.html", asked=asked, next=_next(visit))
     return await ways_in(visit)
-
-
-async def _mail_links(visit: GuestVisit, asked: LinkRequest) -> None:
-    with suppress(NotFound):
-        async with visit.runtime.db.tenant(asked.tenant) as tx:
-            issued = await links.issue(tx, asked.email)
-            profiles = [await names.profile_of(tx, link.person) for link in issued]
-            brand = await Brand.load(tx, for_mail=True)
-        for link, profile in zip(issued, profiles, strict=True):
-            visit.speak_to(tx, profile)
-            query = urlencode({"tenant": tx.tenant, "code": link.code, "next": _next(visit)})
-            url = f"{visit.runtime.config.url.rstrip('/')}/console/sign-in/confirm?{query}"
-            title = visit.gettext("Sign in to %(organisation)s", organisation=tx.tenant_name)
-            body = visit.gettext(
-                "This link signs you in as %(name)s. It works once, for 15 minutes. "
-                "If you did not ask for it, you can ignore this e-mail.",
-                name=link.name,
-            )
-            button = Link(label=visit.gettext("Sign in"), url=url)
-            email = lay_out_link(title, body, button, brand, visit.formats.locale.language)
-            message = Message(
-                id=str(new_id()),
-                tenant=tx.tenant,
-                type="ntf.sign_in",
-                address=link.email,
-                title=title,
-                body=email.text,
-                html=email.html,
-                logo=brand.logo_in_mail,
-            )
-            await links.send(visit.runtime, link, message)
 
 
 @router.api_route("/sign-in/confirm", methods=["GET", "POST"])

@@ -132,8 +132,9 @@ async def test_a_leaver_is_erased_once_their_id_is_typed_and_their_requests_are_
 async def test_a_department_gets_a_head_and_is_deleted(ada, read):
     path = f"{ADMIN}/people/units/departments"
     await ada.submit(path, {"key": "office", "head_id": "cleo"})
-    await ada.submit(f"{path}?key=eng", {"_delete": ""})
+    deleted = await ada.submit(f"{path}?key=eng", {"_delete": ""})
 
+    assert "Deleted." in text_of(deleted)
     assert [(d["key"], d["head_id"]) for d in (await read("/departments"))["items"]] == [
         ("office", "cleo")
     ]

@@ -58,17 +58,16 @@ async def save(visit: Visit, location: Name | None = None) -> Response:
     with form.catching():
         typed = form.data()
         place = Located.parse({"location": location or typed.pop("location", "")}).location
-        unknown = []
         stored = editables.calendar(place)
         saving = editing(visit, stored, _initial) if location else adding(visit, stored, "location")
         async with saving as tx:
             if location and "_delete" in form:
                 await calendars.delete_calendar(tx, visit.caller, location)
-            else:
-                saturdays = form.all("working_saturdays[]")
-                typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
-                typed["holidays"] = form.get("holidays").replace(",", " ").split()
-                saved = await calendars.put_calendar(tx, visit.caller, place, Calendar.parse(typed))
-                unknown = await known.unknown_place(tx, "location", saved.location)
+                return visit.redirect(visit.here(location=None), visit.gettext("Deleted."))
+            saturdays = form.all("working_saturdays[]")
+            typed["working_saturdays"] = [n for n in range(1, 6) if str(n) in saturdays]
+            typed["holidays"] = form.get("holidays").replace(",", " ").split()
+            saved = await calendars.put_calendar(tx, visit.caller, place, Calendar.parse(typed))
+            unknown = await known.unknown_place(tx, "location", saved.location)
         return visit.redirect(visit.here(location=None), *saved_note(visit, unknown))
     return await index(visit, location)

@@ -64,10 +64,10 @@ async def save(visit: Visit, kind: Kind, key: Name | None = None) -> Response:
         async with editing(visit, unit) if key else adding(visit, unit, "key") as tx:
             if key and "_delete" in form:
                 await store.delete(tx, visit.caller, key)
-            else:
-                typed = {name: form.get(name) or None for name in change.model_fields}
-                stored = await store.put(tx, visit.caller, saved, change.parse(typed))
-                if store.place:
-                    unknown = await known.unknown_place(tx, store.place, stored.key)
+                return visit.redirect(visit.here(key=None), visit.gettext("Deleted."))
+            typed = {name: form.get(name) or None for name in change.model_fields}
+            stored = await store.put(tx, visit.caller, saved, change.parse(typed))
+            if store.place:
+                unknown = await known.unknown_place(tx, store.place, stored.key)
         return visit.redirect(visit.here(key=None), *saved_note(visit, unknown))
     return await index(visit, kind, key)

@@ -80,6 +80,8 @@ async def _visit(
                 except Unavailable:
                     raise
                 except Exception:
+                    if tenant not in await runtime.db.tenant_keys():
+                        break  # It was deleted meanwhile.
                     log.exception("Upkeep of %s failed in %s; other tenants go on", name, tenant)
                     totals["failures"] = totals.get("failures", 0) + 1
                 else:

@@ -22,6 +22,7 @@ _BODY_LIMIT = MAX_BODY_BYTES, "The request body is over the limit of 1 MiB."
 _UPLOAD_LIMIT = MAX_FILE_BYTES + MAX_BODY_BYTES, "The file is over the limit of 50 MB."
 _ATTACHMENT_LIMIT = attachments.MAX_BYTES + 4096, attachments.TOO_LARGE
 _ATTACHMENT_PATHS = re.compile(r"/(v1/ntf|console)/attachments(/by-link/[^/]+)?")
+_IMPORT_FORM = "/console/admin/people/import"
 _LOGO_PATH = "/v1/ntf/settings/logo"  # Its body is the image.
 _LOGO_FORM = "/console/admin/settings/brand/logo"
 # A photo is read, so that the form can refuse it beside its field.
@@ -49,7 +50,7 @@ class Limits:
         attaching = scope["method"] == "POST" and _ATTACHMENT_PATHS.fullmatch(scope["path"])
         if scope["path"].startswith("/console/") and scope["method"] != "GET":
             # The console reads forms as they arrive, and shows a refusal as a page.
-            limit = _UPLOAD_LIMIT if "import" in scope["path"].split("/") else _BODY_LIMIT
+            limit = _UPLOAD_LIMIT if scope["path"] == _IMPORT_FORM else _BODY_LIMIT
             limit = _LOGO_FORM_LIMIT if scope["path"] == _LOGO_FORM else limit
             limit = _ATTACHMENT_LIMIT if attaching else limit
             return await self._app(scope, _capped(receive, headers, *limit), send)

@@ -104,7 +104,7 @@ async def _postgres(runtime: Runtime) -> AsyncIterator[Finding]:
         unguarded = (await connection.scalars(_UNGUARDED_TABLES)).all()
     yield Finding("ok", "PostgreSQL", f"Version {server.version}; the schema is up to date.")
     if not server.durable:
-        yield Finding("warn", "Durability", "Change fsync and synchronous_commit on.")
+        yield Finding("warn", "Durability", "Turn fsync and synchronous_commit on.")
     if skew > MAX_CLOCK_SKEW_SECONDS:
         yield Finding("warn", "Clock", f"PostgreSQL's clock is {skew:.0f} s from this machine's.")
     if unguarded:

@@ -24,8 +24,9 @@ UNPROTECTED = sa.text("""
 
 
 def test_migrations_build_exactly_the_declared_tables(stack):
-    for file in Path(ntf.__file__).parent.glob("*/tables.py"):
-        importlib.import_module(f"ntf.{file.parent.name}.tables")
+    root = Path(ntf.__file__).parent
+    for file in root.rglob("tables.py"):
+        importlib.import_module(".".join(("ntf", *file.relative_to(root).parent.parts, "tables")))
     options = {
         "include_schemas": True,
         "include_name": lambda name, kind, _: kind != "schema" or name == "ntf",

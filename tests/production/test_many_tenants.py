@@ -68,3 +68,12 @@ async def test_an_outage_ends_upkeep_as_an_outage(idle_org):
 
     with pytest.raises(Unavailable, match="Temporal is down"):
         await upkeep.for_every_tenant(idle_org.runtime, {"any": chore})
+
+
+async def test_only_a_tenant_that_still_exists_can_fail_its_upkeep(idle_org):
+    async def chore(runtime, tenant):
+        async with runtime.db.tenant(tenant):
+            return 1 / 0
+
+    visited = await upkeep._visit(idle_org.runtime, ["deleted", idle_org.tenant], {"n": chore})
+    assert visited == {"n": 0, "failures": 1}

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _TENANTS_AT_ONCE = 3  # Leaves most of the connection pool to approvals.
 _WITH_OPEN_WORK = sa.text("SELECT ntf.tenants_with_open_work()")
+_WITH_RECEIPTS_DUE = sa.text("SELECT ntf.tenants_with_receipts_due()")
 
 # Given a tenant's key, does its work and says how many things it touched.
 Chore = Callable[[Runtime, str], Awaitable[int]]
@@ -54,13 +55,22 @@ PRUNES: dict[str, Chore] = {
 
 async def repair_all(runtime: Runtime) -> dict[str, int]:
     """A tenant with nothing open costs no transaction and no call to Temporal."""
-    async with runtime.db.unscoped() as connection:
-        tenants = (await connection.scalars(_WITH_OPEN_WORK)).all()
-    return await _visit(runtime, tenants, REPAIRS)
+    return await _visit(runtime, await _tenants(runtime, _WITH_OPEN_WORK), REPAIRS)
+
+
+async def check_all_receipts(runtime: Runtime) -> dict[str, int]:
+    tenants = await _tenants(runtime, _WITH_RECEIPTS_DUE)
+    with even_if(TenantStatus.SUSPENDED):  # Providers keep a receipt for only a day.
+        return await _visit(runtime, tenants, {"receipts": check_receipts})
 
 
 async def for_every_tenant(runtime: Runtime, chores: Mapping[str, Chore]) -> dict[str, int]:
     return await _visit(runtime, await runtime.db.tenant_keys(), chores)
+
+
+async def _tenants(runtime: Runtime, query: sa.TextClause) -> Iterable[str]:
+    async with runtime.db.unscoped() as connection:
+        return (await connection.scalars(query)).all()
 
 
 async def _visit(
@@ -107,8 +117,7 @@ class UpkeepActivities:
 
     @activity.defn(name="receipts")
     async def receipts(self) -> dict[str, int]:
-        with even_if(TenantStatus.SUSPENDED):  # Providers keep a receipt for only a day.
-            return await for_every_tenant(self._runtime, {"receipts": check_receipts})
+        return await check_all_receipts(self._runtime)
 
     @activity.defn(name="prune")
     async def prune(self) -> dict[str, int]:

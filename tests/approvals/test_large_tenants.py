@@ -109,3 +109,20 @@ async def test_a_deep_line_costs_a_look_up_for_each_person_in_it(idle_org, stati
             found, pages = await pages_read(tx, read())
             assert len(found.items) == 1
             assert pages < 6 * DEPTH
+
+
+async def test_a_team_costs_a_look_up_for_each_person_though_all_have_one_manager(idle_org):
+    below = sa.text("SELECT ntf.people_below(ARRAY['omar'])")
+    async with idle_org.tx() as tx:
+        await tx.execute(_A_DEEP_LINE, {"count": 1000, "depth": 1})
+    # What ANALYZE finds where this is the only tenant, whatever other tests have left here.
+    with psycopg.connect(idle_org.runtime.config.database_owner_url, autocommit=True) as owner:
+        owner.execute("ALTER TABLE ntf.people ALTER manager_id SET (n_distinct = 1)")
+        owner.execute("ANALYZE ntf.people")
+        owner.execute("ALTER TABLE ntf.people ALTER manager_id RESET (n_distinct)")
+    async with idle_org.tx() as tx:
+        found, pages = await pages_read(tx, tx.scalars(below))
+    analyse(idle_org)
+
+    assert len(found) == 1000
+    assert pages < 6 * len(found)

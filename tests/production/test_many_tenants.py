@@ -1,15 +1,18 @@
 """What looks at every tenant costs nothing for each one that is quiet."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 
 from activities import upkeep
+from ntf.channels.tables import awaited_receipts
 from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery
 from ntf.errors import Unavailable
 from ntf.observability.backlog import measure_backlog
 from ntf.outbox.entries import enqueue
+from ntf.tenants.suspension import resume, suspend
 from tests.support.costs import statements
 from tests.support.desk import Desk
 from tests.support.org import Org
@@ -44,6 +47,27 @@ async def test_repair_visits_only_tenants_with_open_work(idle_runtime, idle_app,
     monkeypatch.setattr(upkeep, "REPAIRS", {"noted": note})
     assert await upkeep.repair_all(idle_runtime) == {"noted": len(visited)}
     assert [visited.count(org.tenant) for org in (quiet, asking, sending)] == [0, 1, 1]
+
+
+async def test_only_tenants_with_a_receipt_due_are_asked(idle_runtime, monkeypatch):
+    orgs = _, early, due, suspended = [await Org.create(idle_runtime, None) for _ in range(4)]
+    sent = dict.fromkeys(["reference", "channel", "account", "message_id", "address"], "any")
+    for org, hours in ((early, 1), (due, 0), (suspended, 0)):
+        async with org.tx() as tx:
+            due_at = tx.now + timedelta(hours=hours)
+            await tx.execute(awaited_receipts.insert(), sent | {"due_at": due_at})
+    await suspend(idle_runtime.db, suspended.tenant)
+    visited = []
+
+    async def note(runtime, tenant):
+        async with runtime.db.tenant(tenant):
+            visited.append(tenant)
+        return 1
+
+    monkeypatch.setattr(upkeep, "check_receipts", note)
+    await upkeep.check_all_receipts(idle_runtime)
+    await resume(idle_runtime.db, suspended.tenant)
+    assert [visited.count(org.tenant) for org in orgs] == [0, 0, 1, 1]
 
 
 async def test_a_slow_tenant_keeps_no_other_waiting_for_upkeep(idle_org):

@@ -5,8 +5,9 @@ from importlib.metadata import EntryPoint
 import pytest
 
 from ntf.channels import registry
-from ntf.channels.provider import Channel, Provider, ProviderSettings, Sent, Traits
-from tests.channels.fakes import NUMBER
+from ntf.channels.provider import Channel, Dead, Provider, ProviderSettings, Sent, Traits
+from ntf.channels.sending import send_now
+from tests.channels.fakes import NUMBER, message
 from tests.console.support import Surfer, session_of, text_of
 from tests.support.deliveries import one_round, stored
 from tests.support.desk import ok
@@ -24,6 +25,14 @@ class Loft(Provider[ProviderSettings]):
     async def send(self, message):
         FLOWN.append((message.address, message.title))
         return Sent("ring-1")
+
+
+class Watch(Loft):
+    channel = Channel("WATCH")
+    traits = Traits("Watch", address="device")
+
+    async def send(self, message):
+        return Dead("device_not_registered")
 
 
 @pytest.fixture
@@ -99,3 +108,11 @@ def test_a_package_that_cannot_be_imported_stops_no_other_channel(install, monke
     broken = [EntryPoint("gone", "no_such_package:Gone", registry.GROUP)]
     monkeypatch.setattr(registry, "entry_points", lambda group: broken)
     assert Channel.EMAIL in registry.channels()
+
+
+async def test_a_channel_that_sends_to_devices_stops_using_a_dead_one(acme, install):
+    install(watch=Watch)
+    await acme.set_up("WATCH", {"provider": "watch"}, enabled=True)
+    ok(await acme.eve.post("/devices", json={"token": "wrist"}))
+    await send_now(acme.runtime, Watch.channel, message(tenant=acme.tenant, address="wrist"))
+    assert await acme.reach(Watch.channel) == "no_device"

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
+from ntf.channels import registry
 from ntf.channels.models import Suppression, SuppressionFilter
 from ntf.channels.provider import Channel, Dead
 from ntf.channels.providers.mime import InvalidAddress, ascii_address
@@ -43,7 +44,7 @@ async def among(tx: Tx, wanted: Collection[tuple[Channel, str]]) -> set[tuple[Ch
 
 
 async def stop_using(tx: Tx, channel: Channel, address: str, dead: Dead) -> None:
-    if channel == Channel.PUSH:
+    if registry.traits(channel).address == "device":
         await tx.execute(devices.delete().where(devices.c.token == address))
         return
     latest = {

@@ -123,14 +123,14 @@ class Route:
     async def _paced(
         self, pacer: Pacer, message: Message, awaited: bool, priority: bool
     ) -> Attempt:
-        change = await pacer.take(awaited=awaited, priority=priority)
-        if isinstance(change, Retry | Misconfigured):
-            return Attempt(self, message, change)
+        turn = await pacer.take(awaited=awaited, priority=priority)
+        if isinstance(turn, Retry | Misconfigured):
+            return Attempt(self, message, turn)
         attempt = await self._timed(message)
         if self._pace.connections:  # The server counts an idle connection too.
             with suppress(Exception):  # Whatever a provider raises here, its answer stands.
                 await self.account.provider.close_idle()
-        await pacer.finish(change, sent=isinstance(attempt.answer, Sent))
+        await pacer.finish(turn, sent=isinstance(attempt.answer, Sent))
         return attempt
 
     async def _timed(self, message: Message) -> Attempt:
@@ -141,6 +141,7 @@ class Route:
 
     async def _send(self, message: Message) -> Answer:
         answer = await self._guarded(lambda: self.account.provider.send(message), message.id)
+        # An answer that cannot be recorded would be sent again for ever.
         unusable = isinstance(answer, Sent) and not is_identifier(answer.reference or "")
         return Sent() if unusable else answer
 

@@ -102,15 +102,15 @@ class Pacer:
         asked_at = time.monotonic()
         try:
             if awaited:
-                change, _ = await self._wait_for_turn(asked_at + PATIENCE_SECONDS, awaited=True)
-                return change or (await self._ask(awaited=True, regardless=True))[0]
+                turn, _ = await self._wait_for_turn(asked_at + PATIENCE_SECONDS, awaited=True)
+                return turn or (await self._ask(awaited=True, regardless=True))[0]
             async with self._queue:
                 until, wait = self._full
                 if priority or time.monotonic() >= until:
                     deadline = asked_at + _MINUTE if priority else time.monotonic()
-                    change, wait = await self._wait_for_turn(deadline + PATIENCE_SECONDS)
-                    if change:
-                        return change
+                    turn, wait = await self._wait_for_turn(deadline + PATIENCE_SECONDS)
+                    if turn:
+                        return turn
                     self._full = time.monotonic() + 1, wait
         except Unavailable:
             return Retry(PACED, timedelta(seconds=PATIENCE_SECONDS), throttled=True)
@@ -119,13 +119,13 @@ class Pacer:
         after = timedelta(seconds=wait) if priority else self._come_back(wait)
         return Retry(PACED, after, throttled=True)
 
-    async def finish(self, change: float, *, sent: bool) -> None:
+    async def finish(self, turn: float, *, sent: bool) -> None:
         if sent and not self._pace.connections:
             return
         with suppress(Unavailable):
             async with self._writing, self._db.tenant(self._owner) as tx:
                 ledger = await self._load(tx)
-                ledger.finish(change, sent=sent)
+                ledger.finish(turn, sent=sent)
                 await self._save(tx, ledger)
         self._finished.set()
 
@@ -134,9 +134,9 @@ class Pacer:
     ) -> tuple[float, float]:
         while True:
             self._finished.clear()
-            change, wait = await self._ask(awaited=awaited)
-            if change or time.monotonic() + wait > deadline:
-                return change, wait
+            turn, wait = await self._ask(awaited=awaited)
+            if turn or time.monotonic() + wait > deadline:
+                return turn, wait
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._finished.wait(), wait)
 

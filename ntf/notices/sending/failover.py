@@ -130,9 +130,6 @@ async def _through(
         if f"{mark}/{route.name}" in memo.refused or not route.accepts(message.address):
             continue
         tried = await route.attempt(message, priority=priority)
-        if isinstance(tried.answer, Sent) and not _is_storable(tried.answer.reference or ""):
-            # An answer that cannot be recorded would be sent again for ever.
-            tried = tried._replace(answer=Sent())
         attempts.append(tried)
         match tried.answer:
             case Sent():
@@ -148,7 +145,3 @@ async def _through(
                 break
     await note_failover(attempts)
     return attempts
-
-
-def _is_storable(reference: str) -> bool:
-    return len(reference) <= 500 and reference.isprintable()

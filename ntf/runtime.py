@@ -37,7 +37,8 @@ class Runtime:
         return cast(R, self._resources[kind])
 
     async def aclose(self) -> None:
-        for resource in reversed(self._resources.values()):
+        # A copy, since work that finishes meanwhile may ask for a resource for the first time.
+        for resource in reversed(list(self._resources.values())):
             await resource.aclose()
         await self.db.aclose()
 

@@ -21,7 +21,7 @@ from ntf.access.permissions import Caller
 from ntf.db import Database, migrate
 from ntf.directory.imports.models import ImportOptions
 from ntf.directory.imports.people import import_people
-from ntf.directory.people import search_people
+from ntf.directory.names import Search, search
 from ntf.tenants import NewTenant, create_tenant
 
 
@@ -74,7 +74,7 @@ async def measure(url: str, count: int) -> None:
         )
     async with db.tenant(f"csv-{count}") as tx:
         began = time.perf_counter()
-        await search_people(tx, Caller.operator(tx.tenant), "person 4242")
+        await search(tx, Caller(tx.tenant, "000000"), Search(q="person 4242", limit=10))
         print(f"Search among {count:,}: {(time.perf_counter() - began) * 1000:.0f} ms")
     await db.aclose()
 

@@ -119,7 +119,7 @@ async def task_card(
 
 async def _links(runtime: Runtime, tx: Tx, task: TaskOutcome, reader: Reader) -> tuple[Action, ...]:
     ids = task.model_dump(include={"instance_id", "request_type", "subject"}) | {"task_id": task.id}
-    in_console = f"{runtime.config.url.rstrip('/')}/console/tasks/{task.id}"
+    in_console = f"{runtime.config.url}/console/tasks/{task.id}"
     main = Action(
         "open", reader.words["open"], links.in_host(tx.settings, links.TASK, ids) or in_console
     )

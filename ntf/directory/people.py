@@ -13,7 +13,7 @@ from ntf.db import Tx
 from ntf.directory import queries, writes
 from ntf.directory.fields import attributes
 from ntf.directory.models import Person, PersonChange, Status
-from ntf.directory.names import Colleague, names_of
+from ntf.directory.names import names_of
 from ntf.directory.rules import Change, describe_loop, find_loops, sparing_roles
 from ntf.directory.scim import pending
 from ntf.directory.spelling.known import settle_person
@@ -127,18 +127,3 @@ async def list_people(tx: Tx, caller: Caller, query: PeopleFilter) -> Page[Perso
     ids = await tx.scalars(found)
     records = await queries.load(tx, ids)
     return query.page([records[id] for id in ids if id in records], lambda person: person.id)
-
-
-async def search_people(tx: Tx, caller: Caller, text: str, limit: int = 10) -> list[Colleague]:
-    """Active people by name, id or e-mail: an exact id first, then names that begin so."""
-    if caller.person is None:
-        caller.require(Permission.DIRECTORY_WRITE)
-    text = text.strip()[:200]
-    begins_so = sa.func.starts_with(sa.func.lower(people.c.name), sa.func.lower(text))
-    found = (
-        sa.select(people.c.id, people.c.name, people.c.department, people.c.location)
-        .where(people.c.status == "ACTIVE", queries.matching(text))
-        .order_by(people.c.id != text, ~begins_so, people.c.name, people.c.id)
-        .limit(limit)
-    )
-    return [Colleague(**row._mapping) for row in await tx.all(found)]

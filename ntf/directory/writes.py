@@ -1,6 +1,7 @@
 """The one path by which people are written, whether one at a time or a whole file."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -71,6 +72,13 @@ async def save(
     await announce_change(tx, moved, lines=lines)
     await announce_timing(tx, [c.after.id for c in changes if c.before and "timezone" in c.fields])
     await announce_contact(tx, [c.after.id for c in changes if c.before and "email" in c.fields])
+
+
+async def audit_updates(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:
+    """Only of people who were here before. `save` has audited roles and attributes."""
+    updates = ((c.after.id, c.audited) for c in changes if c.before and c.audited["fields"])
+    while batch := dict(islice(updates, _BATCH)):
+        await audit.record_each(tx, caller, "person.updated", batch)
 
 
 async def _save_roles(tx: Tx, caller: Caller, changes: Sequence[Change]) -> None:

@@ -1,1 +1,1 @@
-"""Bounds on the processor time that a tenant's input can take."""
+"""Bounds on what one tenant or caller can take: processor time, calls, slots and turns."""

@@ -3,7 +3,6 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from ntf.db.status import TenantStatus, even_if
 from ntf.errors import Invalid
 from ntf.runtime import Runtime
 from ntf.secrets.sealed import CREDENTIALS, sealed_values
@@ -26,8 +25,7 @@ async def secret_is_right(runtime: Runtime) -> bool | None:
     if proof := await recorded_proof(runtime):
         return runtime.secrets.opens(proof)
     # Release 0.1.0 recorded nothing, so its secret is known only by what it encrypted.
-    with even_if(TenantStatus.SUSPENDED):
-        opened = [runtime.secrets.opens(value) async for _, value in sealed_values(runtime)]
+    opened = [runtime.secrets.opens(value) async for _, value in sealed_values(runtime)]
     return any(opened) if opened else None
 
 

@@ -80,7 +80,7 @@ class Attempt(BaseModel):
 
 
 def redirect_uri(runtime: Runtime) -> str:
-    return f"{runtime.config.url.rstrip('/')}/console/sign-in/oidc/callback"
+    return f"{runtime.config.url}/console/sign-in/oidc/callback"
 
 
 async def label(tx: Tx) -> str | None:

@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from ntf.directory.names import names_of
-from ntf.directory.people import search_people
 
 
 def refusal(response):
@@ -136,12 +135,12 @@ async def test_the_list_filters_and_pages(ada):
     assert [p["id"] for p in holders.json()["items"]] == ["hugo"]
 
 
-async def test_search_finds_active_people_by_any_words_and_treats_them_as_text(idle_org, ada):
+async def test_the_list_finds_people_by_any_words_and_treats_them_as_text(idle_org, ada):
     await ada.put("/people/7", json={"name": "Asha Émile Rao", "email": "ar@example.org"})
     await ada.put("/people/8", json={"name": "Raoul Roy"})
     await ada.put("/people/9", json={"name": "Rao Left", "status": "INACTIVE"})
+    for text, ids in {"rao": "78", "rao émile": "7", "AR@example.org": "7", "%": ""}.items():
+        found = await ada.get("/people", params={"q": text, "status": "ACTIVE"})
+        assert [person["id"] for person in found.json()["items"]] == list(ids)
     async with idle_org.tx() as tx:
-        for text, ids in {"rao": "87", "rao émile": "7", "AR@example.org": "7", "%": ""}.items():
-            found = await search_people(tx, idle_org.caller("eve"), text)
-            assert [person.id for person in found] == list(ids)
         assert await names_of(tx, ["8", None, "service:x"]) == {"8": "Raoul Roy"}

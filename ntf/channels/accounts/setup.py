@@ -154,7 +154,7 @@ def outside(channel: Channel) -> Channel:
 
 
 def callback_url(runtime: Runtime, tenant: str, channel: Channel, account: str) -> str:
-    return f"{runtime.config.url.rstrip('/')}/v1/ntf/callbacks/{tenant}/{channel}/{account}"
+    return f"{runtime.config.url}/v1/ntf/callbacks/{tenant}/{channel}/{account}"
 
 
 async def _own_settings(runtime: Runtime, tx: Tx, channel: Channel) -> dict[str, ProviderSettings]:

@@ -1,7 +1,6 @@
 """Importing people: all of a file or none of it."""
 
 import asyncio
-from itertools import islice
 
 from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
@@ -16,12 +15,9 @@ from ntf.directory.imports.models import (
 )
 from ntf.directory.imports.people_file import read_people
 from ntf.directory.imports.plan import Plan
-from ntf.directory.rules import Change
 from ntf.directory.scim import pending
 from ntf.directory.spelling.known import known_names
 from ntf.errors import Conflict
-
-_AUDIT_BATCH = 5000
 
 
 async def import_people(
@@ -47,15 +43,8 @@ async def import_people(
         await writes.save(
             tx, caller, plan.changes, lambda n: progress("Saving", n, len(plan.changes))
         )
-        await _audit_each(tx, caller, plan.changes)
+        await writes.audit_updates(tx, caller, plan.changes)
         await pending.link_to(tx, caller, (change.after for change in plan.changes))
         counts = report.model_dump(include={"created", "updated", "deactivated"})
         await audit.record(tx, caller, "people.imported", "people", **counts)
     return report
-
-
-async def _audit_each(tx: Tx, caller: Caller, changes: list[Change]) -> None:
-    """New people are only counted, and roles and attributes have entries of their own."""
-    updates = ((c.after.id, c.audited) for c in changes if c.before and c.audited["fields"])
-    while batch := dict(islice(updates, _AUDIT_BATCH)):
-        await audit.record_each(tx, caller, "person.updated", batch)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import get_args
 
-from ntf.directory.imports.cells import Row, is_blank, tidy
+from ntf.directory.imports.cells import FLAGS, Row, is_blank, tidy
 from ntf.directory.imports.table import Table, headers, plain, title
 from ntf.directory.models import Status
 from ntf.errors import Invalid
@@ -26,10 +26,7 @@ _WORDS = {
     **dict.fromkeys(_STAYING.split(","), "ACTIVE"),
     **dict.fromkeys(f"{_GONE},{_PERHAPS_GONE}".split(","), "INACTIVE"),
 }
-_FLAGS = {
-    **dict.fromkeys(["yes", "y", "true", "1"], "ACTIVE"),
-    **dict.fromkeys(["no", "n", "false", "0"], "INACTIVE"),
-}
+_FLAGS = {word: "ACTIVE" if yes else "INACTIVE" for word, yes in FLAGS.items()}
 # As in `Terminated - Voluntary` and `Active (Payroll Eligible)`.
 _DETAIL = re.compile(r" [-\u2013] | ?[(:]")
 _SAYS_GONE = re.compile(rf"\b({_GONE.replace(',', '|')})\b")

@@ -7,7 +7,6 @@ from typing import Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from ntf.access import audit
 from ntf.access.permissions import Caller, Permission
 from ntf.db import Tx
 from ntf.db.bulk import upsert_all
@@ -109,8 +108,7 @@ async def _linked(tx: Tx, caller: Caller, value: PendingValue) -> bool:
         return False
     await forget(tx, {person: [value.field]})
     await writes.save(tx, caller, [change for change in changes if change.fields])
-    audited = {change.after.id: change.audited for change in changes if change.audited["fields"]}
-    await audit.record_each(tx, caller, "person.updated", audited)
+    await writes.audit_updates(tx, caller, changes)
     return True
 
 

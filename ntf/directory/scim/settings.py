@@ -101,8 +101,7 @@ async def _read_again(
             Change.between(person, replace(person, location=location, attributes=filled))
         )
     await writes.save(tx, caller, [change for change in changes if change.fields])
-    moved = {change.after.id: change.audited for change in changes if change.audited["fields"]}
-    await audit.record_each(tx, caller, "person.updated", moved)
+    await writes.audit_updates(tx, caller, changes)
 
 
 def _unfit(name: str, error: Invalid) -> Invalid:

@@ -42,8 +42,7 @@ async def respell(tx: Tx, caller: Caller) -> Variants:
     variants = await find_variants(tx, caller)
     changes = [change for change in await _changes(tx, variants) if is_allowed(caller, change)]
     await writes.save(tx, caller, changes)
-    moved = {change.after.id: change.audited for change in changes if change.audited["fields"]}
-    await audit.record_each(tx, caller, "person.updated", moved)
+    await writes.audit_updates(tx, caller, changes)
     for place, column in SET_UP.items():
         keys = set(await tx.scalars(sa.select(column)))
         for name, usual in variants[place].items():

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from ntf.channels.provider import Channel
 from ntf.db import Tx
-from ntf.db.base import Json, tenants
+from ntf.db.base import Json
+from ntf.db.settings import stored_settings
 from ntf.deliveries import queue
 from ntf.deliveries.models import NewDelivery
 from ntf.directory.changes import TIMING_CHANGED
 from ntf.notices.planning import planner, store, timing
 from ntf.outbox.entries import Entry, enqueue
 from ntf.runtime import Runtime
-from ntf.tenant_settings import TenantSettings
 
 BATCH = 500
 
@@ -54,7 +54,7 @@ async def reschedule(tx: Tx, people: Collection[str] | None, after: UUID | None 
     if not held:
         return
     # Read again, since the change may have been committed after this transaction began.
-    settings = TenantSettings.model_validate(await tx.scalar(sa.select(tenants.c.settings)))
+    settings = await stored_settings(tx)
     persons = await store.people(tx, {row.person_id for row in held})
     moved = []
     for row in held:

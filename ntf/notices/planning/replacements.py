@@ -3,7 +3,7 @@
 A request's `replaces` column is set once its link holds: when it is accepted, or is itself
 replaced or cancelled. Whatever it names is withdrawn then, or on arriving.
 
-Callers hold `planning.lock`.
+Callers hold `planner.lock`.
 """
 
 from collections.abc import Mapping, Sequence

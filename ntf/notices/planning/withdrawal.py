@@ -1,6 +1,6 @@
 """Taking notices back when a task closes or a request is cancelled or replaced.
 
-Callers hold `planning.lock`.
+Callers hold `planner.lock`.
 """
 
 from collections.abc import Collection

@@ -116,7 +116,7 @@ class Composer:
         return content.model_copy(update={"link": signed})
 
     def _console(self, path: str) -> str:
-        return f"{self.runtime.config.url.rstrip('/')}/console/{path}"
+        return f"{self.runtime.config.url}/console/{path}"
 
 
 def _leads_to_host(content: Content) -> bool:

@@ -21,7 +21,7 @@ def link(runtime: Runtime, tenant: str, person: str, types: Collection[str]) -> 
     """It never expires: people unsubscribe from old mail, and it can do nothing else."""
     claims = {"tenant": tenant, "person": person, "types": sorted(types)}
     token = runtime.secrets.sign(_PURPOSE, claims, None)
-    return f"{runtime.config.url.rstrip('/')}/unsubscribe/{token}"
+    return f"{runtime.config.url}/unsubscribe/{token}"
 
 
 async def visit(runtime: Runtime, token: str, *, confirmed: bool) -> str:
@@ -59,5 +59,5 @@ def page(
         detail=detail,
         brand=brand or Brand(),
         labels=labels,
-        preferences=f"{runtime.config.url.rstrip('/')}/console/preferences",
+        preferences=f"{runtime.config.url}/console/preferences",
     )

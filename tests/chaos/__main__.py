@@ -26,7 +26,7 @@ from tests.chaos.script import FEWEST_APPROVALS, write_script
 from tests.chaos.witnesses import MODULE_QUEUE, Mailboxes, Module
 from tests.support.receiver import Receiver
 
-AT_ONCE = 20
+AT_ONCE = 50
 BEGAN = time.monotonic()
 
 

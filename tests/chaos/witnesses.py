@@ -66,8 +66,10 @@ class Mailboxes:
     async def watch(self):
         while True:
             with suppress(httpx.TransportError):
-                await self.read_new()
-            await asyncio.sleep(0.2)
+                await self.read_new(limit=50 + len(self._seen) // 500)
+            await asyncio.sleep(
+                0.2 + len(self._seen) / 20_000
+            )  # Mailpit counts them all each time.
 
     async def arrives(self, request, person, seconds, count=1):
         deadline, key = time.monotonic() + seconds, (request.tenant, request.subject, person)

@@ -76,7 +76,9 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # At 700, imports and batches are scanned many times while in use.
+    # At the usual 700, imports and batches are scanned many times while in use. The other two keep
+    # full collections about as frequent as usual, since only those free an evicted workflow.
+    gc.set_threshold(20_000, 1, 1)
     try:
         app()
     except NtfError as error:

@@ -25,7 +25,7 @@ from ntf.runtime import open_runtime
 from tests.support.org import Org
 from tests.support.receiver import Receiver
 
-gc.set_threshold(20_000)  # as `ntf` does
+gc.set_threshold(20_000)  # Fewer collections make the run quicker.
 
 # These go first, so that no core waits for one of them at the end.
 SLOW = ("test_every_form", "test_fuzzing", "test_dev", "test_rolling_upgrade", "tests/production")

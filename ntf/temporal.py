@@ -31,6 +31,8 @@ from ntf_client.codec import encrypted
 TASK_QUEUE = "ntf"
 SEARCH_ATTRIBUTES = ("NtfTenant", "NtfRequestType", "NtfStatus", "NtfAttention")
 PROBE_TIMEOUT = timedelta(seconds=3)
+# A Temporal that has just come back is busy. Repair holds no transaction, so it can wait.
+REPAIR_TIMEOUT = timedelta(seconds=30)
 
 
 async def connect(

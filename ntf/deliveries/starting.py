@@ -14,13 +14,14 @@ from ntf.deliveries.tables import deliveries
 from ntf.outbox.entries import Entry, enqueue
 from ntf.outbox.tables import outbox
 from ntf.runtime import Runtime
-from ntf.temporal import TASK_QUEUE, reaching_temporal
+from ntf.temporal import REPAIR_TIMEOUT, TASK_QUEUE, reaching_temporal
 from workflows.delivery import Batch, Delivery
 
 # Its own queue, so that sends never take a slot from approvals.
 DELIVERY_QUEUE = f"{TASK_QUEUE}-deliveries"
 
 _AT_ONCE = 4
+_RELAY_TIMEOUT = timedelta(seconds=5)
 _UNFINISHED = (
     sa.select(deliveries.c.batch, deliveries.c.channel, deliveries.c.endpoint_id)
     .where(deliveries.c.finished_at.is_(None))
@@ -42,14 +43,14 @@ async def start_batches(runtime: Runtime, tx: Tx, entries: Sequence[Entry]) -> N
         Batch(tx.tenant, entry.body["lane"], entry.body["batch"]): "shared" in entry.body
         for entry in entries
     }
-    await _start_all(runtime, list(wanted.items()))
+    await _start_all(runtime, list(wanted.items()), _RELAY_TIMEOUT)
 
 
 async def repair(runtime: Runtime, tenant: str) -> int:
     async with runtime.db.tenant(tenant) as tx:
         rows = await tx.all(_UNFINISHED)
     batches = [Batch(tenant, lane_of(r.channel, r.endpoint_id), str(r.batch)) for r in rows]
-    return await _start_all(runtime, [(batch, False) for batch in batches])
+    return await _start_all(runtime, [(batch, False) for batch in batches], REPAIR_TIMEOUT)
 
 
 async def wake_all(tx: Tx) -> None:
@@ -59,16 +60,20 @@ async def wake_all(tx: Tx) -> None:
     await enqueue(tx, WORKFLOW, *(batch | {"shared": True} for batch in batches))
 
 
-async def _start_all(runtime: Runtime, batches: Sequence[tuple[Batch, bool]]) -> int:
+async def _start_all(
+    runtime: Runtime, batches: Sequence[tuple[Batch, bool]], patience: timedelta
+) -> int:
     started = 0
     with reaching_temporal():
         for first in range(0, len(batches), _AT_ONCE):
-            starts = [_start(runtime, *each) for each in batches[first : first + _AT_ONCE]]
+            starts = [
+                _start(runtime, *each, patience) for each in batches[first : first + _AT_ONCE]
+            ]
             started += sum(await asyncio.gather(*starts))
     return started
 
 
-async def _start(runtime: Runtime, batch: Batch, wake: bool) -> bool:
+async def _start(runtime: Runtime, batch: Batch, wake: bool, patience: timedelta) -> bool:
     try:
         await runtime.temporal.start_workflow(
             Delivery.run,
@@ -77,7 +82,7 @@ async def _start(runtime: Runtime, batch: Batch, wake: bool) -> bool:
             task_queue=DELIVERY_QUEUE,
             start_signal="wake" if wake else None,
             request_eager_start=not wake,
-            rpc_timeout=timedelta(seconds=5),
+            rpc_timeout=patience,
         )
     except WorkflowAlreadyStartedError:
         return False

@@ -101,7 +101,7 @@ class Cluster:
         shutil.rmtree(self.stack.temporal.folder)
         await asyncio.to_thread(start_all, self.stack.servers)
         module.down = False
-        repair = await asyncio.to_thread(run_ntf, "repair", **self.variables)
+        repair = await asyncio.to_thread(run_ntf, "repair", seconds=600, **self.variables)
         assert repair.returncode == 0, repair.stderr
         return f"deleted Temporal's database; ntf repair said {repair.stdout.splitlines()}"
 

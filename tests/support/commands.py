@@ -14,8 +14,8 @@ def environment(**variables):
     return inherited | {name: str(value) for name, value in variables.items()}
 
 
-def run_ntf(*arguments, **variables):
+def run_ntf(*arguments, seconds=120, **variables):
     command = [NTF, *map(str, arguments)]
     return subprocess.run(
-        command, env=environment(**variables), capture_output=True, text=True, timeout=120
+        command, env=environment(**variables), capture_output=True, text=True, timeout=seconds
     )

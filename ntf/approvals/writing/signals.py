@@ -26,7 +26,7 @@ from ntf.errors import NotFound, Unavailable
 from ntf.ids import new_id
 from ntf.outbox.entries import Entry
 from ntf.runtime import Runtime
-from ntf.temporal import reaching_temporal
+from ntf.temporal import REPAIR_TIMEOUT, reaching_temporal
 from ntf_client.calls import Address
 from ntf_client.payloads import RESUME, WORKFLOW
 from workflows.approval import SAVED
@@ -162,7 +162,7 @@ async def revive(client: Client, addresses: Collection[Address]) -> int:
     async def run(address: Address) -> bool:
         with reaching_temporal(), suppress(WorkflowAlreadyStartedError):
             options = address.run_options()
-            await client.start_workflow(WORKFLOW, RESUME, rpc_timeout=_RPC_TIMEOUT, **options)
+            await client.start_workflow(WORKFLOW, RESUME, rpc_timeout=REPAIR_TIMEOUT, **options)
             return True
         return False
 

@@ -22,7 +22,7 @@ from ntf.notices import retention as notices_retention
 from ntf.outbox import retention as outbox_retention
 from ntf.runtime import Runtime
 from ntf.sign_in import links
-from ntf.webhooks import history as webhook_history
+from ntf.webhooks import retention as webhooks_retention
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ PRUNES: dict[str, Chore] = {
     "command_receipts": prune_receipts,
     "channels": prune_channels,
     "chat_messages": chat_messages.prune,
-    "webhook_deliveries": webhook_history.prune,
+    "webhook_deliveries": webhooks_retention.prune,
     "attachments": prune_attachments,
     "access": prune_access,
     "sign_in_links": links.prune,

@@ -1,6 +1,5 @@
-"""An endpoint's deliveries: the attempt log, dead letters, tests, replay and pruning."""
+"""An endpoint's deliveries: the attempt log, dead letters, tests and replay."""
 
-from collections import Counter
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -17,8 +16,6 @@ from ntf.errors import Conflict, NotFound
 from ntf.ids import new_id
 from ntf.outbox.entries import Event
 from ntf.paging import Page
-from ntf.runtime import Runtime
-from ntf.sweeps import Sweep, sweep
 from ntf.webhooks.backlog import DEAD_LETTER, REPLAYABLE
 from ntf.webhooks.endpoints import get_endpoint
 from ntf.webhooks.messages import delivery_of
@@ -98,24 +95,6 @@ async def replay(tx: Tx, caller: Caller, endpoint_id: UUID, what: Replay) -> Rep
         count, after = count + len(rows), rows[-1].id
     await audit.record(tx, caller, "webhook.replayed", str(endpoint_id), count=count)
     return Replayed(replayed=count)
-
-
-async def prune(runtime: Runtime, tenant: str) -> int:
-    """Dead letters go too, and the audit log says how many each endpoint never received."""
-    finished = Sweep(
-        _row.id,
-        lambda at: _row.endpoint_id.is_not(None) & (_row.finished_at < at.cutoff),
-        _row.created_at,
-        then=_audit_lost,
-        returning=(_row.endpoint_id, DEAD_LETTER),
-    )
-    return await sweep(runtime, tenant, finished)
-
-
-async def _audit_lost(tx: Tx, pruned: Sequence[Row]) -> None:
-    lost = Counter(endpoint_id for _, endpoint_id, dead in pruned if dead)
-    counts = {str(id): {"count": count} for id, count in lost.items()}
-    await audit.record_each(tx, Caller.operator(tx.tenant), "webhook.pruned", counts)
 
 
 async def _mark_replayed(

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from ntf.deliveries.tables import deliveries
-from ntf.webhooks import history
+from ntf.webhooks import history, retention
 from ntf.webhooks.tables import webhook_endpoints
 from tests.support.deliveries import emitted, one_round, stored, to_the_end
 from tests.support.org import Org
@@ -103,7 +103,7 @@ async def test_pruning_takes_only_what_finished_before_the_retention(idle_org, e
             aged = deliveries.update().values(finished_at=tx.now - timedelta(days))
             await tx.execute(aged.where(deliveries.c.id == row.id))
 
-    assert await history.prune(idle_org.runtime, idle_org.tenant) == 1
+    assert await retention.prune(idle_org.runtime, idle_org.tenant) == 1
     assert [row.id for row in await stored(idle_org)] == [recent.id, waiting.id]
 
 
@@ -164,7 +164,7 @@ async def test_dead_letters_that_outlive_the_retention_are_counted_in_the_audit_
     kept_until = (await owner.get(endpoint["path"])).json()["dead_letters_kept_until"]
     assert datetime.fromisoformat(kept_until) == tx.now - timedelta(1)
 
-    assert await history.prune(idle_org.runtime, idle_org.tenant) == 3
+    assert await retention.prune(idle_org.runtime, idle_org.tenant) == 3
     assert await audited(owner, "webhook.pruned") == [{"count": 2}]
 
 

@@ -25,9 +25,10 @@ from ntf.channels.provider import (
     Retry,
     tenant_guard,
 )
+from ntf.channels.providers import http
 from ntf.channels.providers.blocking import THREADS, BlockingProvider
-from ntf.net import http
 from ntf.net.addresses import AddressGuard
+from ntf.net.http import retry_after
 from ntf.phrases import Phrase
 
 _UNCONNECTED = (EndpointConnectionError, ConnectTimeoutError)
@@ -96,7 +97,7 @@ class AwsProvider(BlockingProvider[AwsSettingsT]):
         if kind is None:
             return http.by_status(self.service, about["HTTPStatusCode"], about["HTTPHeaders"])
         if kind is Retry:
-            after = http.retry_after(about["HTTPHeaders"])
+            after = retry_after(about["HTTPHeaders"])
             return Retry(f"{self.service}_{code}", after, throttled=code in _THROTTLING)
         return kind(f"{self.service}_{code}")
 

@@ -19,8 +19,7 @@ from ntf.channels.provider import (
     Retry,
     Sent,
 )
-from ntf.channels.providers import push
-from ntf.net import http
+from ntf.channels.providers import http, push
 from ntf.net.addresses import AddressError, AddressGuard
 
 _ERRORS: dict[str | None, Retry | Permanent | Dead | Misconfigured] = {

@@ -22,9 +22,8 @@ from ntf.channels.provider import (
     Retry,
     Sent,
 )
-from ntf.channels.providers import google_keys, push
+from ntf.channels.providers import google_keys, http, push
 from ntf.channels.providers.blocking import BlockingProvider
-from ntf.net import http
 from ntf.net.addresses import AddressGuard
 
 _SCOPE = "https://www.googleapis.com/auth/firebase.messaging"

@@ -8,8 +8,9 @@ import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from ntf.channels.provider import Misconfigured, Retry
-from ntf.net import http
+from ntf.channels.providers import http
 from ntf.net.addresses import AddressError, AddressGuard
+from ntf.net.http import CheckedTransport
 
 _RENEW_EARLY_SECONDS = 300
 
@@ -57,7 +58,7 @@ class Tokens:
         return self._token
 
     async def _ask(self) -> _Granted:
-        transport = http.CheckedTransport(self._guard)
+        transport = CheckedTransport(self._guard)
         try:
             async with httpx.AsyncClient(transport=transport, timeout=http.TIMEOUT_SECONDS) as web:
                 response = await web.post(self._url, data=self._grant())

@@ -25,8 +25,9 @@ from ntf.channels.provider import (
     Sent,
     Traits,
 )
-from ntf.net import http
+from ntf.channels.providers import http
 from ntf.net.addresses import AddressError, AddressGuard
+from ntf.net.http import retry_after
 from ntf.phrases import Phrase
 
 _SKEW_SECONDS = 300
@@ -231,7 +232,7 @@ class SlackProvider(ChatProvider[SlackSettings]):
         if result.ok:
             return result
         if result.error in _THROTTLED or response.status_code == 429:
-            after, to_one = http.retry_after(response.headers), method == "chat.postMessage"
+            after, to_one = retry_after(response.headers), method == "chat.postMessage"
             if after and not to_one:
                 self._paused_until[method] = time.monotonic() + after.total_seconds()
             raise Failed(Retry("slack_ratelimited", after, throttled=True, of_recipient=to_one))

@@ -25,8 +25,9 @@ from ntf.channels.provider import (
     Sent,
     WhatsAppTemplate,
 )
-from ntf.net import http
+from ntf.channels.providers import http
 from ntf.net.addresses import AddressError, AddressGuard
+from ntf.net.http import retry_after
 
 _TOO_OFTEN_TO_ONE_NUMBER = 131056
 _THROTTLED = {4, 80007, 130429, _TOO_OFTEN_TO_ONE_NUMBER}
@@ -118,7 +119,7 @@ class WhatsAppProvider(Provider[WhatsAppSettings]):
             return Sent(reply.reference)
         if (reply.code, reply.subcode) == _NO_SUCH_NUMBER_ID:
             return Misconfigured("whatsapp_unknown_phone_number_id")
-        known = _classify(reply.code, http.retry_after(response.headers))
+        known = _classify(reply.code, retry_after(response.headers))
         return known or http.by_status("whatsapp", response.status_code, response.headers)
 
     def handshake(self, query: Mapping[str, str]) -> str:

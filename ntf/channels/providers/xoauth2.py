@@ -10,12 +10,11 @@ import jwt
 from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPNotSupported
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, field_validator
 
-from ntf.channels.providers import google_keys
+from ntf.channels.providers import google_keys, http
 from ntf.channels.providers.mime import ascii_address
 from ntf.channels.providers.oauth import Tokens
 from ntf.channels.providers.smtp import SmtpSender
 from ntf.channels.providers.smtp_settings import Host, ServerSettings
-from ntf.net import http
 from ntf.net.addresses import AddressGuard
 
 _MICROSOFT_SCOPE = "https://outlook.office365.com/.default"

@@ -10,8 +10,8 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from ntf.channels.chat import Failed
 from ntf.channels.provider import Misconfigured, Permanent, Retry
+from ntf.channels.providers import http
 from ntf.channels.providers.oauth import NoToken, Tokens
-from ntf.net import http
 from ntf.net.addresses import AddressError
 
 NO_CONVERSATION = Permanent("teams_conversation_not_found")

@@ -10,13 +10,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from ntf.channels.cards import Card, Contact
 from ntf.channels.chat import ChatProvider, Click, Failed, Manifest, Reply
 from ntf.channels.provider import Answer, Callback, Channel, Permanent, Sent, Traits
+from ntf.channels.providers import http
 from ntf.channels.providers.oauth import Tokens
 from ntf.channels.providers.teams import activities, cards, package
 from ntf.channels.providers.teams.activities import Id
 from ntf.channels.providers.teams.apis import NO_CONVERSATION, NOT_INSTALLED, Api
 from ntf.channels.providers.teams.cards import Json
 from ntf.channels.providers.teams.signatures import Signatures
-from ntf.net import http
 from ntf.net.addresses import AddressGuard
 from ntf.phrases import Phrase
 

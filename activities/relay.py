@@ -2,7 +2,7 @@
 
 from ntf.approvals.background import handover, submissions
 from ntf.approvals.background.delegations import announce_delegations
-from ntf.approvals.delegations import DELEGATION_BEGINS, REACH_CHANGES
+from ntf.approvals.delegations.operations import DELEGATION_BEGINS, REACH_CHANGES
 from ntf.approvals.proposals.applying import finish_proposals
 from ntf.approvals.writing import signals
 from ntf.approvals.writing.engine import PROPOSAL_ENDED

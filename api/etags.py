@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ntf.access.permissions import Caller
-from ntf.approvals.delegations import DelegationInput, DelegationView
+from ntf.approvals.delegations.models import DelegationInput, DelegationView
 from ntf.approvals.models import InstanceView
 from ntf.channels.models import AccountView, ChannelView, Phone
 from ntf.db import Tx

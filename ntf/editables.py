@@ -10,9 +10,10 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals import delegations
 from ntf.approvals import tables as approvals
 from ntf.approvals.chains import Chain
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationView
 from ntf.approvals.models import InstanceView
 from ntf.approvals.reading.instances import get_instance
 from ntf.approvals.setup import request_types, versions
@@ -130,7 +131,7 @@ def phone(caller: Caller) -> Editable[Phone]:
     return Editable(phones.get_phone, f"phone/{caller.person}")
 
 
-def delegation(id: UUID) -> Editable[delegations.DelegationView]:
+def delegation(id: UUID) -> Editable[DelegationView]:
     read = partial(delegations.get_delegation, delegation_id=id)
     return Editable(read, "delegations", _rows(approvals.delegations.c.id, id))
 

@@ -16,11 +16,12 @@ from pydantic import Field
 from cli.dev.receipts import with_receipts
 from ntf.access import issuing
 from ntf.access.permissions import Caller
-from ntf.approvals import delegations
 from ntf.approvals.background.repair import repair
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Cuts, Start, When
 from ntf.approvals.conversation.comments import NewComment, add_comment
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationInput
 from ntf.approvals.rules.state import Instance
 from ntf.approvals.setup import request_types, versions
 from ntf.approvals.setup.registering import put_request_type
@@ -102,7 +103,7 @@ async def load(runtime: Runtime, tenant: str) -> None:
         await _record_webhooks(runtime, tx, completed)
         today = tx.now.astimezone(tx.settings.zone).date()
         away = {"starts_on": today - timedelta(1), "ends_on": today + timedelta(6)}
-        grant = delegations.DelegationInput.parse({"delegate": "max", **away})
+        grant = DelegationInput.parse({"delegate": "max", **away})
         await delegations.create_delegation(tx, Caller(tenant, "pia"), grant)
     await repair(runtime, tenant)
 

@@ -2,9 +2,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from ntf.approvals import delegations
 from ntf.approvals.background.delegations import announce_delegations
 from ntf.approvals.commands import Command, Start
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationInput
 from ntf.approvals.reading import inbox
 from ntf.approvals.setup.request_types import ensure_registered
 from ntf.approvals.writing.engine import Engine
@@ -93,7 +94,7 @@ async def test_one_day_runs_from_midnight_to_midnight_in_the_delegators_zone(idl
             Start(request_type="leave", subject="s", requester="eve")
         )
         days = {"starts_on": date(2030, 6, 2), "ends_on": date(2030, 6, 2)}
-        given = delegations.DelegationInput(delegate="pia", **days)
+        given = DelegationInput(delegate="pia", **days)
         saved = await delegations.create_delegation(tx, idle_org.caller("max"), given)
 
     desk, seen = Desk(idle_org, None), []

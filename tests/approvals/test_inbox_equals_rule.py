@@ -9,9 +9,10 @@ import pytest
 import sqlalchemy as sa
 
 from ntf.access.permissions import Caller
-from ntf.approvals import delegations
 from ntf.approvals.chains import Chain
 from ntf.approvals.commands import Command, Start
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationInput
 from ntf.approvals.reading import inbox, visibility
 from ntf.approvals.reading.readers import readers_of
 from ntf.approvals.setup import versions
@@ -36,7 +37,7 @@ CHAINS = {
 
 async def delegate(tx, dice):
     first = tx.now.date() + timedelta(days=dice.randint(-1, 1))
-    given = delegations.DelegationInput(
+    given = DelegationInput(
         delegator=dice.choice(CAST),
         delegate=dice.choice(CAST),
         starts_on=first,

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from temporalio.service import RPCError
 
-from ntf.approvals.delegations import revoke_those_of_leavers
+from ntf.approvals.delegations.operations import revoke_those_of_leavers
 from ntf.db import migrate
 from ntf.erasure.rules import Leaver
 from ntf.outbox.tables import outbox

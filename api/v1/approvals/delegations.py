@@ -9,8 +9,8 @@ from api.deps import Authenticated, TenantTx
 from api.etags import ETag, IfMatch
 from api.routing import Router
 from ntf import editables
-from ntf.approvals import delegations
-from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationFilter, DelegationInput, DelegationView
 from ntf.paging import Page
 
 router = Router(prefix="/delegations", tags=["delegations"])

@@ -13,7 +13,7 @@ from ntf.approvals.background.affected import Affected
 from ntf.approvals.background.changes import load_changes
 from ntf.approvals.background.summaries import Tally
 from ntf.approvals.background.turns import SignalTurns
-from ntf.approvals.delegations import revoke_those_of_leavers
+from ntf.approvals.delegations.operations import revoke_those_of_leavers
 from ntf.approvals.rules import steps
 from ntf.approvals.rules.change import Change
 from ntf.approvals.tables import instances

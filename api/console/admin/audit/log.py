@@ -9,7 +9,7 @@ from api.console.admin.audit.entries import Reader, people_in
 from api.console.admin.audit.sentences import KINDS
 from api.console.visits import PersonVisit, Visit
 from ntf.access import audit
-from ntf.approvals.delegations import Day
+from ntf.approvals.delegations.models import Day
 from ntf.approvals.rules.delegation import whole_days
 from ntf.approvals.setup import request_types
 from ntf.directory import names

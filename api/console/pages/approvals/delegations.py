@@ -10,9 +10,9 @@ from api.console.posting.editing import editing
 from api.console.visits import Visit
 from ntf import editables
 from ntf.access.permissions import Permission
-from ntf.approvals import delegations
 from ntf.approvals.chains.proposals import PROPOSAL
-from ntf.approvals.delegations import DelegationFilter, DelegationInput, DelegationView
+from ntf.approvals.delegations import operations as delegations
+from ntf.approvals.delegations.models import DelegationFilter, DelegationInput, DelegationView
 
 router = APIRouter(prefix="/delegations")
 

@@ -1,62 +1,39 @@
-"""Saving delegations. Tasks are never moved: the right to act is worked out when it is needed."""
+"""Saving, revoking and reading delegations."""
 
-from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
 
 from ntf.access import audit
 from ntf.access.differences import difference
 from ntf.access.permissions import Caller, Permission
-from ntf.approvals.rules.delegation import Span, check_fits, whole_days
-from ntf.approvals.rules.facts import MAX_HOPS
+from ntf.approvals.delegations.losses import announce_losses
+from ntf.approvals.delegations.models import (
+    DelegationFilter,
+    DelegationInput,
+    DelegationView,
+    Ending,
+    current,
+    span_of,
+    terms_of,
+)
+from ntf.approvals.rules.delegation import check_fits, whole_days
 from ntf.approvals.tables import delegations, request_types
 from ntf.db import Tx
 from ntf.db.engine import Row
 from ntf.directory.tables import people
 from ntf.errors import Conflict, Invalid, NotFound
 from ntf.ids import new_id
-from ntf.outbox.entries import emit, enqueue
-from ntf.paging import Page, Paging
+from ntf.outbox.entries import enqueue
+from ntf.paging import Page
 from ntf.phrases import Phrase
-from ntf.values import Key, Model, PersonId, suggest
+from ntf.values import suggest
 
 DELEGATION_BEGINS = "delegation"
 # From this moment, the people named may no longer be able to act on tasks that they were told of.
 REACH_CHANGES = "delegation_reach"
-
-# Why a delegation ended before its last day.
-Ending = Literal["REVOKED", "REPLACED", "DELEGATOR_LEFT", "DELEGATE_LEFT"]
-
-Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2999, 1, 1))]
-
-
-class DelegationInput(Model):
-    delegator: PersonId | None = Field(default=None, description="By default, the caller.")
-    delegate: PersonId
-    starts_on: Day
-    ends_on: Day
-    request_types: tuple[Key, ...] | None = Field(default=None, min_length=1, max_length=200)
-
-
-class DelegationView(BaseModel):
-    id: UUID
-    delegator: str
-    delegate: str
-    starts_on: date
-    ends_on: date
-    request_types: list[str] | None
-    starts_at: datetime
-    ends_at: datetime
-    status: Literal["SCHEDULED", "ACTIVE", "ENDED", "REVOKED"]
-
-
-class DelegationFilter(Paging):
-    person: PersonId | None = Field(default=None, description="As delegator or delegate.")
-    include_past: bool = Field(default=False, description="Also those ended or revoked.")
 
 
 async def create_delegation(tx: Tx, caller: Caller, given: DelegationInput) -> DelegationView:
@@ -89,7 +66,7 @@ async def update_delegation(
     new = await _saved(tx, caller, delegation_id, "delegation.changed", old)
     await enqueue(tx, REACH_CHANGES, {"people": [old.delegate]})
     reason: Ending = "REVOKED" if new.delegate == old.delegate else "REPLACED"
-    await _announce_losses(tx, caller, old, new, reason)
+    await announce_losses(tx, caller, old, new, reason)
     return new
 
 
@@ -106,7 +83,7 @@ async def revoke_those_of_leavers(tx: Tx) -> None:
     left = sa.select(people.c.id).where(people.c.status != "ACTIVE")
     sides: dict[str, Ending] = {"delegator": "DELEGATOR_LEFT", "delegate": "DELEGATE_LEFT"}
     for side, reason in sides.items():
-        revoke = delegations.update().where(_current(tx), delegations.c[side].in_(left))
+        revoke = delegations.update().where(current(tx), delegations.c[side].in_(left))
         for row in await tx.all(revoke.values(revoked_at=tx.now).returning(delegations)):
             await _revoked(tx, Caller(tx.tenant, service="ntf"), _view(tx, row), reason)
 
@@ -126,7 +103,7 @@ async def list_delegations(
     if filters.person:
         query = query.where(_involving(filters.person))
     if not filters.include_past:
-        query = query.where(_current(tx))
+        query = query.where(current(tx))
     if before := filters.cursor_id():
         query = query.where(delegations.c.id < before)
     rows = await tx.all(query.order_by(delegations.c.id.desc()).limit(filters.limit + 1))
@@ -157,20 +134,15 @@ async def _checked(tx: Tx, own_id: UUID, delegator: str, given: DelegationInput)
             )
 
     overlapping = (delegations.c.starts_at < ends_at) & (delegations.c.ends_at > starts_at)
-    others = sa.select(delegations).where(_current(tx), overlapping, delegations.c.id != own_id)
+    others = sa.select(delegations).where(current(tx), overlapping, delegations.c.id != own_id)
     row = dict(given) | {
         "delegator": delegator,
         "request_types": sorted(set(given.request_types)) if given.request_types else None,
         "starts_at": starts_at,
         "ends_at": ends_at,
     }
-    check_fits(_span(row), [_span(other._mapping) for other in await tx.all(others)])
+    check_fits(span_of(row), [span_of(other._mapping) for other in await tx.all(others)])
     return row
-
-
-def _span(row: Any) -> Span:
-    types = row["request_types"] and frozenset(row["request_types"])
-    return Span(row["delegator"], row["delegate"], row["starts_at"], row["ends_at"], types)
 
 
 async def _active_persons_zone(tx: Tx, field: str, person_id: str) -> ZoneInfo:
@@ -194,69 +166,18 @@ async def _saved(
     await enqueue(tx, DELEGATION_BEGINS, {"id": str(delegation_id)}, not_before=begins)
     await enqueue(tx, REACH_CHANGES, {"people": [saved.delegator]}, not_before=begins)
     await enqueue(tx, REACH_CHANGES, {"people": [saved.delegate]}, not_before=saved.ends_at)
-    changed = difference(_terms(old), _terms(saved)) if old else {}
-    await audit.record(tx, caller, action, str(saved.id), **_terms(saved), **changed)
+    changed = difference(terms_of(old), terms_of(saved)) if old else {}
+    await audit.record(tx, caller, action, str(saved.id), **terms_of(saved), **changed)
     return saved
 
 
 async def _revoked(tx: Tx, caller: Caller, old: DelegationView, reason: Ending) -> None:
-    await audit.record(tx, caller, "delegation.revoked", str(old.id), **_terms(old), reason=reason)
+    await audit.record(
+        tx, caller, "delegation.revoked", str(old.id), **terms_of(old), reason=reason
+    )
     if old.status != "ENDED":
         await enqueue(tx, REACH_CHANGES, {"people": [old.delegate]})
-        await _announce_losses(tx, caller, old, None, reason)
-
-
-async def _announce_losses(
-    tx: Tx, caller: Caller, old: DelegationView, new: DelegationView | None, reason: Ending
-) -> None:
-    """To the delegate, and to those who used the delegator's tasks through them."""
-    after = await _reach(tx, new) if new else []
-    for before, via in await _reach(tx, old):
-        left = [kept for kept, _ in after if kept.delegate == before.delegate]
-        if not left:
-            await _announce(tx, caller, "ntf.delegation.ended", before, via=via, reason=reason)
-        elif all(_takes_away(before, kept, tx.now) for kept in left):
-            await _announce(tx, caller, "ntf.delegation.reduced", left[0], via=via)
-
-
-async def _reach(
-    tx: Tx, given: DelegationView, via: tuple[str, ...] = ()
-) -> list[tuple[DelegationView, tuple[str, ...]]]:
-    """What a delegation gives each person that it passes on to, with the delegates in between."""
-    reached = [(given, via)]
-    onward = sa.select(delegations).where(_current(tx), delegations.c.delegator == given.delegate)
-    for row in await tx.all(onward) if len(via) + 1 < MAX_HOPS else ():
-        if shared := _span(dict(given)).shared_with(_span(row._mapping)):
-            part = {
-                "delegate": row.delegate,
-                "starts_on": max(given.starts_on, row.starts_on),
-                "ends_on": min(given.ends_on, row.ends_on),
-                "starts_at": shared.starts_at,
-                "ends_at": shared.ends_at,
-                "request_types": shared.request_types and sorted(shared.request_types),
-            }
-            reached += await _reach(tx, given.model_copy(update=part), (*via, given.delegate))
-    return reached
-
-
-def _takes_away(old: DelegationView, new: DelegationView, now: datetime) -> bool:
-    """Whether a request type, or a day that is still to come, is no longer covered."""
-    fewer_types = new.request_types is not None and (
-        old.request_types is None or not set(old.request_types) <= set(new.request_types)
-    )
-    put_off = new.starts_on > old.starts_on and new.starts_at > now
-    return fewer_types or put_off or new.ends_on < old.ends_on
-
-
-async def _announce(
-    tx: Tx, caller: Caller, event: str, delegation: DelegationView, **more: object
-) -> None:
-    about = {"delegation_id": delegation.id, "actor": caller.person}
-    await emit(tx, event, about | _terms(delegation) | more)
-
-
-def _terms(delegation: DelegationView) -> dict[str, Any]:
-    return delegation.model_dump(mode="json", include=set(DelegationInput.model_fields))
+        await announce_losses(tx, caller, old, None, reason)
 
 
 async def _find_own(tx: Tx, caller: Caller, delegation_id: UUID) -> DelegationView:
@@ -276,10 +197,6 @@ def _visible_to(caller: Caller) -> sa.ColumnElement[bool]:
 
 def _involving(person: str) -> sa.ColumnElement[bool]:
     return (delegations.c.delegator == person) | (delegations.c.delegate == person)
-
-
-def _current(tx: Tx) -> sa.ColumnElement[bool]:
-    return delegations.c.revoked_at.is_(None) & (delegations.c.ends_at > tx.now)
 
 
 def _view(tx: Tx, row: Row) -> DelegationView:

@@ -55,22 +55,17 @@ PRUNES: dict[str, Chore] = {
 
 async def repair_all(runtime: Runtime) -> dict[str, int]:
     """A tenant with nothing open costs no transaction and no call to Temporal."""
-    return await _visit(runtime, await _tenants(runtime, _WITH_OPEN_WORK), REPAIRS)
+    return await _visit(runtime, await runtime.db.tenant_keys(_WITH_OPEN_WORK), REPAIRS)
 
 
 async def check_all_receipts(runtime: Runtime) -> dict[str, int]:
-    tenants = await _tenants(runtime, _WITH_RECEIPTS_DUE)
+    tenants = await runtime.db.tenant_keys(_WITH_RECEIPTS_DUE)
     with even_if(TenantStatus.SUSPENDED):  # Providers keep a receipt for only a day.
         return await _visit(runtime, tenants, {"receipts": check_receipts})
 
 
 async def for_every_tenant(runtime: Runtime, chores: Mapping[str, Chore]) -> dict[str, int]:
     return await _visit(runtime, await runtime.db.tenant_keys(), chores)
-
-
-async def _tenants(runtime: Runtime, query: sa.TextClause) -> Iterable[str]:
-    async with runtime.db.unscoped() as connection:
-        return (await connection.scalars(query)).all()
 
 
 async def _visit(

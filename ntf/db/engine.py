@@ -45,6 +45,7 @@ _ENTER = sa.text(f"""
         set_config('ntf.format', '{STATE_FORMAT}', true), {_SETTINGS}
     FROM ntf.enter_tenant(:tenant)
 """)
+_EVERY_TENANT = sa.text("SELECT ntf.tenant_keys()")
 _ENTER_UNSCOPED = sa.text(f"SELECT {_SETTINGS}")
 _LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 _TRY_LOCK = sa.text("SELECT pg_try_advisory_xact_lock(hashtextextended(:name, 0))")
@@ -142,9 +143,10 @@ class Database:
                 yield connection
                 await connection.commit()
 
-    async def tenant_keys(self) -> Sequence[str]:
+    async def tenant_keys(self, which: sa.TextClause = _EVERY_TENANT) -> Sequence[str]:
+        """`which` calls one of the database's functions that list tenants."""
         async with self.unscoped() as connection:
-            return (await connection.scalars(sa.text("SELECT ntf.tenant_keys()"))).all()
+            return (await connection.scalars(which)).all()
 
     async def listen(self, channel: str) -> AsyncIterator[str]:
         """Yields NOTIFY payloads for ever. Those sent during an outage are lost, so also poll.

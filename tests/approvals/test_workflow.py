@@ -272,18 +272,7 @@ async def test_signals_that_wait_go_along_when_a_run_continues_as_new(desk):
     leave = await desk.start()
     workflow = desk.workflow(leave)
     first_run = (await workflow.describe()).run_id
-    async with desk.org.tx() as tx:
-        # Holds the activity up, so that the queue is long when the history is.
-        await Engine(tx, "leave", leave["subject"]).tick()
-        await tx.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
-        for _ in range(12):
-            await workflow.signal("refresh", "x" * 450_000)
-        await workflow.signal("approve", {"actor": "pia"})
-        await workflow.signal("approve", {"actor": "max"})
-        # Temporal says that the history is long only as a workflow task starts.
-        async for event in workflow.fetch_history_events(wait_new_event=True):
-            if event.workflow_task_started_event_attributes.suggest_continue_as_new:
-                break
+    await desk.lengthen_history(leave, ("approve", {"actor": "pia"}), ("approve", {"actor": "max"}))
     assert (await workflow.result())["status"] == "APPROVED"
     assert (await workflow.describe()).run_id != first_run
     assert kinds(await desk.get(leave)).count("REFUSED") == 1

@@ -2,7 +2,6 @@
 
 import sqlalchemy as sa
 
-from ntf.approvals.writing.engine import Engine
 from ntf.deliveries.tables import deliveries
 from ntf.tenants.suspension import resume, suspend
 from tests.support import files
@@ -26,11 +25,6 @@ async def populate(desk):
             return await tx.first(sa.select(deliveries).where(deliveries.c.attempts > 1))
 
     await eventually(retrying)
-
-
-async def on_task(desk, person, instance, action, body):
-    task = next(t for t in await desk.inbox(person) if t["instance_id"] == instance["id"])
-    return ok(await desk.call(person, "POST", f"/tasks/{task['id']}/{action}", body))
 
 
 async def _simple_chains(desk):
@@ -74,12 +68,12 @@ async def _claims(desk):
     mended = {"context": CLAIM | {"note": "Taxi"}, "actor": "eve"}
     ok(await desk.module.post(f"/instances/{branched['id']}/edit", json=mended))
     await desk.decide("hugo", branched)
-    await on_task(desk, "omar", branched, "ask", {"text": "Which customer?"})
+    await desk.on_task("omar", branched, "ask", {"text": "Which customer?"})
 
     cut = await desk.start("eve", "expense", subject="cut", context=CLAIM)
     for person in ("max", "dana", "hugo", "omar", "dana"):
         await desk.decide(person, cut)
-    await on_task(desk, "fay", cut, "approve", CUT)
+    await desk.on_task("fay", cut, "approve", CUT)
 
 
 async def _shared_work(desk):
@@ -92,21 +86,14 @@ async def _shared_work(desk):
     ok(await desk.call("max", "POST", f"{path}/comments", {"text": "Again?", "private": True}))
     ok(await desk.call("max", "POST", f"{path}/watchers", {"person": "finn"}))
     addition = {"person": "fay", "when": "BEFORE", "comment": "Within policy?"}
-    await on_task(desk, "max", shared, "add-approver", addition)
+    await desk.on_task("max", shared, "add-approver", addition)
 
 
 async def _continued_as_new(desk):
-    workflow = desk.workflow(await desk.start(subject="continued"))
+    instance = await desk.start(subject="continued")
+    workflow = desk.workflow(instance)
     first_run = (await workflow.describe()).run_id
-    async with desk.org.tx() as tx:
-        # Holds the activity up, so that the next run is handed signals that still wait.
-        await Engine(tx, "leave", "continued").tick()
-        await tx.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
-        for _ in range(12):
-            await workflow.signal("refresh", "x" * 450_000)
-        async for event in workflow.fetch_history_events(wait_new_event=True):
-            if event.workflow_task_started_event_attributes.suggest_continue_as_new:
-                break
+    await desk.lengthen_history(instance)
 
     async def continued():
         return (await workflow.describe()).run_id != first_run

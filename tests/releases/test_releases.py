@@ -24,7 +24,6 @@ from ntf.db import migrate
 from ntf.deliveries.tables import deliveries
 from ntf.runtime import open_runtime
 from tests.releases.record import SECRET
-from tests.releases.states import on_task
 from tests.releases.surface import public_surface
 from tests.support.desk import Desk, holders, ok
 from tests.support.files import PNG
@@ -164,7 +163,7 @@ async def finish_shared_work(desk, shared):
 
 
 async def ask_and_answer(desk, asker, instance):
-    asked = await on_task(desk, asker, instance, "ask", {"text": "?", "to": "fay"})
+    asked = await desk.on_task(asker, instance, "ask", {"text": "?", "to": "fay"})
     ok(await desk.call("fay", "POST", f"/questions/{asked['id']}/answer", {"text": "Yes"}))
     assert (await desk.get(instance))["timeline"][-1]["kind"] == "ANSWERED"
 

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import sqlalchemy as sa
 from temporalio.worker import Worker
 
+from ntf.approvals.writing.engine import Engine
 from ntf.outbox.tables import outbox
 from ntf_client import handlers
 from tests.support import shipped
@@ -66,10 +67,26 @@ class Desk:
     async def inbox(self, person, **params):
         return ok(await self.call(person, "GET", "/tasks", params=params))["items"]
 
-    async def decide(self, person, instance, action="approve", comment=None):
+    async def on_task(self, person, instance, action, body):
         task = next(t for t in await self.inbox(person) if t["instance_id"] == instance["id"])
-        path = f"/tasks/{task['id']}/{action}"
-        return ok(await self.call(person, "POST", path, {"comment": comment}))
+        return ok(await self.call(person, "POST", f"/tasks/{task['id']}/{action}", body))
+
+    async def decide(self, person, instance, action="approve", comment=None):
+        return await self.on_task(person, instance, action, {"comment": comment})
+
+    async def lengthen_history(self, instance, *waiting):
+        """Makes the run due to continue as new while signals, `waiting` among them, are queued."""
+        workflow = self.workflow(instance)
+        async with self.org.tx() as tx:
+            # Holds the activity up, so that the queue is long when the history is.
+            await Engine(tx, instance["request_type"], instance["subject"]).tick()
+            await tx.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+            for signal in [*[("refresh", "x" * 450_000)] * 12, *waiting]:
+                await workflow.signal(*signal)
+            # Temporal says that the history is long only as a workflow task starts.
+            async for event in workflow.fetch_history_events(wait_new_event=True):
+                if event.workflow_task_started_event_attributes.suggest_continue_as_new:
+                    break
 
     async def until(self, instance, condition):
         async def probe():

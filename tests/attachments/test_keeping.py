@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from zipfile import ZipFile
 
 import boto3
 import pytest
@@ -11,12 +12,14 @@ from moto.server import ThreadedMotoServer
 from activities.upkeep import PRUNES
 from api.app import create_app
 from ntf.approvals.tables import instances
-from ntf.attachments.reading import all_files
-from ntf.attachments.retention import remove_all
 from ntf.attachments.storage import PART_BYTES
 from ntf.attachments.tables import attachment_parts, attachments
+from ntf.db import migrate
 from ntf.observability.doctor import examine_bucket
 from ntf.runtime import open_runtime
+from ntf.tenants.deletion import delete_tenant
+from ntf.tenants.export import export_tenant
+from ntf.tenants.suspension import suspend
 from tests.support.desk import Desk, ok
 from tests.support.files import PNG, claim, claim_type, upload
 from tests.support.org import Org
@@ -65,22 +68,27 @@ async def kept(org, s3):
     """The ids of the files that have bytes. None are in the store that is not in use."""
     objects = s3.list_objects_v2(Bucket=BUCKET, Prefix=f"{org.tenant}/").get("Contents", ())
     in_s3 = {one["Key"].partition("/")[2] for one in objects}
-    async with org.tx() as tx:
-        in_database = set(map(str, await tx.scalars(sa.select(attachment_parts.c.attachment_id))))
+    parts = sa.select(attachment_parts.c.attachment_id).filter_by(tenant=org.tenant)
+    with migrate.as_owner(org.runtime.config.database_owner_url) as owner:  # It may be deleted.
+        in_database = set(map(str, owner.scalars(parts)))
     assert not (in_database if org.runtime.config.s3_bucket else in_s3)
     return in_s3 | in_database
 
 
-async def test_a_tenants_files_can_be_listed_read_and_removed(desk, eve, s3):
+async def test_a_tenants_files_are_exported_and_deleted_with_it(desk, eve, s3, tmp_path):
     org, content = desk.org, os.urandom(2 * PART_BYTES + 1)
-    file = await upload(eve, content)
+    neighbour = await Org.create(org.runtime, org.app)
+    file, other = await upload(eve, content, name="a"), await upload(await neighbour.person("eve"))
     assert (await eve.get(f"/attachments/{file}")).content == content
     assert await kept(org, s3) == {file}
-    async with org.tx() as tx:
-        [stored] = await all_files(tx)
-    assert b"".join([part async for part in stored.parts(org.runtime)]) == content
-    assert await remove_all(org.runtime, org.tenant) == 1
+
+    await suspend(org.runtime.db, org.tenant)
+    manifest = await export_tenant(org.runtime, org.tenant, tmp_path / "a.zip")
+    with ZipFile(tmp_path / "a.zip") as archive:
+        assert (manifest.files, archive.read(f"files/{file}/a")) == (1, content)
+    await delete_tenant(org.runtime, org.tenant)
     assert await kept(org, s3) == set()
+    assert await kept(neighbour, s3) == {other}
 
 
 async def test_only_an_unattached_file_expires(desk, eve, s3):

@@ -46,6 +46,7 @@ UNUSUAL = {
 }
 SAME_NAMES = SimpleNamespace(gettext=lambda t, **v: t % v, translate=str, name=lambda id: "Sam")
 SAME_NAMES.words = SimpleNamespace(code=lambda kind, code: code)
+SAME_NAMES.formats = SimpleNamespace(money="{:.2f}".format)
 
 
 def fields_of(*steps):
@@ -157,6 +158,18 @@ def test_a_change_to_any_field_is_a_difference():
     [changed] = compare([MANAGER | {"id": "top"}], [unusual])
     assert len(changed.fields) == len(unusual) - 3  # The id, and arguments go with their resolver.
     assert compare([named("sam1")], [named("sam2")])
+
+
+def test_a_changed_limit_is_a_difference_in_the_limits_alone():
+    def limited(limit):
+        arguments = {"amount": "total", "field": "grade", "limits": {"M1": limit}}
+        return {"resolver": "APPROVAL_LIMIT", "resolver_args": arguments}
+
+    [raised] = compare([limited(100)], [limited(200)])
+    [reads_alike] = compare([limited(100)], [limited(100.001)])
+
+    assert raised.fields == [("Limits", "grade: M1 100.00", "grade: M1 200.00")]
+    assert [label for label, _, _ in reads_alike.fields] == ["Limits"]
 
 
 def test_a_step_that_is_put_in_leaves_the_others_unchanged():

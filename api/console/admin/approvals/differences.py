@@ -9,7 +9,7 @@ from api.console.admin.approvals import resolvers
 from api.console.admin.approvals.drafts import draft_of, steps_in
 from api.console.admin.approvals.sentences import LABELS, describe
 from api.console.admin.approvals.terms import Terms
-from api.console.admin.nesting import flat
+from api.console.admin.nesting import flat, part
 from ntf.approvals.chains import Chain
 
 Change = tuple[str, str, str]  # A label, then the old and the new words.
@@ -73,9 +73,13 @@ def _changed(terms: Terms, old: Mapping[str, Any], new: Mapping[str, Any]) -> li
 
 
 def _named(step: Mapping[str, Any], field: str) -> list[str]:
+    if field == "limits":
+        given = part(step, "resolver_args")
+        return list(flat({name: given.get(name) for name in ("field", "limits")}).values())
     holder = {"resolver": "resolver_args", "escalate_to": "escalate_args"}.get(field, field)
     fields = flat({holder: step.get(holder)})
     if field in ("per", "keep_approval"):
         return sorted(fields.values())
-    sources = (v for name, v in fields.items() if name.endswith(resolvers.EXPRESSIONS))
+    expressions = tuple(f"_args.{name}" for name in resolvers.EXPRESSIONS)
+    sources = (v for name, v in fields.items() if name.endswith(expressions))
     return [*resolvers.people_in(fields), *sources]

@@ -56,6 +56,9 @@ async def export_tenant(runtime: Runtime, key: str, path: Path) -> Manifest:
 def _whole_or_not_at_all(path: Path) -> Iterator[ZipFile]:
     partial = path.with_name(f"{path.name}.partial")
     try:
+        # The rename would put the zip in place of a pipe or of `/dev/stdout`, and not write to it.
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            raise Invalid(f"Cannot write {path}: it is a link, a pipe or a device. Name a file.")
         partial.unlink(missing_ok=True)  # of a run that was killed
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             try:

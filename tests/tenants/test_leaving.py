@@ -148,6 +148,20 @@ async def test_an_export_is_one_moment_and_an_interrupted_one_spoils_nothing(
         await export.export_tenant(idle_org.runtime, idle_org.tenant, tmp_path / "no" / "a.zip")
 
 
+async def test_an_export_replaces_neither_a_pipe_nor_a_link(idle_org, tmp_path):
+    pipe, link, target = tmp_path / "pipe", tmp_path / "link", tmp_path / "target"
+    os.mkfifo(pipe)
+    target.write_text("as it was")
+    link.symlink_to(target)
+
+    for path in (pipe, link):
+        with pytest.raises(Invalid, match="it is a link, a pipe or a device"):
+            await export.export_tenant(idle_org.runtime, idle_org.tenant, path)
+
+    assert pipe.is_fifo()
+    assert link.read_text() == "as it was"
+
+
 async def test_a_damaged_file_is_named_and_the_rest_is_exported(desk, tmp_path):
     org, eve, path = desk.org, await desk.api("eve"), tmp_path / "acme.zip"
     damaged, whole = await upload(eve), await upload(eve, name="..")

@@ -72,6 +72,16 @@ async def test_only_publishing_brings_a_type_to_peoples_screens(desk, surf):
     assert "Travel" in text_of(await eve.get(NEW))
 
 
+async def test_no_chain_is_in_force_for_a_type_that_is_not_published(desk, surf):
+    ada = await surf("ada")
+    await ada.submit(CHAINS, {"key": "travel", "label": "Travel"})
+    ok(await desk.call("ada", "POST", "/workflows/travel/versions", {"steps": [MANAGER]}))
+
+    page = text_of(await ada.get(f"{CHAINS}/travel/versions/1"))
+    assert "The default chain" in page
+    assert "In force" not in page
+
+
 async def test_an_admin_says_who_may_raise_a_type(desk, browse, surf):
     eve, hana, earlier = await surf("eve"), await surf("hana"), await desk.start()
     page = await browse("ada")

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 
 import httpx
 import pytest
+import sqlalchemy as sa
 
+from ntf.db import migrate
+from ntf.db.base import tenants
 from ntf.ids import new_id
 from tests.support.deliveries import one_round, stored
 from tests.support.sending import plan
@@ -75,6 +78,25 @@ async def test_only_a_post_unsubscribes(acme, sent_mail):
     await plan(acme)
     assert len(await sent_mail()) == 2
     assert (await stored(acme))[-1].reason == "type_preference"
+
+
+async def test_an_unsubscribe_link_does_not_open_in_a_later_tenant_with_its_key(acme, sent_mail):
+    await plan(acme)
+    [mail] = await sent_mail()
+    link, stranger = mail["List-Unsubscribe"][0].strip("<>"), acme.http("none")
+    claims = {"tenant": acme.tenant, "person": "eve", "types": []}
+    of_first_release = link.replace(
+        link.rpartition("/")[2], acme.runtime.secrets.sign("unsubscribe", claims, None)
+    )
+    assert (await stranger.get(of_first_release)).status_code == 200
+
+    with migrate.as_owner(acme.runtime.config.database_owner_url) as owner:
+        owner.execute(
+            tenants.update().filter_by(tenant=acme.tenant).values(created_at=sa.func.now())
+        )
+    assert (await stranger.post(link)).status_code == 404
+    await plan(acme)
+    assert len(await sent_mail()) == 2
 
 
 async def test_ten_notices_for_one_digest_reader_are_one_email(acme, sent_mail):

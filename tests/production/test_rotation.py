@@ -183,7 +183,7 @@ async def test_sessions_forms_links_and_repeats_pass_between_unlike_processes(ac
             in (await second.post("/console/sign-out", data={"_csrf": csrf})).text
         )
 
-        link = unsubscribe.link(maker.runtime, acme.tenant, "eve", [])
+        link = unsubscribe.link(maker.runtime, acme.tenant, "eve", [], datetime.now(UTC))
         assert (await second.get(link)).status_code == 200
 
         call = {"json": HOOK, "headers": {"Idempotency-Key": str(key)}}

@@ -73,7 +73,11 @@ class Composer:
         person = first.person_id or ""
         contents = [Content.model_validate(delivery.content) for delivery in group]
         optional = {d.type for d, c in zip(group, contents, strict=True) if not c.mandatory}
-        leave = unsubscribe.link(self.runtime, self.tenant, person, optional) if optional else None
+        leave = (
+            unsubscribe.link(self.runtime, self.tenant, person, optional, self.now)
+            if optional
+            else None
+        )
         email = emails.lay_out(
             [self._linked(content, person) for content in contents[: emails.DIGEST_ITEMS]],
             total=len(group),

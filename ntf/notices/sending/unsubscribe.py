@@ -1,11 +1,13 @@
 """Leaving optional e-mail with one click and no sign-in. The link's signature is the authority."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 import sqlalchemy as sa
 
 from ntf.brand.models import Brand
 from ntf.channels.provider import Channel
+from ntf.db.base import tenants
 from ntf.directory.tables import people
 from ntf.errors import NotFound
 from ntf.notices.centre import preferences
@@ -17,9 +19,9 @@ from ntf.runtime import Runtime
 _PURPOSE = "unsubscribe"
 
 
-def link(runtime: Runtime, tenant: str, person: str, types: Collection[str]) -> str:
+def link(runtime: Runtime, tenant: str, person: str, types: Collection[str], now: datetime) -> str:
     """It never expires: people unsubscribe from old mail, and it can do nothing else."""
-    claims = {"tenant": tenant, "person": person, "types": sorted(types)}
+    claims = {"tenant": tenant, "person": person, "types": sorted(types), "at": now.timestamp()}
     token = runtime.secrets.sign(_PURPOSE, claims, None)
     return f"{runtime.config.url}/unsubscribe/{token}"
 
@@ -29,7 +31,9 @@ async def visit(runtime: Runtime, token: str, *, confirmed: bool) -> str:
     claims = runtime.secrets.verify(_PURPOSE, token)
     async with runtime.db.tenant(claims["tenant"]) as tx:
         person = await tx.first(sa.select(people).where(people.c.id == claims["person"]))
-        if person is None:
+        # An older link is of a deleted tenant that had this key. Release 0.1.0 wrote no time.
+        began = (await tx.scalar(sa.select(tenants.c.created_at))).timestamp()
+        if person is None or claims.get("at", began) < began:
             raise NotFound("This link is no longer in use.")
         entries = await catalog.load(tx, claims["types"])
         brand = await Brand.load(tx)

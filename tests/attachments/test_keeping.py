@@ -12,6 +12,8 @@ from moto.server import ThreadedMotoServer
 from activities.upkeep import PRUNES
 from api.app import create_app
 from ntf.approvals.tables import instances
+from ntf.attachments.reading import all_files
+from ntf.attachments.retention import remove_all
 from ntf.attachments.storage import PART_BYTES
 from ntf.attachments.tables import attachment_parts, attachments
 from ntf.db import migrate
@@ -73,6 +75,18 @@ async def kept(org, s3):
         in_database = set(map(str, owner.scalars(parts)))
     assert not (in_database if org.runtime.config.s3_bucket else in_s3)
     return in_s3 | in_database
+
+
+async def test_a_tenants_files_can_be_listed_read_and_removed(desk, eve, s3):
+    org, content = desk.org, os.urandom(2 * PART_BYTES + 1)
+    file = await upload(eve, content)
+    assert (await eve.get(f"/attachments/{file}")).content == content
+    assert await kept(org, s3) == {file}
+    async with org.tx() as tx:
+        [stored] = await all_files(tx)
+    assert b"".join([part async for part in stored.parts(org.runtime)]) == content
+    assert await remove_all(org.runtime, org.tenant) == 1
+    assert await kept(org, s3) == set()
 
 
 async def test_a_tenants_files_are_exported_and_deleted_with_it(desk, eve, s3, tmp_path):
